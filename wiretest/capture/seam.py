@@ -1,0 +1,40 @@
+"""The one seam between every way of capturing traffic and whoever answers it.
+
+An adapter turns what it sees into a `Request`, asks `Listener.answer`, and turns the outcome back.
+It holds no matching or checking logic.
+"""
+
+from typing import Protocol
+
+from wiretest.conversation.http import Ending, Request, Response
+
+
+class Refused(BaseException):
+    """Stops a request. Not an `Exception`, so that SDKs neither retry it nor hide it.
+
+    The listener has already noted the reason, so the test fails even if this is caught.
+    """
+
+
+class Forward(Protocol):
+    """Send the request to its real destination, and report back exactly once."""
+
+    def finish(self, status: int, headers: dict[str, str], body: bytes, ending: Ending) -> None:
+        """Give the response with its body as it came, still compressed, and as far as it got."""
+
+    def fail(self, reason: str) -> None:
+        """No response began."""
+
+
+class Listener(Protocol):
+    def answer(self, request: Request) -> Response | Forward | None:
+        """A response to play, an order to forward, or `None` to leave the request alone. Can raise `Refused`.
+
+        The request's body is as it was sent, still compressed. Safe to call from any thread.
+        """
+
+    def check_connection(self, host: str, port: int) -> None:
+        """Hear of a connection or name look-up that is part of no request seen. Can raise `Refused`."""
+
+    def report(self, problem: str) -> None:
+        """Fail the test for something that the adapter found."""

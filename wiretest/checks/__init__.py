@@ -1,0 +1,1 @@
+"""Judgements over the neutral view: rules, survival and snapshots."""

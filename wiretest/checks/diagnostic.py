@@ -1,0 +1,38 @@
+"""The shape of every failure: what was lost, where, and what to do. Never base64, never a secret."""
+
+import json
+import re
+from typing import Any
+
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.media import conceal
+
+_EXCERPT_LENGTH = 200
+# Control codes, direction overrides and half surrogate pairs: a terminal would obey or choke on them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Recorded text as one line that a terminal shows and does not act on."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def excerpt(exchange: Exchange, value: Any) -> str:
+    """A recorded string or JSON value, short and safe to show."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
+    # Shorten last, or half of a secret or of an image would go unrecognised.
+    text = conceal(exchange.redact(text))
+    if len(text) > _EXCERPT_LENGTH:
+        text = f"{text[: _EXCERPT_LENGTH - 50]} … {text[-47:]}"
+    return printable(f"'{text}'" if isinstance(value, str) else text)
+
+
+def subject(tool: str, wire: str | None, index: int) -> str:
+    """Such as `screenshot (anthropic, request 2)`, for the exchange at `index`."""
+    place = f"{wire or 'other traffic'}, request {index + 1}"
+    return f"{tool} ({place})" if tool else place
+
+
+def diagnostic(headline: str, **lines: str) -> str:
+    """A headline, then a labelled line for each value that is not empty: `at`, `sent`, `help`."""
+    return "\n".join([printable(headline), *(f"  {key:<5} {printable(text)}" for key, text in lines.items() if text)])

@@ -1,0 +1,1 @@
+"""A neutral, read-only view over the bytes of model traffic. Nothing here does I/O."""

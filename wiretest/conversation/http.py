@@ -1,0 +1,83 @@
+"""Requests and responses as exact bytes.
+
+Bodies are held after any `Content-Encoding` is undone. Header names are lower case.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import xxhash
+
+from wiretest.conversation import jsontext
+from wiretest.conversation.long_strings import LongStrings
+
+Ending = Literal["complete", "closed", "cut"]
+"""How a response ended: in full, closed early by the client, or cut by the server."""
+
+
+class Address(NamedTuple):
+    host: str
+    path: str
+    """Percent-decoded, with no query."""
+    query: str
+
+
+@lru_cache(maxsize=512)
+def split_url(url: str) -> Address:
+    try:
+        parts = urlsplit(url)
+        return Address(parts.hostname or "", unquote(parts.path), parts.query)
+    except ValueError:
+        # Other recorders put placeholders where the host was.
+        path, _, query = url.partition("?")
+        return Address("", unquote(path), query)
+
+
+class Request:
+    def __init__(self, method: str, url: str, headers: dict[str, str] | None = None, body: bytes = b"") -> None:
+        self.method = method.upper()
+        self.url = url
+        self.headers = headers or {}
+        self.host, self.path, self.query = split_url(url)
+        self.size = len(body)
+        self.pieces: list[bytes | str] = [body]
+        """The body in order. After `share`, each long JSON string is a `str` that other requests hold too."""
+
+    @property
+    def body(self) -> bytes:
+        return b"".join([piece.encode() if isinstance(piece, str) else piece for piece in self.pieces])
+
+    @cached_property
+    def digest(self) -> str:
+        return xxhash.xxh3_128_hexdigest(self.body)
+
+    @cached_property
+    def json(self) -> Any:
+        """The parsed body, or `None` if it is not JSON. Shared, so never change it."""
+        return jsontext.parse(self.body) if len(self.pieces) == 1 else LongStrings.parse(self.pieces)
+
+    def share(self, strings: LongStrings) -> None:
+        """Hold and parse each image once, however many requests resend it."""
+        body = self.body
+        pieces = strings.split(body)
+        if len(pieces) > 1:
+            _ = self.digest  # Cheap only while the body is in one piece.
+            self.pieces = pieces
+
+    def __repr__(self) -> str:
+        # No query, headers or body: pytest prints this, and they can hold secrets.
+        return f"<Request {self.method} {self.host}{self.path}, {self.size} bytes>"
+
+
+@dataclass(slots=True, repr=False)
+class Response:
+    status: int
+    """0 while there is no answer."""
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytes = b""
+    ending: Ending = "complete"
+
+    def __repr__(self) -> str:
+        return f"<Response {self.status}, {len(self.body)} bytes>"

@@ -1,0 +1,117 @@
+"""Media as bytes: decoding it, telling what it is, finding it inside text, and naming it in few words."""
+
+import hashlib
+import io
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import filetype
+import imagesize
+import pybase64
+
+_BASE64 = r"[A-Za-z0-9+/_-]"
+# How PNG, JPEG, GIF, WebP and WAV, PDF, MP3, Ogg, FLAC, MP4, WebM and TIFF files begin once encoded.
+_OPENINGS = r"iVBORw0KGgo|/9j/|_9j_|R0lGOD|UklGR|JVBERi0|SUQz|SUQ0|T2dnUw|ZkxhQ|AAAA.GZ0eX|GkXfo|SUkqA|TU0AK"
+_ENCODED_MEDIA = re.compile(
+    # The second group takes base64 that was wrapped into lines, with the line ends escaped or not.
+    rf"(?:{_OPENINGS})(?:{_BASE64}|\\+/){{16,}}+(?:(?:\r?\n|\\+n){_BASE64}{{60,76}}+(?!{_BASE64}))*+"
+    rf"(?:(?:\r?\n|\\+n){_BASE64}{{1,76}}+(?==|\\+n|\r?\n|$))?={{0,2}}"
+)
+_WRAPPING = re.compile(r"\\+n|\\+|\s")
+# A file printed by Python's repr, or as the list of numbers that JavaScript makes of a Buffer.
+_PRINTED_MEDIA = re.compile(
+    r"""b['"](?:\\+x89PNG|\\+xff\\+xd8\\+xff|GIF8[79]a|RIFF.{4,20}WEBP|%PDF-\d)(?:[^'\\]|\\.){16,}+'?"""
+    r"|\[(?:137, ?80, ?78, ?71|255, ?216, ?255)(?:, ?\d+){16,}+\]?"
+    r"""|\{(?:\\*"0\\*": ?137, ?\\*"1\\*": ?80|\\*"0\\*": ?255, ?\\*"1\\*": ?216)(?:, ?\\*"\d+\\*": ?\d+){16,}+\}?"""
+)
+_OTHER_BASE64 = re.compile(rf"{_BASE64}{{200,}}+={{0,2}}")
+
+
+class Embedded(NamedTuple):
+    """A media file written out within a string."""
+
+    start: int
+    end: int
+    media_type: str
+    data: bytes | None
+    """As much of the file as could be decoded; `None` if it was printed and not base64."""
+
+
+def decode_base64(encoded: str) -> bytes | None:
+    """Either alphabet, padded or not. `None` if it is not base64."""
+    if "-" in encoded or "_" in encoded:
+        encoded = encoded.replace("-", "+").replace("_", "/")
+    try:
+        return pybase64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        return None
+
+
+def split_data_url(url: str) -> tuple[str, str] | None:
+    """The media type and the base64 of a data URL, or `None` for any other string."""
+    if not url.startswith("data:"):
+        return None
+    header, _, encoded = url.partition(",")
+    return header[5:].partition(";")[0], encoded
+
+
+def sniff(data: bytes) -> str | None:
+    """The media type that the bytes themselves have."""
+    media_type: str | None = filetype.guess_mime(data[:8192]) if data else None
+    return "image/png" if media_type == "image/apng" else media_type
+
+
+def kind_of(media_type: str) -> str:
+    family = media_type.partition("/")[0].lower()
+    return family if family in ("image", "audio", "video") else "document"
+
+
+def dimensions(data: bytes) -> tuple[int, int] | None:
+    try:
+        width, height = imagesize.get(io.BytesIO(data))
+    except Exception:  # A damaged image can trip the parser in any way; it then has no size.
+        return None
+    return (width, height) if width > 0 and height > 0 else None
+
+
+def fingerprint(data: bytes) -> str:
+    """Names a file in the media store. Labels hold its start."""
+    return hashlib.sha256(data).hexdigest()
+
+
+def label(data: bytes) -> str:
+    """Such as `<image/png 64x64 9f2c41d0>`."""
+    media_type = sniff(data) or "bytes"
+    size = dimensions(data) if media_type.startswith("image/") else None
+    return f"<{media_type} {'{}x{}'.format(*size) if size else f'{len(data)}B'} {fingerprint(data)[:8]}>"
+
+
+def embedded_in(text: str) -> Iterator[Embedded]:
+    """The media files that a string spells out, whole or cut short."""
+    for match in _ENCODED_MEDIA.finditer(text):
+        encoded = _WRAPPING.sub("", match[0]).rstrip("=")
+        data = decode_base64(encoded[: len(encoded) - (len(encoded) % 4 == 1)])
+        if data and (media_type := sniff(data)):
+            yield Embedded(match.start(), match.end(), media_type, data)
+    for match in _PRINTED_MEDIA.finditer(text):
+        yield Embedded(match.start(), match.end(), "application/pdf" if "%PDF" in match[0][:8] else "image/*", None)
+
+
+def conceal(text: str) -> str:
+    """The text with each media file, and any other long base64, replaced by a label."""
+    pieces = []
+    taken = 0
+    for found in sorted(embedded_in(text), key=lambda found: found.start):
+        if found.start >= taken:
+            name = label(found.data) if found.data else f"<{found.media_type} printed as text>"
+            pieces += [text[taken : found.start], name]
+            taken = found.end
+    return _OTHER_BASE64.sub(_label_base64, "".join(pieces) + text[taken:])
+
+
+def _label_base64(match: re.Match[str]) -> str:
+    run = match[0]
+    if len(set(run[:400])) < 8:  # A ruled line or padding, which reads fine as it is.
+        return run
+    return label(decode_base64(run) or run.encode())

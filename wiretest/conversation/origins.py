@@ -1,0 +1,111 @@
+"""Finds the response that a step of history repeats or continues.
+
+Only that link shows a silent loss, such as a call that vanished, or the name the model really used.
+"""
+
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.parts import Data, Text, ToolResult, ToolUse
+
+_CANDIDATES = 64
+"""How far back to look among equal keys, which keeps a long run of identical requests linear."""
+
+
+class Origins:
+    def __init__(self) -> None:
+        self._unread: list[Exchange] = []
+        self._by_call_id: dict[str, list[Exchange]] = {}
+        self._by_reply_id: dict[str, Exchange] = {}
+        self._by_context: dict[tuple[int, str], list[Exchange]] = {}
+        self._contexts: dict[Exchange, tuple[int, str]] = {}
+
+    def link(self, exchange: Exchange) -> None:
+        """Set `source` on the exchange's new steps and `origin` on their calls."""
+        steps = exchange.steps
+        if exchange.prompt.stateful and not exchange.repeated_steps:
+            self._continue(exchange)
+        for index in range(max(exchange.repeated_steps, 1), len(steps)):
+            if steps[index].calls:
+                self._find_source(steps, index)
+        self._unread.append(exchange)
+
+    def _index_replies(self) -> None:
+        unread, self._unread = self._unread, []
+        for exchange in unread:
+            if not exchange.response.status:
+                self._unread.append(exchange)
+                continue
+            self._by_reply_id[exchange.reply.id] = exchange
+            if calls := exchange.reply.calls:
+                self._contexts[exchange] = context = _context(exchange.steps, len(exchange.steps))
+                self._by_context.setdefault(context, []).append(exchange)
+                for call in calls:
+                    if call.id:
+                        self._by_call_id.setdefault(call.id, []).append(exchange)
+
+    def _continue(self, exchange: Exchange) -> None:
+        self._index_replies()
+        first, continues = exchange.steps[0], exchange.prompt.continues
+        source = self._by_reply_id.get(continues) if continues else None
+        in_body = {call.id for step in exchange.steps for call in step.calls}
+        if source is not None:
+            first.source = source
+            first.calls = [call for call in source.reply.calls if call.id not in in_body]
+        known = in_body | {call.id for call in first.calls}
+        for result in exchange.tool_results:
+            if result.id not in known and (made_in := self._by_call_id.get(result.id)):
+                first.calls += [call for call in made_in[-1].reply.calls if call.id == result.id]
+                known.add(result.id)
+
+    def _find_source(self, steps: list[Step], index: int) -> None:
+        self._index_replies()
+        step, context = steps[index], _context(steps, index)
+        same_id = next((found for call in step.calls if (found := self._by_call_id.get(call.id))), None)
+        candidates = (same_id or self._by_context.get(context, []))[-_CANDIDATES:]
+        if len(candidates) > 1:
+            # Some hosts give every call the same id, and concurrent runs can share a prompt.
+            candidates.sort(key=lambda made_in: (self._contexts[made_in] == context, _likeness(step, made_in)))
+        if candidates and (origins := _match(step.calls, candidates[-1].reply.calls)):
+            step.source = candidates[-1]
+            for call, origin in origins.items():
+                call.origin = origin
+
+
+def _context(steps: list[Step], before: int) -> tuple[int, str]:
+    """Where a model turn stands: how many came before it, and the text that it answers."""
+    parts = (part for message in steps[before - 1].answer if message.role != "system" for part in message.parts)
+    return before, "".join(part.text for part in parts if isinstance(part, Text | Data | ToolResult))
+
+
+def _likeness(step: Step, made_in: Exchange) -> int:
+    made = [(call.name, call.arguments) for call in made_in.reply.calls]
+    return sum((call.name, call.arguments) in made for call in step.calls)
+
+
+def _match(repeated: list[ToolUse], made: list[ToolUse]) -> dict[ToolUse, ToolUse]:
+    """Clients drop, invent and rewrite ids, so fall back to weaker evidence, in order."""
+    origins: dict[ToolUse, ToolUse] = {}
+    free = list(made)
+    for same in (_same_id, _same_call, _same_name, _same_but_for_name):
+        for call in repeated:
+            if call not in origins and (origin := next((one for one in free if same(call, one)), None)):
+                origins[call] = origin
+                free.remove(origin)
+        if not free:
+            break
+    return origins
+
+
+def _same_id(call: ToolUse, origin: ToolUse) -> bool:
+    return bool(call.id) and call.id == origin.id
+
+
+def _same_call(call: ToolUse, origin: ToolUse) -> bool:
+    return call.name == origin.name and bool(call.arguments == origin.arguments)
+
+
+def _same_name(call: ToolUse, origin: ToolUse) -> bool:
+    return call.name == origin.name and not (call.id and origin.id)
+
+
+def _same_but_for_name(call: ToolUse, origin: ToolUse) -> bool:
+    return bool(call.arguments == origin.arguments) and not (call.id and origin.id)

@@ -1,0 +1,52 @@
+"""Each tool call of a run, once, however many requests repeat it."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.parts import ToolResult, ToolUse
+
+
+class Delivery(NamedTuple):
+    """One request's copy of a result."""
+
+    exchange: Exchange
+    step: Step
+    call: ToolUse
+    """The call as this request has it."""
+    result: ToolResult
+
+
+@dataclass(eq=False)
+class ToolCall:
+    """A call as the model made it. For history that no response in the run holds, as it was sent."""
+
+    id: str
+    name: str
+    arguments: Any
+    made_in: Exchange | None = field(default=None, repr=False)
+    deliveries: list[Delivery] = field(default_factory=list, repr=False)
+    """The first request that carried the result, then any that carried it anew."""
+
+    @property
+    def result(self) -> ToolResult | None:
+        return self.deliveries[0].result if self.deliveries else None
+
+
+def gather_tool_calls(exchanges: Sequence[Exchange]) -> list[ToolCall]:
+    found: dict[Hashable, ToolCall] = {}
+    of_use: dict[ToolUse, ToolCall] = {}
+    for exchange in exchanges:
+        for position, step in enumerate(exchange.new_steps, exchange.repeated_steps):
+            for number, call in enumerate(step.calls):
+                made = call.origin or call
+                if made not in of_use:
+                    key = (call.id or (position, number), call.name, repr(call.arguments))
+                    of_use[made] = found.setdefault(key, ToolCall(call.id, call.name, call.arguments))
+            for result, call in step.call_of.items():
+                if tool_call := of_use.get(call.origin or call):
+                    tool_call.deliveries.append(Delivery(exchange, step, call, result))
+        for call in exchange.reply.calls:
+            of_use[call] = found[call] = ToolCall(call.id, call.name, call.arguments, exchange)
+    return list(found.values())

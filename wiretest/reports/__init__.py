@@ -1,0 +1,1 @@
+"""Terminal, Markdown and HTML output. Recorded text stays text in each of them."""

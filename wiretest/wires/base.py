@@ -1,0 +1,88 @@
+"""What a wire must provide.
+
+A wire is a shape, recognised by path and body. Its methods are pure, and its readers accept any
+input: a malformed field is read as empty or `Unknown`, and a rule reports it.
+"""
+
+import random
+import string
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wiretest.conversation import jsontext
+from wiretest.conversation.exchange import Exchange, Prompt, Reply
+from wiretest.conversation.http import Request, Response
+from wiretest.conversation.parts import Call, Message
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A scripted reply that is not yet in any wire's shape: text, or calls."""
+
+    number: int
+    """Counts a session's scripted replies, so that ids differ within a run and repeat between runs."""
+    text: str = ""
+    calls: Sequence[Call] = ()
+
+    def token(self, purpose: str | int, length: int) -> str:
+        """Letters and digits for an id or a signature."""
+        return "".join(
+            random.Random(f"{self.number} {purpose}").choices(string.ascii_letters + string.digits, k=length)
+        )
+
+
+class Wire(ABC):
+    name: str
+    history_key = "messages"
+    id_keys: frozenset[str] = frozenset()
+    """Keys whose values are ids that change with each recording. Snapshots number them."""
+    opaque_keys: frozenset[str] = frozenset()
+    """Keys that hold signatures or the model's own wording. Snapshots keep only their presence."""
+    incidental_keys: frozenset[str] = frozenset()
+    """Keys that come and go with no change in behaviour, such as cache marks. Snapshots omit them."""
+    payload_keys: frozenset[str] = frozenset()
+    """Keys that hold a tool's own JSON, in which the three sets above mean nothing."""
+
+    @abstractmethod
+    def recognises(self, request: Request) -> bool:
+        """Whether the request asks a model to generate. Look at the path first: bodies can be large."""
+
+    @abstractmethod
+    def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt: ...
+
+    @abstractmethod
+    def read_message(self, item: Any, path: str) -> Message:
+        """Read one item of the history list, from nothing but the item."""
+
+    @abstractmethod
+    def read_reply(self, response: Response) -> Reply:
+        """Read a 2xx response, plain or streamed. Recorders lose headers, so the bytes tell which."""
+
+    @abstractmethod
+    def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
+        """Answer the exchange's request in the form that it asked for."""
+
+    @abstractmethod
+    def write_error(self, exchange: Exchange, status: int, message: str) -> Response: ...
+
+    def answer_side_request(self, request: Request) -> Response | None:
+        """A scripted answer for an endpoint that clients call on the side, such as token counting."""
+        return None
+
+    def read_history(self, items: list[Any], earlier: Sequence[Exchange]) -> list[Message]:
+        """Read the history list, reusing what the last request already held."""
+        messages = []
+        if earlier and earlier[-1].wire == self.name:
+            for item, known in zip(items, earlier[-1].prompt.messages, strict=False):
+                if item != known.raw:
+                    break
+                messages.append(known)
+        for index in range(len(messages), len(items)):
+            messages.append(self.read_message(items[index], f"{self.history_key}[{index}]"))
+        return messages
+
+
+def json_response(value: Any, status: int = 200) -> Response:
+    return Response(status, {"content-type": "application/json"}, jsontext.dump(value))

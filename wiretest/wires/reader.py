@@ -1,0 +1,61 @@
+"""Reads a run's requests, in order, into exchanges."""
+
+from collections.abc import Callable
+
+from wiretest.conversation.errors import check_body_size
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.http import Request, Response
+from wiretest.conversation.long_strings import LongStrings
+from wiretest.conversation.origins import Origins
+from wiretest.conversation.steps import pair_results, split_steps
+from wiretest.wires import recognise
+from wiretest.wires.hosts import dialect_of, provider_of
+
+
+class Reader:
+    def __init__(self, redact: Callable[[str], str] = str) -> None:
+        self._redact = redact
+        self.exchanges: list[Exchange] = []
+        self._model_exchanges: list[Exchange] = []
+        self._strings = LongStrings()
+        self._origins = Origins()
+
+    def add(self, request: Request, response: Response | None = None) -> Exchange:
+        """Read a request. If its response comes later, set `response` on the exchange then."""
+        check_body_size(request.size)
+        request.share(self._strings)
+        exchange = Exchange(len(self.exchanges), request, response)
+        exchange.redact = self._redact
+        if wire := recognise(request):
+            exchange.wire = wire.name
+            exchange.read_reply = wire.read_reply
+            exchange.prompt = prompt = wire.read_request(request, self._model_exchanges)
+            exchange.host = provider_of(request)
+            exchange.dialect = dialect_of(wire.name, exchange.host, prompt.model)
+            steps = self._repeated_steps(exchange)
+            exchange.repeated_steps = len(steps)
+            taken = sum(len(step.said) + len(step.answer) for step in steps)
+            exchange.steps = split_steps(prompt.messages[taken:], steps)
+            self._origins.link(exchange)
+            pair_results(exchange.steps, exchange.repeated_steps)
+            self._model_exchanges.append(exchange)
+        self.exchanges.append(exchange)
+        return exchange
+
+    def _repeated_steps(self, exchange: Exchange) -> list[Step]:
+        """The last request's leading steps that this one repeats whole, and follows with a model turn."""
+        if not self._model_exchanges or exchange.prompt.stateful:
+            return []
+        last, messages = self._model_exchanges[-1], exchange.prompt.messages
+        if last.prompt.stateful or (last.request.url, last.prompt.model) != (
+            exchange.request.url,
+            exchange.prompt.model,
+        ):
+            return []
+        end = 0
+        for count, step in enumerate(last.steps):
+            end += len(step.said) + len(step.answer)
+            whole = step.answer and end < len(messages) and messages[end - 1] is step.answer[-1]
+            if not (whole and messages[end].role == "assistant"):
+                return last.steps[:count]
+        return list(last.steps)
