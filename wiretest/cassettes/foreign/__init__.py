@@ -1,0 +1,17 @@
+"""Other recorders' files.
+
+A layout is a function from a parsed document to its exchanges, or to `None` if the document is of
+another kind. To read one more, write that function and add it to `LAYOUTS`.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from wiretest.cassettes.foreign import har, vcr
+from wiretest.cassettes.foreign.messages import Pair
+
+LAYOUTS: tuple[Callable[[dict[str, Any]], Iterator[Pair] | None], ...] = (
+    vcr.read_interactions,
+    vcr.read_parallel_lists,
+    har.read_entries,
+)

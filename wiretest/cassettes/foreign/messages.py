@@ -1,0 +1,107 @@
+"""Requests and responses from the loosely typed fields that recorders store."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from wiretest.cassettes.compression import decompress
+from wiretest.conversation.errors import MAX_NESTING, LimitError, WiretestError, check_body_size
+from wiretest.conversation.http import Request, Response
+from wiretest.conversation.media import decode_base64
+
+Pair = tuple[Request, Response]
+
+_SIGNATURES = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_ARCHIVE_TYPES = ("gzip", "zstd", "tar", "octet-stream")
+# These describe the bytes as they travelled, not the decoded body.
+_TRANSPORT_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
+
+
+def read_each(items: Iterable[Any], read: Callable[[Any], Pair]) -> Iterator[Pair]:
+    """One exchange at a time, with its number in any error."""
+    for number, item in enumerate(items, 1):
+        try:
+            yield read(item)
+        except WiretestError as error:
+            raise type(error)(f"exchange {number}: {error}") from None
+
+
+def build_request(method: Any, url: Any, headers: Iterable[tuple[Any, Any]], body: bytes) -> Request:
+    if not text_of(url) or not text_of(method):
+        raise WiretestError("the request has no method or no URL; the file may be cut short")
+    return Request(text_of(method), text_of(url), *_decoded(headers, body))
+
+
+def build_response(status: Any, headers: Iterable[tuple[Any, Any]], body: bytes) -> Response:
+    # Such as 200, "200" or "200 OK". Browsers write 0 or -1 for a request that got no answer.
+    code = text_of(status).partition(" ")[0].replace("-1", "0")
+    if not (code.isascii() and code.isdigit() and len(code) <= 3):
+        raise WiretestError("the response has no status code; the file may be cut short")
+    return Response(int(code), *_decoded(headers, body))
+
+
+def text_of(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(value) if isinstance(value, str | int | float) else ""
+
+
+def from_text(value: Any) -> bytes:
+    return value if isinstance(value, bytes) else text_of(value).encode(errors="surrogatepass")
+
+
+def from_data(value: Any) -> bytes:
+    """A body that was stored parsed. Its spacing and key order are lost, but it is the same JSON."""
+    try:
+        return json.dumps(value, separators=(",", ":"), default=text_of).encode()
+    except RecursionError:
+        raise LimitError(f"a body is nested deeper than the limit of {MAX_NESTING} levels") from None
+
+
+def from_base64(value: Any) -> bytes:
+    body = decode_base64("".join(text_of(value).split()))
+    if body is None:
+        raise WiretestError("a body that is marked as base64 does not decode")
+    return body
+
+
+def from_hex(value: Any) -> bytes:
+    try:
+        return bytes.fromhex(text_of(value))
+    except ValueError:
+        raise WiretestError("a body that is marked as binary is not hexadecimal") from None
+
+
+def _decoded(fields: Iterable[tuple[Any, Any]], body: bytes) -> tuple[dict[str, str], bytes]:
+    values: dict[str, list[str]] = {}
+    for name, value in fields:
+        values.setdefault(text_of(name).lower(), []).extend(map(text_of, value if isinstance(value, list) else [value]))
+    # Names such as `:authority` are HTTP/2's own, which browsers list with the headers.
+    headers = {name: ", ".join(texts) for name, texts in values.items() if name and not name.startswith(":")}
+    check_body_size(len(body))
+    body = _decompressed(headers, body)
+    for name in _TRANSPORT_HEADERS:
+        headers.pop(name, None)
+    return headers, body
+
+
+def _decompressed(headers: dict[str, str], body: bytes) -> bytes:
+    """Recorders drop or redact `Content-Encoding`, or keep it on a body that they decoded, so the bytes decide."""
+    if "content-encoding" not in headers and any(kind in headers.get("content-type", "") for kind in _ARCHIVE_TYPES):
+        return body
+    for signature, encoding in _SIGNATURES.items():
+        if body.startswith(signature):
+            return decompress({"content-encoding": encoding}, body)
+    with suppress(UnicodeDecodeError):
+        body.decode()
+        return body
+    # These two have no signature. A body that neither decodes is binary in its own right.
+    for encoding in ("br", "deflate"):
+        try:
+            return decompress({"content-encoding": encoding}, body) or body
+        except LimitError:
+            raise
+        except WiretestError:
+            continue
+    return body

@@ -1,0 +1,131 @@
+"""Reads any recording: a wiretest cassette or another recorder's file, told apart by content."""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from wiretest.cassettes.foreign import LAYOUTS
+from wiretest.cassettes.foreign.messages import Pair
+from wiretest.conversation import jsontext
+from wiretest.conversation.errors import MAX_FILE_BYTES, LimitError, NotARecordingError, WiretestError
+
+_HEAD_BYTES = 2**16
+_SUFFIXES = (".yaml", ".yml", ".json", ".har", ".toml", ".gz")
+# How a JSON object, or a YAML or TOML mapping, opens after any comments. Other files are not read to their end.
+_OPENING = re.compile(r"""(?:\s++|[#%].*+|---.*+)*+(?:(?P<json>\{)|["']?[\w-]++["']?[ \t]*+[:=]|\[\[|<{7})""")
+# A file with one of these that does not parse is a damaged recording. Without, it is someone else's file.
+_JSON_MARK = re.compile(r'"(?:(?:http_)?interactions|exchanges)"\s*:\s*\[|"log"\s*:\s*\{|"wiretest"\s*:\s*\d')
+_YAML_MARK = re.compile(r'^"?(?:(?:http_)?interactions"?:|requests:\s++(?:\[]|- (?:!!|body|method|uri)))', re.MULTILINE)
+_TOML_MARK = re.compile(r"^(?:\[\[interactions\]\]|interactions = \[)", re.MULTILINE)
+_REQUEST_LINE = re.compile(r'^([ -]*+)(?:"?request"?:|\[interactions\.request\])', re.MULTILINE)
+
+
+def read_recording(path: Path) -> Iterable[Pair]:
+    """The file's exchanges in order, with bodies decoded and header names in lower case.
+
+    Raises `NotARecordingError` for a file of another kind and `WiretestError` for a damaged one, whose
+    message starts with the path. Bodies are built one at a time, so iterating can raise too.
+    """
+    try:
+        return _naming_errors(path, _read_exchanges(path))
+    except WiretestError as error:
+        raise _named(path, error) from None
+
+
+def request_lines(path: Path, count: int) -> list[int]:
+    """The line on which each of the file's `count` requests starts; empty if its layout does not show that."""
+    text = _read_text(path)
+    marks = list(_REQUEST_LINE.finditer(text))
+    # A `request` key within a body is indented further than the recorder's own.
+    indent = min((len(mark[1]) for mark in marks), default=0)
+    starts = [mark.start() for mark in marks if len(mark[1]) == indent]
+    lines = [1]
+    for previous, start in zip([0, *starts], starts, strict=False):
+        lines.append(lines[-1] + text.count("\n", previous, start))
+    return lines[1:] if len(starts) == count else []
+
+
+def _read_exchanges(path: Path) -> Iterable[Pair]:
+    document = jsontext.as_object(_parse(_read_text(path)))
+    for layout in LAYOUTS:
+        if (exchanges := layout(document)) is not None:
+            return exchanges
+    raise _not_a_recording()
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            data = bytearray(stream.read(_HEAD_BYTES))
+            encoding = json.detect_encoding(data)
+            _check_opening(path, data.decode(encoding, errors="replace"))
+            while chunk := stream.read(2**20):
+                data += chunk
+                if len(data) > MAX_FILE_BYTES:
+                    raise LimitError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GB")
+        return data.decode(encoding)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise WiretestError(f"its gzip data is damaged ({error})") from None
+    except OSError as error:
+        raise WiretestError(error.strerror or str(error)) from None
+    except UnicodeDecodeError as error:
+        text = data.decode(encoding, errors="replace")
+        if not any(mark.search(text) for mark in (_JSON_MARK, _YAML_MARK, _TOML_MARK)):
+            raise _not_a_recording() from None
+        raise WiretestError(f"byte {error.start} is not valid {error.encoding}; save the file as UTF-8") from None
+
+
+def _check_opening(path: Path, head: str) -> None:
+    if head.startswith("version https://git-lfs.") and path.suffix in _SUFFIXES:
+        raise WiretestError("it is a Git LFS pointer; run `git lfs pull`")
+    if not _OPENING.match(head):
+        raise _not_a_recording()
+
+
+def _parse(text: str) -> Any:
+    opening = _OPENING.match(text)
+    if opening and opening["json"]:
+        return _parse_json(text)
+    if _YAML_MARK.search(text):
+        from wiretest.cassettes.foreign import yaml_data
+
+        return yaml_data.parse(text)
+    return _parse_toml(text) if _TOML_MARK.search(text) else None
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if _JSON_MARK.search(text):
+            raise WiretestError(f"its JSON is damaged ({error})") from None
+        return None
+
+
+def _parse_toml(text: str) -> Any:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise WiretestError(f"its TOML is damaged ({error})") from None
+
+
+def _naming_errors(path: Path, exchanges: Iterable[Pair]) -> Iterator[Pair]:
+    try:
+        yield from exchanges
+    except WiretestError as error:
+        raise _named(path, error) from None
+
+
+def _named(path: Path, error: WiretestError) -> WiretestError:
+    return error if str(error).startswith(str(path)) else type(error)(f"{path}: {error}")
+
+
+def _not_a_recording() -> NotARecordingError:
+    return NotARecordingError("not a recording of HTTP traffic in a layout that wiretest reads")
