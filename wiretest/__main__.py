@@ -1,0 +1,3 @@
+from wiretest.cli import main
+
+raise SystemExit(main())
