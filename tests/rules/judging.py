@@ -1,0 +1,31 @@
+"""Runs examples, and requests built like them, through the real reader and the judge."""
+
+import json
+
+from wiretest.checks.rules import Judge
+from wiretest.conversation.http import Request, Response
+from wiretest.wires.reader import Reader
+
+
+def judge(*examples, redact=str):
+    reader, judge, findings = Reader(redact), Judge(), []
+
+    def send(example, body):
+        exchange = reader.add(Request("POST", example.url, example.headers, json.dumps(body).encode()))
+        assert exchange.wire, "the example is on no wire"
+        findings.extend(judge.judge(exchange))
+        return exchange
+
+    for example in examples:
+        if example.earlier_reply:
+            history = next(key for key in ("messages", "input", "contents") if key in example.body)
+            opening = {key: value for key, value in example.body.items() if not key.startswith(("previous_", "thread"))}
+            first = send(example, {**opening, history: example.body[history][:1]})
+            first.response = Response(200, {}, json.dumps(example.earlier_reply).encode())
+        send(example, example.body)
+    return findings
+
+
+def verdicts(*examples):
+    """Such as `["image-as-text error lost"]`."""
+    return [f"{finding.rule} {finding.severity} {finding.effect}" for finding in judge(*examples)]

@@ -1,0 +1,26 @@
+"""Every rule, by name. A new rule is one function in a family's module; a new family is also listed here."""
+
+import difflib
+from collections.abc import Iterable
+
+from wiretest.checks.rules import media_as_text, media_placement, names, pairing
+from wiretest.checks.rules.rule import Rule
+from wiretest.conversation.errors import WiretestError
+
+_MODULES = {
+    "Media sent as text": media_as_text,
+    "Media in the wrong place": media_placement,
+    "Calls and results": pairing,
+    "Names and ids": names,
+}
+FAMILIES = {
+    title: [value for value in vars(module).values() if isinstance(value, Rule)] for title, module in _MODULES.items()
+}
+RULES = {rule.name: rule for family in FAMILIES.values() for rule in family}
+
+
+def check_rule_names(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in RULES:
+            [closest] = difflib.get_close_matches(name, RULES, n=1, cutoff=0)
+            raise WiretestError(f"there is no rule {name!r}; did you mean {closest!r}? `wiretest rules` lists them all")

@@ -1,0 +1,114 @@
+"""What a rule is: one check over the neutral view, and a table of where it holds and on what evidence."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from wiretest.checks.media_support import Target, Where
+from wiretest.checks.rules.examples import Example
+from wiretest.checks.rules.finding import Effect, Severity
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.parts import Message, ToolResult, ToolUse
+
+Subject = TypeVar("Subject")
+
+EVERYWHERE = Where()
+CLAUDE = Where("anthropic", "anthropic bedrock vertex azure copilot")
+OPENAI_CHAT = Where("openai-chat", "openai azure")
+OPENAI_RESPONSES = Where("openai-responses", "openai azure codex")
+MISTRAL = Where("openai-chat", "mistral")
+GEMINI = Where("gemini")
+INTERACTIONS = Where("gemini-interactions")
+CONVERSE = Where("bedrock-converse")
+CONVERSE_CLAUDE = Where("bedrock-converse", models="claude")
+COHERE = Where("cohere")
+OLLAMA = Where("ollama")
+
+RECORDED = "recordings in pydantic/pydantic-ai"
+QUOTED = "several codebases quote the error"
+EVIDENT = "the traffic itself shows the loss"
+
+
+@dataclass(frozen=True)
+class Scope:
+    where: Where
+    grade: str
+    """A: a recorded response, or the vendor's docs, types or source. B: several public reports. C: one, or inference."""
+    source: str
+    says: str = ""
+    """A fragment of the provider's error."""
+    effect: Effect = "rejected"
+    unsettled: bool = False
+    """The evidence is good, but the provider has also been seen to accept it."""
+    repairable: bool = False
+    """Gateways are known to repair the fault, so behind one it only warns."""
+    terms: Any = None
+    """What the check needs to know about this scope, such as a limit."""
+
+    @property
+    def severity(self) -> Severity:
+        return "error" if self.grade in ("A", "B") and not self.unsettled else "warning"
+
+
+class Fault(NamedTuple):
+    """What a check reports. The judge adds what follows from the rule and the request."""
+
+    location: str
+    message: str
+    sent: Any = None
+    about: ToolUse | ToolResult | None = None
+    """The call or result at fault, if that is not the part being checked or the result that holds it."""
+    unsure: bool = False
+    """Only warn, whatever the scope's evidence."""
+    effect: Effect | None = None
+    """Set where it differs from the scope's."""
+
+
+class Place:
+    """Where the judge stands in a request as it calls a check."""
+
+    __slots__ = ("exchange", "message", "offered", "position", "result", "scope", "step", "target")
+
+    exchange: Exchange
+    target: Target
+    scope: Scope
+    offered: set[str]
+    """The name of each tool that this request or an earlier one offered."""
+    step: Step
+    position: int
+    """The index of `step` in the exchange's steps."""
+    message: Message
+    result: ToolResult | None
+    """The result that holds the part, if one does."""
+
+    @property
+    def in_last_step(self) -> bool:
+        return self.position == len(self.exchange.steps) - 1
+
+
+Check = Callable[[Subject, Place], Iterable[Fault]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    help: str
+    explanation: str
+    scopes: Sequence[Scope]
+    """The first that holds for a request decides. With none, the rule does not apply."""
+    bad: Example
+    good: Example
+    subjects: tuple[type, ...]
+    check: Check[Any] = field(repr=False)
+
+    @property
+    def summary(self) -> str:
+        return self.explanation.partition("\n")[0]
+
+
+def rule(
+    name: str, *subjects: type, help: str, scopes: Sequence[Scope], bad: Example, good: Example
+) -> Callable[[Check[Any]], Rule]:
+    """Make a rule of a check, which is called for each new thing of the `subjects` types. Its docstring is the manual."""
+    return lambda check: Rule(name, help, inspect.getdoc(check) or "", scopes, bad, good, subjects, check)
