@@ -54,14 +54,15 @@ class GeminiInteractions(Wire):
         if request.method != "POST" or not request.path.endswith("/interactions"):
             return False
         body = as_object(request.json)
-        return "input" in body and ("model" in body or "agent" in body)
+        return "previous_interaction_id" in body or ("input" in body and ("model" in body or "agent" in body))
 
     def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
         body = request.json
-        if isinstance(body["input"], list):
-            messages = self.read_history(body["input"], earlier)
+        history = body.get("input", [])
+        if isinstance(history, list):
+            messages = self.read_history(history, earlier)
         else:
-            messages = [self.read_message(body["input"], "input")]
+            messages = [self.read_message(history, "input")]
         declared = [as_object(tool) for tool in as_list(body.get("tools"))]
         continues = as_text(body.get("previous_interaction_id"))
         return Prompt(
