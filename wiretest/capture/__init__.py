@@ -1,1 +1,1 @@
-"""Capture."""
+"""Sees the traffic of this process and hands it to a `Listener`. `Interception` is the way in."""

@@ -1,0 +1,82 @@
+"""Dummy settings that let every SDK build a client and sign a request with no account."""
+
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+
+from wiretest.capture.tokens import DUMMY_AWS_KEY_ID, DUMMY_KEY, answer_token_exchange, is_token_exchange
+
+__all__ = ["DUMMY_ENVIRONMENT", "DummyCredentials", "answer_token_exchange", "is_token_exchange", "missing_settings"]
+
+_KEYS = (
+    "AZURE_API_KEY",
+    "CEREBRAS_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "FIREWORKS_API_KEY",
+    "GROQ_API_KEY",
+    "MISTRAL_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "TOGETHER_API_KEY",
+    "XAI_API_KEY",
+)
+
+# Each row is supplied whole or not at all, since a dummy could win over the user's value under another
+# name. The second column has further names that stand for the row.
+_SETTINGS: list[tuple[dict[str, str], tuple[str, ...]]] = [
+    *(({name: DUMMY_KEY}, ()) for name in _KEYS),
+    ({"ANTHROPIC_API_KEY": DUMMY_KEY}, ("ANTHROPIC_AUTH_TOKEN",)),
+    ({"AZURE_OPENAI_API_KEY": DUMMY_KEY}, ("AZURE_OPENAI_AD_TOKEN",)),
+    ({"CO_API_KEY": DUMMY_KEY, "COHERE_API_KEY": DUMMY_KEY}, ()),
+    ({"GEMINI_API_KEY": DUMMY_KEY, "GOOGLE_API_KEY": DUMMY_KEY}, ()),
+    ({"AWS_ACCESS_KEY_ID": DUMMY_AWS_KEY_ID, "AWS_SECRET_ACCESS_KEY": DUMMY_KEY}, ()),
+    ({"AWS_DEFAULT_REGION": "us-east-1", "AWS_REGION": "us-east-1"}, ()),
+    ({"GOOGLE_APPLICATION_CREDENTIALS": str(Path(__file__).with_name("dummy_google_credentials.json"))}, ()),
+    ({"GOOGLE_CLOUD_PROJECT": "wiretest-dummy"}, ("GCLOUD_PROJECT",)),
+    ({"CLOUD_ML_REGION": "global"}, ()),
+    # These keep SDKs from probing metadata addresses.
+    ({"AWS_EC2_METADATA_DISABLED": "true"}, ()),
+    ({"NO_GCE_CHECK": "true"}, ()),
+]
+
+DUMMY_ENVIRONMENT: Mapping[str, str] = MappingProxyType(
+    {name: value for row, _ in _SETTINGS for name, value in row.items()}
+)
+
+
+def missing_settings(environment: Mapping[str, str]) -> dict[str, str]:
+    """The part of `DUMMY_ENVIRONMENT` that can be added without changing anything that is set."""
+    names = set(environment)
+    missing: dict[str, str] = {}
+    for row, others in _SETTINGS:
+        if names.isdisjoint(row) and names.isdisjoint(others):
+            missing.update(row)
+    return missing
+
+
+_lock = threading.Lock()
+_started: set["DummyCredentials"] = set()
+_supplied: dict[str, str] = {}
+
+
+class DummyCredentials:
+    """The environment belongs to the process, so the dummies stay until the last of several has stopped."""
+
+    def start(self) -> None:
+        with _lock:
+            _started.add(self)
+            missing = missing_settings(os.environ)
+            os.environ.update(missing)
+            _supplied.update(missing)
+
+    def stop(self) -> None:
+        with _lock:
+            _started.discard(self)
+            if _started:
+                return
+            for name, value in _supplied.items():
+                if os.environ.get(name) == value:
+                    del os.environ[name]
+            _supplied.clear()

@@ -1,0 +1,50 @@
+"""Sends this process's traffic to a listener."""
+
+import threading
+
+from wiretest.capture import (
+    aiohttp_adapter,
+    backoff,
+    guard,
+    http_client_adapter,
+    httpx_adapter,
+    urllib3_adapter,
+    workers,
+)
+from wiretest.capture.patching import Patcher
+from wiretest.capture.routing import Route
+from wiretest.capture.seam import Listener
+
+PATCHES = [
+    *httpx_adapter.PATCHES,
+    *http_client_adapter.PATCHES,
+    *urllib3_adapter.PATCHES,
+    *aiohttp_adapter.PATCHES,
+    *guard.PATCHES,
+    *workers.PATCHES,
+    *backoff.PATCHES,
+]
+_patcher = Patcher(PATCHES)
+_arming = threading.Lock()
+
+
+class Interception:
+    """`start` and `stop` can be called from different threads, tasks or contexts, and in any order across sessions."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._route: Route | None = None
+
+    def start(self) -> None:
+        if self._route is None:
+            with _arming:
+                _patcher.arm()
+            self._route = Route(self._listener)
+
+    def stop(self) -> None:
+        """Also reports each forwarded response that is still open, as far as it got."""
+        route, self._route = self._route, None
+        if route is not None:
+            route.close()
+            for recording in list(route.recordings):
+                recording.end("closed")

@@ -1,0 +1,124 @@
+"""What all adapters share: asking the listener, letting a request out, and reporting what came back."""
+
+from contextvars import ContextVar
+from types import TracebackType
+from urllib.parse import urlsplit
+
+from wiretest.capture import routing
+from wiretest.capture.routing import Route
+from wiretest.capture.seam import Forward, Refused
+from wiretest.conversation.errors import MAX_BODY_BYTES
+from wiretest.conversation.http import Ending, Request, Response
+
+_FRAMING = ("content-encoding", "content-length", "transfer-encoding")
+
+
+class Recording:
+    """Collects the response to a forwarded request, and reports it exactly once."""
+
+    def __init__(self, route: Route, request: Request, forward: Forward) -> None:
+        self._route = route
+        self._forward = forward
+        self._is_head = request.method == "HEAD"
+        self._status = 0
+        self._headers: dict[str, str] = {}
+        self._chunks: list[bytes] = []
+        self._size = 0
+        route.recordings[self] = None
+
+    def begin(self, status: int, headers: dict[str, str]) -> None:
+        self._status, self._headers = status, headers
+        if self._is_head or status in (204, 304):
+            self.end("complete")
+
+    def add(self, chunk: bytes) -> None:
+        # What is kept is enough for the listener to see that the limit was passed.
+        if self._size <= MAX_BODY_BYTES and self in self._route.recordings:
+            self._chunks.append(chunk)
+            self._size += len(chunk)
+
+    def end(self, ending: Ending, reason: str = "the session ended before the response began") -> None:
+        try:
+            del self._route.recordings[self]  # Atomic, so only one of two racing threads goes on.
+        except KeyError:
+            return
+        if not self._status:
+            self._forward.fail(reason)
+            return
+        if self._headers.get("content-length") == str(self._size):
+            ending = "complete"
+        body, self._chunks = b"".join(self._chunks), []
+        self._forward.finish(self._status, self._headers, body, ending)
+
+
+class Passage:
+    """While entered, a request is on its way out, and lower layers and the guard let it be."""
+
+    def __init__(self, recording: Recording | None = None) -> None:
+        self.recording = recording
+        self.entered = False
+
+    def __enter__(self) -> None:
+        self.entered = True
+        self._token = passage.set(self)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        # Tasks that began meanwhile hold a copy of the context, and must not stay exempt.
+        self.entered = False
+        passage.reset(self._token)
+        if error is not None and self.recording is not None:
+            # Only the type: the message of a client's error can quote the URL or a header.
+            self.recording.end("cut", type(error).__name__)
+
+
+passage: ContextVar[Passage | None] = ContextVar("wiretest_passage", default=None)
+
+
+class Playback:
+    """A response from the listener, with headers that fit its decoded body."""
+
+    def __init__(self, route: Route, request: Request, response: Response) -> None:
+        self._route = route
+        self._request = request
+        self.status, self.body, self.ending = response.status, response.body, response.ending
+        self.headers = {name: value for name, value in response.headers.items() if name not in _FRAMING}
+        if request.method == "HEAD":
+            self.body = b""
+            self.headers["content-length"] = response.headers.get("content-length", "0")
+        elif self.ending == "complete":
+            self.headers["content-length"] = str(len(self.body))
+        else:
+            self.headers["transfer-encoding"] = "chunked"
+
+    def reach_end(self) -> None:
+        """The client has the whole body and asks for more. A cut is for the adapter to raise."""
+        if self.ending == "closed":
+            problem = (
+                f"the response from {self._request.host}{self._request.path} was closed early when it was recorded, "
+                "and the code now reads past that point; record it again with `--wiretest=rerecord`"
+            )
+            self._route.listener.report(problem)
+            raise Refused(problem)
+
+
+def watching() -> Route | None:
+    """The session that should hear of what this code sends, if any."""
+    out = passage.get()
+    return None if out is not None and out.entered else routing.current()
+
+
+def ask(route: Route, request: Request) -> Playback | Passage:
+    if request.headers.get("upgrade", "").lower() == "websocket":
+        # What follows the handshake is no HTTP, so it is a connection like any other.
+        route.listener.check_connection(request.host, _port(request.url))
+        return Passage()
+    outcome = route.listener.answer(request)
+    route.playing = isinstance(outcome, Response)
+    if isinstance(outcome, Response):
+        return Playback(route, request, outcome)
+    return Passage(None if outcome is None else Recording(route, request, outcome))
+
+
+def _port(url: str) -> int:
+    parts = urlsplit(url)
+    return parts.port or (443 if parts.scheme in ("https", "wss") else 80)

@@ -1,0 +1,138 @@
+"""Decides which session the running code belongs to.
+
+One context variable says so. Opening a session sets it, tasks copy it, and `workers` hands it to
+threads. Code that it does not reach, such as a test whose session was opened by an async fixture,
+belongs to the innermost open session. Where there is no such one, it is refused.
+"""
+
+import sys
+import threading
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from wiretest.capture.seam import Listener, Refused
+
+if TYPE_CHECKING:
+    from wiretest.capture.relay import Recording
+
+AMBIGUOUS = (
+    "several sessions are open at once, and a thread or task that belongs to none of them tried to use the network; "
+    "start it inside the session that should answer it, or run its work through `contextvars.copy_context().run`"
+)
+
+
+class Binding(NamedTuple):
+    route: "Route"
+    origin: Literal["opened", "thread", "job"]
+    """The session was opened in this context, started this thread, or gave this worker its present job."""
+
+
+binding: ContextVar[Binding | None] = ContextVar("wiretest_binding", default=None)
+_lock = threading.Lock()
+_open: tuple["Route", ...] = ()
+"""Oldest first. Replaced, never changed, so that it is read with no lock."""
+
+
+class Route:
+    """The way to one session's listener, open from its creation until `close`."""
+
+    def __init__(self, listener: Listener) -> None:
+        global _open
+        self.listener = listener
+        self.recordings: dict[Recording, None] = {}
+        """Forwarded requests that have not been reported yet, in order."""
+        self.names: dict[str, str] = {}
+        """The name that each address was looked up by."""
+        self.playing = False
+        """The latest response was played, so there is no server to wait for."""
+        self.is_open = True
+        self.thread = threading.current_thread()
+        self.task = _current_task()
+        bound = binding.get()
+        self.parent = _nearest_open(bound.route) if bound else None
+        self.left_behind = False
+        """Closed, and gone from the opener's context. Only work that the session started still holds it."""
+        self._token = binding.set(Binding(self, "opened"))
+        with _lock:
+            _open = (*_open, self)
+
+    def close(self) -> None:
+        global _open
+        with _lock:
+            self.is_open = False
+            _open = tuple(route for route in _open if route is not self)
+        if binding.get() == (self, "opened"):
+            with suppress(ValueError):  # Closed from another context.
+                binding.reset(self._token)
+                self.left_behind = True
+
+    @property
+    def is_fixture(self) -> bool:
+        """Whatever opened it has ended and left it open for others."""
+        return self.task.done() if self.task else not self.thread.is_alive()
+
+
+def open_routes() -> tuple[Route, ...]:
+    return _open
+
+
+def current() -> Route | None:
+    """The session to ask, which can be a closed one. Raises `Refused` if it could be any of several."""
+    routes = candidates()
+    if len(routes) > 1:
+        for route in routes:
+            route.listener.report(AMBIGUOUS)
+        raise Refused(AMBIGUOUS)
+    return routes[0] if routes else None
+
+
+def candidates() -> tuple[Route, ...]:
+    bound = binding.get()
+    if bound is None:
+        return _unclaimed()
+    route = bound.route
+    if bound.origin == "job" or (bound.origin == "thread" and not route.is_open):
+        return (route,)
+    if nearest := _nearest_open(route):
+        return (_innermost(nearest, bound) if len(_open) > 1 else nearest,)
+    # A task can go on to serve later tests, as anyio's test runner does, so an open session comes first.
+    outlived = route.left_behind and (
+        threading.current_thread() is not route.thread or _current_task() not in (None, route.task)
+    )
+    return _unclaimed() or ((route,) if outlived else ())
+
+
+def _innermost(outer: Route, bound: Binding) -> Route:
+    """Follows sessions that enclose this code although its context was copied before they opened.
+
+    Those of other tasks and threads only run beside it, and are passed over.
+    """
+    here = threading.current_thread()
+    for route in _open:
+        if route.parent is outer and (
+            route.is_fixture
+            or (route.thread is here and route.task is None)
+            or (bound.origin == "thread" and (route.thread, route.task) == (outer.thread, outer.task))
+        ):
+            outer = route
+    return outer
+
+
+def _unclaimed() -> tuple[Route, ...]:
+    routes = _open
+    if len(routes) < 2:
+        return routes
+    enclosing = {_nearest_open(route.parent) for route in routes}
+    return tuple(route for route in routes if route not in enclosing and (route is routes[-1] or not route.is_fixture))
+
+
+def _nearest_open(route: Route | None) -> Route | None:
+    while route is not None and not route.is_open:
+        route = route.parent
+    return route
+
+
+def _current_task() -> Any:
+    asyncio = sys.modules.get("asyncio")
+    return asyncio.current_task() if asyncio and asyncio._get_running_loop() else None
