@@ -1,0 +1,142 @@
+"""Tells a credential from a placeholder, and finds those in the environment, headers and URLs.
+
+Whatever is found here is removed wherever else it turns up, so a false find would alter ordinary text.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from urllib.parse import unquote, unquote_plus
+
+from wiretest.conversation.media import decode_base64
+
+REDACTED = "REDACTED"
+SHORTEST = 8
+# For names such as `key`, `code` and a cookie's, which hold ordinary values too.
+SHORTEST_IF_UNSURE = 16
+
+_PLACEHOLDER = re.compile(
+    r"(?:test(?:ing)?|dummy|fake|mock|example|placeholder|changeme|empty|none|unused|not|no|needed|required|set|your"
+    r"|my|here|local|ollama|lm|studio|sk|ant|api|key|token|secret|password|access|openai|anthropic|google|gemini"
+    r"|redacted|x++|[\W_]|\d{1,4}(?!\d))++",
+    re.IGNORECASE,
+)
+_ORDINARY = re.compile(
+    r"[A-Za-z][a-z]{0,14}|[A-Z]{1,11}|[\d.]{1,15}"  # A word or a number.
+    r"|(?:~|\.{1,2}|[A-Za-z]:)[/\\].*|/(?:[\w.@ -]{1,40}/)*[a-z._][\w.@ -]{0,23}|[\w./\\ -]+\.(?:json|pem|txt|key|p12)"
+    r"|[a-z][a-z+]*://.*|[A-Z][a-z]+/[A-Za-z_]+"  # A path, a URL or a time zone.
+)
+_SECRET_VARIABLE = re.compile(
+    r"(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE|AUTH)_?(?:KEYS?|TOKEN)|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PAT"
+    r"|CREDENTIALS?|ACCESS_KEY_ID|BEARER_TOKEN_[A-Z]+|(?P<unsure>(?<!PUBLIC_)(?<!GPG_)KEY))(?:_\d+|_DEV|_PROD)?$"
+    r"|^OPENAI_(?:ORG_ID|ORGANIZATION|PROJECT|PROJECT_ID)$",
+    re.IGNORECASE,
+)
+_SECRET_HEADER = re.compile(
+    r"(?:^|-)(?:auth|authorization|authentication|token|secret|password|credentials?|api[-_]?key"
+    r"|(?<!idempotency-)(?<!websocket-)(?<!cache-)key|organization(?:-id)?|account-id)$|^openai-project$"
+)
+_NOT_SECRET_HEADER = re.compile(r"(?:page|continuation|next|idempotency|client)-token$")
+_SECRET_PARAMETER = re.compile(
+    r"(?:x(?:amz|goog))?(?:api(?:key|token)|subscriptionkey|(?:access|auth|bearer|id|refresh|subject|actor|security"
+    r"|session|webidentity)token|clientsecret|(?:client|saml)?assertion|authorization|password|secret|signature|sig"
+    r"|credential|awsaccesskeyid|codeverifier)|(?P<unsure>key|token)"
+)
+_USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
+_PARAMETER = re.compile(r"(?<![^?&#])([^=&?#]++)=([^&#]*+)")
+_SIGNED_WITH = re.compile(r"Credential=([^/,\s]+)|Signature=(\w+)")
+
+
+def is_credential(value: str, shortest: int = SHORTEST) -> bool:
+    """False for `test`, `ollama`, `not-needed`, a path and the like."""
+    return len(value) >= shortest and not _PLACEHOLDER.fullmatch(value) and not _ORDINARY.fullmatch(value)
+
+
+def plain_name(name: str) -> str:
+    """`api_key`, `apiKey` and `Api-Key` are one name."""
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def in_environment() -> Iterator[str]:
+    for name, value in os.environ.items():
+        if (shortest := _variable_threshold(name)) and is_credential(value := value.strip(), shortest):
+            yield value
+        elif "@" in value:
+            yield from _in_userinfo(value)
+
+
+@lru_cache(maxsize=1024)
+def _variable_threshold(name: str) -> int | None:
+    match = _SECRET_VARIABLE.search(name)
+    return match and (SHORTEST_IF_UNSURE if match["unsure"] else SHORTEST)
+
+
+def in_headers(headers: dict[str, str], named: Collection[str], *, echoed: bool) -> Iterator[str]:
+    """`echoed` says that the response is an error, the only kind that quotes a request's signature."""
+    for name, value in headers.items():
+        if name in ("cookie", "set-cookie"):
+            cookies = (pair.partition("=")[2].strip(' "') for pair in re.split(r"[;,\n]", value))
+            yield from (one for one in cookies if is_credential(one, SHORTEST_IF_UNSURE) and _is_opaque(one))
+        elif _is_secret_header(name) or (named and plain_name(name) in named):
+            yield from filter(is_credential, in_authorization(value, echoed=echoed))
+
+
+def _is_opaque(cookie: str) -> bool:
+    """Not a date, a host name or a path, which attributes hold."""
+    return not re.fullmatch(r"[a-z.-]*\.[a-z]+|/.*|.* .*", cookie)
+
+
+@lru_cache(maxsize=512)
+def _is_secret_header(name: str) -> bool:
+    return bool(_SECRET_HEADER.search(name)) and not _NOT_SECRET_HEADER.search(name)
+
+
+def in_authorization(value: str, *, echoed: bool = False) -> list[str]:
+    """The secret parts of a value such as `Bearer ...`."""
+    scheme, _, rest = value.strip().partition(" ")
+    if signed := _SIGNED_WITH.findall(rest):
+        return [key_id or signature for key_id, signature in signed if key_id or echoed]
+    if scheme.lower() == "basic" and (pair := decode_base64(rest)):
+        user, _, password = pair.decode(errors="replace").partition(":")
+        return [rest, password or user]
+    return [rest.strip() if rest and scheme.isalpha() else value.strip()]
+
+
+def redact_url(url: str, named: Collection[str]) -> tuple[str, list[str]]:
+    """The URL without its credentials, and those that are worth looking for elsewhere."""
+    found: list[str] = []
+    if "@" in url:
+        found += _in_userinfo(url)
+        url = _USERINFO.sub("", url, count=1)
+    start, mark, query = url.partition("?")
+    if query:
+        query, in_query = redact_form(query, named)
+        found += in_query
+    return start + mark + query, found
+
+
+def redact_form(form: str, named: Collection[str]) -> tuple[str, list[str]]:
+    found: list[str] = []
+
+    def redact(match: re.Match[str]) -> str:
+        name, value = plain_name(unquote(match[1])), unquote_plus(match[2])
+        secret = _SECRET_PARAMETER.fullmatch(name)
+        # A `code` is an OAuth grant or an Azure Functions key if it is long, and else a country, say.
+        is_code = name == "code" and ("grant_type=" in form or is_credential(value, SHORTEST_IF_UNSURE))
+        if not (value and (secret or is_code or name in named)):
+            return match[0]
+        spellings = {value, unquote(match[2])} if not name.endswith("credential") else {value.partition("/")[0]}
+        shortest = SHORTEST_IF_UNSURE if secret and secret["unsure"] and name not in named else SHORTEST
+        found.extend(spelling for spelling in spellings if is_credential(spelling, shortest))
+        return f"{match[1]}={REDACTED}"
+
+    return _PARAMETER.sub(redact, form), found
+
+
+def _in_userinfo(url: str) -> list[str]:
+    if not (userinfo := _USERINFO.search(url)):
+        return []
+    user, _, password = map(unquote, userinfo[0][:-1].partition(":"))
+    secret, shortest = (password, SHORTEST) if password else (user, SHORTEST_IF_UNSURE)
+    return [secret] if is_credential(secret, shortest) else []

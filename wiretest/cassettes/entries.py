@@ -1,0 +1,73 @@
+"""One recorded exchange: what pairing needs at once, and the bodies on demand."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Protocol
+
+from wiretest.cassettes.scrubbing import Scrubber
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Request, Response
+
+
+class Content(Protocol):
+    @property
+    def digest(self) -> str: ...
+
+    @property
+    def request(self) -> Request: ...
+
+    @property
+    def response(self) -> Response: ...
+
+
+@dataclass(repr=False, slots=True)
+class _Held:
+    request: Request
+    response: Response
+
+    @property
+    def digest(self) -> str:
+        return self.request.digest
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    method: str
+    url: str
+    wire: str | None
+    model: str
+    stream: bool
+    results: int
+    """How many tool results the request carries."""
+    recorded_at: date
+    seen_by_provider: bool
+    """False once a changed request was accepted offline."""
+    content: Content
+
+    @classmethod
+    def of(cls, exchange: Exchange, scrubber: Scrubber, *, recorded_at: date, seen_by_provider: bool = True) -> "Entry":
+        """Have the scrubber learn the whole run first: a later exchange can show what is secret in this one."""
+        request = scrubber.request(exchange.request)
+        return cls(
+            request.method,
+            request.url,
+            exchange.wire,
+            scrubber.text(exchange.prompt.model),
+            exchange.prompt.stream,
+            sum(len(step.results) for step in exchange.steps),
+            recorded_at,
+            seen_by_provider,
+            _Held(request, scrubber.response(exchange.response, exchange.request)),
+        )
+
+    @property
+    def digest(self) -> str:
+        return self.content.digest
+
+    @property
+    def request(self) -> Request:
+        return self.content.request
+
+    @property
+    def response(self) -> Response:
+        return self.content.response

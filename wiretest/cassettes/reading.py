@@ -1,0 +1,197 @@
+"""Opens a cassette. Bodies are put together, and media is read, only when they are asked for."""
+
+import codecs
+import os
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+
+from wiretest.cassettes import media_store, seal
+from wiretest.cassettes.bodies import BodyReader
+from wiretest.cassettes.entries import Entry
+from wiretest.cassettes.history import HistoryReader
+from wiretest.cassettes.schema import AwsEvent, Document, Line, Media, Repeat
+from wiretest.cassettes.values import ValueReader
+from wiretest.conversation.errors import MAX_FILE_BYTES, LimitError, WiretestError
+from wiretest.conversation.http import Request, Response
+from wiretest.conversation.long_strings import LongStrings
+
+VERSION = 1
+_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:<<<<<<<.*\s*)?\{\s*(?:<<<<<<<.*\s*)?"wiretest"\s*:')
+_CONFLICT = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+_REMEDY = "restore it from version control, or record it again with --wiretest=rerecord"
+
+
+def is_cassette(content: Any) -> bool:
+    """Takes a parsed file, or its first bytes, by which a damaged cassette is known too."""
+    if isinstance(content, bytes):
+        return bool(_OPENING.match(content))
+    return isinstance(content, dict) and "wiretest" in content
+
+
+def read_cassette(path: Path) -> list[Entry]:
+    return parse_cassette(_read(path), path)
+
+
+def parse_cassette(data: bytes, path: Path) -> list[Entry]:
+    """`path` is where the media folder is looked for from, and names the file in errors."""
+    return _Cassette(data, path).entries()
+
+
+def media_files(path: Path) -> set[Path]:
+    """The files that the cassette names, whether or not they exist."""
+    cassette = _Cassette(_read(path), path)
+    names: set[str] = set()
+    for stored in cassette.document.exchanges:
+        names.update(_media_names(stored.request.body), _media_names(stored.response.body))
+    return {cassette.media_folder / name for name in names}
+
+
+def check_file_size(size: int, path: Path) -> None:
+    if size > MAX_FILE_BYTES:
+        raise LimitError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**30} GB; split the test")
+
+
+def _media_names(lines: Sequence[Line | Repeat]) -> list[str]:
+    inner = (part for line in lines for part in (line.data if isinstance(line, AwsEvent) else [line]))
+    return [part.media for part in inner if isinstance(part, Media)]
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb", buffering=0) as file:
+            check_file_size(os.fstat(file.fileno()).st_size, path)
+            return file.readall()
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise WiretestError(f"{path} cannot be read: {error.strerror}") from None
+
+
+class _Cassette:
+    def __init__(self, data: bytes, path: Path) -> None:
+        self.path = path
+        data = data.removeprefix(codecs.BOM_UTF8)
+        self.document = _validate(_parse(data, path), path)
+        self.sealed = seal.is_intact(data) and len(self.document.digests) == len(self.document.exchanges)
+        self.values = ValueReader(self.document.values)
+        self.bodies = BodyReader(self.values, lambda name: media_store.load(self.media_folder, name, path))
+        self.history = HistoryReader([stored.request.body for stored in self.document.exchanges])
+        self.strings = LongStrings()
+
+    @cached_property
+    def media_folder(self) -> Path:
+        folder = self.document.media_folder
+        # On Windows, merely looking at a path such as //host/share contacts that host.
+        if PureWindowsPath(folder).anchor or "\0" in folder:
+            raise _damaged(self.path, "`media_folder` is not a relative path")
+        return Path(os.path.normpath(self.path.parent / folder))
+
+    def entries(self) -> list[Entry]:
+        try:
+            return [
+                Entry(
+                    stored.request.method,
+                    self.values.fill(stored.request.url),
+                    stored.wire,
+                    stored.model,
+                    stored.stream,
+                    stored.tool_results,
+                    date.fromisoformat(self.values.fill(stored.recorded_at)),
+                    stored.seen_by_provider,
+                    _Stored(self, index),
+                )
+                for index, stored in enumerate(self.document.exchanges)
+            ]
+        except ValueError as error:
+            raise _damaged(self.path, str(error)) from None
+
+    def request(self, index: int) -> Request:
+        stored = self.document.exchanges[index].request
+        try:
+            body = self.bodies.join(self.history.lines(index))
+            request = Request(stored.method, self.values.fill(stored.url), self._headers(stored.headers), body)
+        except ValueError as error:
+            raise _damaged(self.path, str(error)) from None
+        request.share(self.strings)
+        return request
+
+    def response(self, index: int) -> Response:
+        stored = self.document.exchanges[index].response
+        try:
+            return Response(stored.status, self._headers(stored.headers), self.bodies.join(stored.body), stored.ending)
+        except ValueError as error:
+            raise _damaged(self.path, str(error)) from None
+
+    def _headers(self, headers: dict[str, str]) -> dict[str, str]:
+        return {name: self.values.fill(value) for name, value in headers.items()}
+
+
+class _Stored:
+    __slots__ = ("_cassette", "_index", "_request", "_response")
+
+    def __init__(self, cassette: _Cassette, index: int) -> None:
+        self._cassette = cassette
+        self._index = index
+        self._request: Request | None = None
+        self._response: Response | None = None
+
+    @property
+    def digest(self) -> str:
+        return self._cassette.document.digests[self._index] if self._cassette.sealed else self.request.digest
+
+    @property
+    def request(self) -> Request:
+        self._request = self._request or self._cassette.request(self._index)
+        return self._request
+
+    @property
+    def response(self) -> Response:
+        self._response = self._response or self._cassette.response(self._index)
+        return self._response
+
+
+def _parse(data: bytes, path: Path) -> Any:
+    check_file_size(len(data), path)
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        cause = f"it is not valid JSON at line {error.lineno} ({error.msg})"
+    if data.startswith(media_store.LFS_POINTER):
+        raise WiretestError(f"{path} {media_store.LFS_HELP}")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise WiretestError(f"{path} was saved as UTF-16; save it as UTF-8")
+    if marker := _CONFLICT.search(data):
+        line = data.count(b"\n", 0, marker.start()) + 1
+        raise WiretestError(
+            f"{path} has a merge conflict at line {line}; take one side whole "
+            "(`git checkout --ours` or `--theirs`), or record it again with --wiretest=rerecord"
+        )
+    raise _damaged(path, cause if data.strip() else "it is empty")
+
+
+def _validate(content: Any, path: Path) -> Document:
+    if not is_cassette(content):
+        raise WiretestError(
+            f"{path} is not a wiretest cassette; convert another recorder's file with `wiretest import`"
+        )
+    if isinstance(version := content["wiretest"], int) and version > VERSION:
+        raise WiretestError(
+            f"{path} has format version {version}, which is newer than this release reads ({VERSION}); upgrade wiretest"
+        )
+    try:
+        return Document.model_validate(content)
+    except ValidationError as error:
+        # Not the error's own text, which quotes the input.
+        first = error.errors(include_input=False)[0]
+        raise _damaged(path, f"{'.'.join(map(str, first['loc']))!a}: {first['msg']}") from None
+
+
+def _damaged(path: Path, cause: str) -> WiretestError:
+    return WiretestError(f"{path} is damaged: {cause}; {_REMEDY}")

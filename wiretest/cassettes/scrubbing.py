@@ -1,0 +1,173 @@
+"""Keeps secrets out of everything that wiretest writes or shows.
+
+Three defences: headers are kept by allow-list; a credential in a place of its own is replaced there,
+whatever its value; and a value that was seen as a credential is replaced wherever else it turns up.
+"""
+
+import copy
+import os
+import re
+import threading
+from collections.abc import Iterable
+
+from wiretest.cassettes import credentials, secret_fields
+from wiretest.cassettes.credentials import REDACTED, plain_name
+from wiretest.cassettes.known_secrets import KnownSecrets
+from wiretest.cassettes.stream_secrets import scrub_reply
+from wiretest.conversation import jsontext
+from wiretest.conversation.http import Request, Response, split_url
+from wiretest.conversation.long_strings import LongStrings
+from wiretest.wires import recognise
+
+# What changes how a provider reads the request.
+REQUEST_HEADERS = frozenset(
+    {"content-type", "content-encoding", "content-range", "range", "anthropic-beta", "anthropic-version", "openai-beta"}
+    | {"copilot-vision-request", "x-initiator", "x-amz-target", "x-goog-upload-command", "x-goog-upload-protocol"}
+    | {"x-goog-upload-header-content-type", "mcp-protocol-version"}
+)
+# What a client needs in order to behave as it did.
+RESPONSE_HEADERS = frozenset(
+    {"content-type", "content-encoding", "content-disposition", "content-range", "location", "link", "allow"}
+    | {"retry-after", "retry-after-ms", "x-should-retry", "www-authenticate", "operation-location", "mcp-session-id"}
+    | {"x-amzn-errortype", "x-amzn-query-error", "x-amzn-bedrock-content-type", "x-amz-bucket-region"}
+    | {"x-amzn-bedrock-input-token-count", "x-amzn-bedrock-output-token-count", "metadata-flavor"}
+    | {"x-goog-upload-url", "x-goog-upload-control-url", "x-goog-upload-status", "x-goog-upload-chunk-granularity"}
+    | {"x-goog-upload-size-received"}
+)
+_URL = re.compile(r"[a-z]+://[^\s<>\"']+|^/[^\s<>\"']+")
+_SHORTEST_NAMED = 4
+
+
+class Scrubber:
+    """Safe to use from any thread.
+
+    Each of `secrets` is tried as the name of an environment variable, a header, a query parameter and a
+    JSON key. It is a literal secret too, unless it is a variable that is set or the text at hand uses it
+    as a key. The prefixes `name:` and `value:` settle which is meant.
+    """
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._given = [entry for entry in secrets if entry]
+        self._names = [entry.removeprefix("name:") for entry in self._given if not entry.startswith("value:")]
+        self._named = frozenset(map(plain_name, self._names))
+        self._named_fields = secret_fields.named_fields(self._named) if self._named else None
+        self._known = KnownSecrets()
+        self._lock = threading.RLock()
+        self._has_environment = False
+        self._unread: list[tuple[Request, Response | None]] = []
+        self._strings = LongStrings()
+        self._clean_strings: dict[str, str] = {}
+
+    def learn_environment(self) -> None:
+        with self._lock:
+            self._has_environment = True
+            self._add(credentials.in_environment())
+            named = (os.environ.get(name, "").strip() for name in self._names)
+            self._add(value for value in named if len(value) >= _SHORTEST_NAMED)
+            for entry in self._given:
+                if entry.startswith("value:"):
+                    self._add([entry.removeprefix("value:")])
+                elif not entry.startswith("name:") and entry not in os.environ:
+                    self._known.add(entry, may_be_name=bool(re.fullmatch(r"[A-Za-z_-]+\d?", entry)))
+
+    def learn(self, request: Request, response: Response | None = None) -> None:
+        """Note an exchange, whose credentials are looked for once something is scrubbed."""
+        with self._lock:
+            self._unread.append((request, response))
+
+    def request(self, request: Request) -> Request:
+        with self._lock:
+            self._catch_up()
+            url, body = self._read_request(request)
+            clean = copy.copy(request) if body is None else self._shared(request, body)
+            pieces = [self._piece(piece) for piece in clean.pieces]
+            if pieces != clean.pieces:
+                clean = Request(request.method, url)
+                clean.pieces, clean.size = pieces, sum(map(len, pieces))
+            clean.url = self._text(url)
+            clean.host, clean.path, clean.query = split_url(clean.url)
+            clean.headers = self._headers(request.headers, REQUEST_HEADERS)
+            return clean
+
+    def response(self, response: Response, request: Request) -> Response:
+        with self._lock:
+            self._catch_up()
+            body = scrub_reply(self._read_response(response, request), self._known)
+            return Response(response.status, self._headers(response.headers, RESPONSE_HEADERS), body, response.ending)
+
+    def text(self, text: str) -> str:
+        with self._lock:
+            self._catch_up()
+            return self._text(text)
+
+    def _catch_up(self) -> None:
+        if not self._has_environment:
+            self.learn_environment()
+        while self._unread:
+            request, response = self._unread.pop()
+            self._read_request(request)
+            if response is not None:
+                self._read_response(response, request)
+
+    def _add(self, values: Iterable[str]) -> None:
+        for value in values:
+            if value and value not in self._known.values and value != secret_fields.STAND_IN_JWT:
+                self._known.add(value)
+                self._clean_strings.clear()
+
+    def _read_request(self, request: Request) -> tuple[str, bytes | None]:
+        """Learn its credentials. Gives the URL without them, and the body too if it had any."""
+        url, in_url = credentials.redact_url(request.url, self._named)
+        body, in_body = secret_fields.redact_request(request, self._named)
+        self._add([*in_url, *in_body, *credentials.in_headers(request.headers, self._named, echoed=False)])
+        named = self._named_fields
+        # A long value is a piece of its own, and its key ends the piece before.
+        if named and any(isinstance(piece, bytes) and named.search(piece + b'x"') for piece in request.pieces):
+            body = self._redact_named(body or request.body)
+        return url, body
+
+    def _read_response(self, response: Response, request: Request) -> bytes:
+        self._add(credentials.in_headers(response.headers, self._named, echoed=False))
+        if response.status >= 400:
+            self._add(credentials.in_headers(request.headers, self._named, echoed=True))
+        body = None
+        if recognise(request) is None:
+            body, secrets = secret_fields.redact_response(response, request, self._named)
+            self._add(secrets)
+        return self._redact_named(body or response.body)
+
+    def _redact_named(self, body: bytes) -> bytes:
+        def redact(match: re.Match[bytes]) -> bytes:
+            value = match[3].decode(errors="replace")
+            for _ in range(len(match[2]).bit_length() + 1):  # Once for each level of JSON within JSON.
+                value = jsontext.as_text(jsontext.parse(f'"{value}"'))
+            self._add(filter(credentials.is_credential, credentials.in_authorization(value)))
+            return match[1] + REDACTED.encode()
+
+        return self._named_fields.sub(redact, body) if self._named_fields else body
+
+    def _shared(self, request: Request, body: bytes) -> Request:
+        edited = Request(request.method, request.url, body=body)
+        edited.share(self._strings)
+        return edited
+
+    def _piece(self, piece: bytes | str) -> bytes | str:
+        if isinstance(piece, bytes):
+            return self._known.remove_from(piece)
+        if piece not in self._clean_strings:  # An image is searched once, however often it is sent.
+            self._clean_strings[piece] = self._text(piece)
+        return self._clean_strings[piece]
+
+    def _text(self, text: str) -> str:
+        data = text.encode(errors="surrogatepass")
+        clean = self._known.remove_from(data)
+        return text if clean is data else clean.decode(errors="surrogatepass")
+
+    def _headers(self, headers: dict[str, str], allowed: frozenset[str]) -> dict[str, str]:
+        kept = ((name, value) for name, value in headers.items() if name in allowed)
+        return {name: self._header(value) for name, value in kept if plain_name(name) not in self._named}
+
+    def _header(self, value: str) -> str:
+        if "?" in value or "@" in value:
+            value = _URL.sub(lambda url: credentials.redact_url(url[0], self._named)[0], value)
+        return self._text(value)

@@ -1,0 +1,93 @@
+"""Ids, times and ports change with every recording, so a cassette keeps them in one table.
+
+Text names them as `~id1~`, and writes a tilde of its own as `~~`. Re-recording then changes the table alone.
+"""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from wiretest.conversation.errors import MAX_BODY_BYTES, check_body_size
+
+
+class _Kind(NamedTuple):
+    name: str
+    pattern: re.Pattern[str]
+    """Two groups: what leads up to the value, and the value. It starts with a literal, which is quick to find."""
+    lasting: bool
+    """One name serves the whole cassette. Two times that are equal by chance must not share one."""
+
+
+_STRING = r'": ?")([\w+/=:.-]{9,}+)(?=")'
+_TIME = r'": ?"?)(\d[\dTZ:.+-]*+)'
+_IN_BODIES = [
+    _Kind("id", re.compile(rf'(d(?<=["_a-z][iI]d){_STRING}', re.ASCII), True),
+    _Kind("opaque", re.compile(rf"(gnature{_STRING}", re.ASCII), True),
+    _Kind("opaque", re.compile(rf"(ypted_content{_STRING}", re.ASCII), True),
+    _Kind("opaque", re.compile(rf"(fingerprint{_STRING}", re.ASCII), False),
+    _Kind("created", re.compile(rf'("create(?:d|d_at|Time){_TIME}'), False),
+    _Kind("finished", re.compile(rf"(pleted_at{_TIME}"), False),
+    _Kind("finished", re.compile(rf"(updated{_TIME}"), False),
+    _Kind("duration", re.compile(rf"(_duration{_TIME}"), False),
+    _Kind("duration", re.compile(rf"(latencyMs{_TIME}"), False),
+]
+_ANYWHERE = [
+    _Kind("port", re.compile(r"(//(?:127\.0\.0\.1|localhost|\[::1\]):)(\d+)"), True),
+    _Kind("boundary", re.compile(r"(boundary=)([\w-]{9,})"), True),
+]
+
+
+class ValueWriter:
+    def __init__(self) -> None:
+        self.table: dict[str, str] = {}
+        self._marks: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def mark(self, kind: str, value: str) -> str:
+        """The text that stands for the value."""
+        if value not in self._marks:
+            self._marks[value] = self._new_mark(kind, value)
+        return self._marks[value]
+
+    def in_header(self, text: str) -> str:
+        return self._replace(text, _ANYWHERE)
+
+    def in_body(self, text: str) -> str:
+        return self._marks.get(text) or self._replace(text, _IN_BODIES + _ANYWHERE)
+
+    def _replace(self, text: str, kinds: list[_Kind]) -> str:
+        text = text.replace("~", "~~")
+        for kind in kinds:
+            parts = kind.pattern.split(text)
+            if len(parts) > 1:
+                mark = self.mark if kind.lasting else self._new_mark
+                marks = {value: mark(kind.name, value) for value in dict.fromkeys(parts[2::3])}
+                parts[2::3] = map(marks.__getitem__, parts[2::3])
+                text = "".join(parts)
+        return text
+
+    def _new_mark(self, kind: str, value: str) -> str:
+        self._counts[kind] += 1
+        name = f"{kind}{self._counts[kind]}"
+        self.table[name] = value
+        return f"~{name}~"
+
+
+class ValueReader:
+    def __init__(self, table: dict[str, str]) -> None:
+        self._table = {**table, "": "~"}
+        self._longest = max(map(len, self._table.values()))
+
+    def fill(self, text: str) -> str:
+        if "~" not in text:
+            return text
+        parts = text.split("~")
+        try:
+            parts[1::2] = map(self._table.__getitem__, parts[1::2])
+        except KeyError:
+            parts = []
+        if not len(parts) % 2:
+            raise ValueError("a `~` starts no name from `values`; write a plain tilde as `~~`")
+        if len(parts) * self._longest > MAX_BODY_BYTES:
+            check_body_size(sum(map(len, parts)))
+        return "".join(parts)
