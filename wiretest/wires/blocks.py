@@ -1,0 +1,68 @@
+"""Reading and writing the values that several wires spell alike: content lists, arguments and media URLs."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from wiretest.conversation import jsontext, media
+from wiretest.conversation.parts import Call, Media, Part, Text, Unknown
+
+BlockReader = Callable[[dict[str, Any], str], Part | None]
+"""Reads a block at a path. `None` stands for a block that is malformed or not in the wire's shape."""
+
+SCRIPTED_REASONING = "Scripted reasoning."
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://")
+
+
+def read_content(content: Any, path: str, read_block: BlockReader) -> list[Part]:
+    """Content is a string, a list of blocks, or absent."""
+    if isinstance(content, str):
+        return [Text(path, content)]
+    if not isinstance(content, list):
+        return [] if content is None else [Unknown(path, content)]
+    parts = []
+    for index, block in enumerate(content):
+        at = f"{path}[{index}]"
+        parts.append((isinstance(block, dict) and read_block(block, at)) or Unknown(at, block))
+    return parts
+
+
+def read_text(text: Any, path: str) -> Text | None:
+    return Text(path, text) if isinstance(text, str) else None
+
+
+def read_media_url(url: Any, kind: str, block: dict[str, Any], path: str) -> Media | None:
+    """Media in a data URL or at an address. Bare base64 is neither."""
+    if not isinstance(url, str):
+        return None
+    if inline := media.split_data_url(url):
+        return Media(path, kind, inline[0], encoded=inline[1], raw=block)
+    return Media(path, kind, reference=url, raw=block) if _URL.match(url) else None
+
+
+def read_media_id(file_id: Any, kind: str, block: dict[str, Any], path: str) -> Media | None:
+    return Media(path, kind, reference=file_id, raw=block) if file_id and isinstance(file_id, str) else None
+
+
+def decode_arguments(arguments: Any) -> Any:
+    """JSON text is decoded once. Hosts send no text at all for a tool without parameters."""
+    if not isinstance(arguments, str):
+        return arguments
+    if not arguments:
+        return {}
+    value = jsontext.parse(arguments)
+    return arguments if value is None and arguments.strip() != "null" else value
+
+
+def arguments_text(call: Call) -> str:
+    """A script's text goes out as it is, so that it can be free-form input or broken JSON."""
+    if isinstance(call.arguments, str):
+        return call.arguments
+    return json.dumps(dict(call.arguments or {}), separators=(",", ":"))
+
+
+def arguments_value(call: Call) -> Any:
+    """For a wire that sends arguments as an object."""
+    return decode_arguments(arguments_text(call))

@@ -1,0 +1,139 @@
+"""The Responses API, also as Azure, xAI, OpenRouter, DeepSeek and the Codex backend serve it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from wiretest.conversation.exchange import Exchange, Prompt, Reply
+from wiretest.conversation.http import Request, Response
+from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.conversation.parts import Message, Text, Unknown
+from wiretest.wires import openai_responses_script, openai_service, streams
+from wiretest.wires.base import Draft, Wire, json_response
+from wiretest.wires.openai_responses_items import is_provider_run, is_reference, offered_tools, read_item
+
+_INPUT_KEYS = ("input", "prompt", "previous_response_id", "conversation")
+_STORED_SETUP_KEYS = ("prompt", "agent", "agent_reference")
+_DELTA_FIELDS = {
+    "response.function_call_arguments.delta": "arguments",
+    "response.custom_tool_call_input.delta": "input",
+    "response.output_text.delta": "content",
+}
+
+
+class OpenAIResponses(Wire):
+    name = "openai-responses"
+    history_key = "input"
+    id_keys = frozenset(
+        {"id", "call_id", "file_id", "approval_request_id", "caller_id", "container_id", "previous_response_id"}
+    )
+    opaque_keys = frozenset({"encrypted_content", "fingerprint", "summary"})
+    incidental_keys = frozenset({"cache_control", "prompt_cache_breakpoint", "prompt_cache_key", "stream_id"})
+    payload_keys = frozenset({"arguments", "action", "actions", "operation", "parameters"})
+
+    def recognises(self, request: Request) -> bool:
+        if request.method != "POST" or not request.path.endswith("/responses"):
+            return False
+        # Surveys and forms have `responses` too.
+        body = as_object(request.json)
+        for_model = "model" in body or openai_service.is_for_openai_api(request)
+        return (for_model or request.path.endswith("/v1/responses")) and any(key in body for key in _INPUT_KEYS)
+
+    def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
+        body = as_object(request.json)
+        given = body.get("input")
+        if isinstance(given, str):
+            messages = [Message("input", "user", [Text("input", given)], given)]
+        else:
+            messages = _leave_hosted_shell(self.read_history(as_list(given), earlier))
+        continues = as_text(body.get("previous_response_id"))
+        stateful = bool(continues or body.get("conversation")) or any(
+            message.role == "system" and is_reference(as_object(message.raw)) for message in messages
+        )
+        return Prompt(
+            model=as_text(body.get("model")),
+            messages=messages,
+            tools=[tool for tool, _ in offered_tools(body) if tool.name],
+            tools_hidden=_hides_tools(body) or (stateful and _may_have_loaded_tools(body, earlier)),
+            # A WebSocket frame is always answered with events.
+            stream=body.get("stream") is True or body.get("type") == "response.create",
+            stateful=stateful,
+            continues=continues,
+            raw=body,
+        )
+
+    def read_message(self, item: Any, path: str) -> Message:
+        return read_item(item, path)
+
+    def read_reply(self, response: Response) -> Reply:
+        events = streams.read_events(response.body)
+        whole = events[0] if events and "output" in events[0] else _assemble(events)
+        items = [read_item(item, f"output[{index}]") for index, item in enumerate(as_list(whole.get("output")))]
+        return Reply(as_text(whole.get("id")), [part for item in _leave_hosted_shell(items) for part in item.parts])
+
+    def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
+        return openai_responses_script.write_reply(exchange.prompt, draft)
+
+    def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
+        return openai_service.write_error(exchange, status, message)
+
+    def answer_side_request(self, request: Request) -> Response | None:
+        if request.method != "POST":
+            return None
+        if request.path.endswith("/responses/input_tokens"):
+            return json_response({"object": "response.input_tokens", "input_tokens": request.size // 4})
+        if request.path.endswith("/v1/conversations") and openai_service.is_for_openai_api(request):
+            created = openai_service.CREATED
+            return json_response(
+                {"id": "conv_scripted", "object": "conversation", "created_at": created, "metadata": {}}
+            )
+        return None
+
+
+def _hides_tools(body: dict[str, Any]) -> bool:
+    """A stored prompt or agent brings its own tools, and an MCP server's can come up for approval."""
+    return any(body.get(key) for key in _STORED_SETUP_KEYS) or any(
+        tool.get("type") == "mcp" and tool.get("require_approval") != "never"
+        for tool in map(as_object, as_list(body.get("tools")))
+    )
+
+
+def _may_have_loaded_tools(body: dict[str, Any], earlier: Sequence[Exchange]) -> bool:
+    """`tools` lasts for one request, but tools that came in as items stay in the server's history."""
+    if any(as_object(tool).get("type") == "tool_search" for tool in as_list(body.get("tools"))):
+        return True
+    last = earlier[-1].prompt if earlier else Prompt("", [])
+    return last.tools_hidden or any(tool.path.startswith("input") for tool in last.tools)
+
+
+def _leave_hosted_shell(messages: list[Message]) -> list[Message]:
+    """Only its call tells that a shell's output came from the provider's container and not from the client."""
+    hosted = set()
+    for index, message in enumerate(messages):
+        item = as_object(message.raw)
+        if item.get("type") == "shell_call" and is_provider_run(item):
+            hosted.add(as_text(item.get("call_id")))
+        elif hosted and message.role == "tool" and as_text(item.get("call_id")) in hosted:
+            messages[index] = Message(message.path, "assistant", [Unknown(message.path, item)], item)
+    return messages
+
+
+def _assemble(events: list[streams.Event]) -> dict[str, Any]:
+    """The response that a stream adds up to."""
+    response: dict[str, Any] = {}
+    items: dict[str, dict[str, Any]] = {}
+    deltas: dict[str, tuple[str, list[str]]] = {}
+    for event in events:
+        item, event_type = as_object(event.get("item")), as_text(event.get("type"))
+        # Copilot changes an item's id from one event to the next, so the index comes first.
+        key = str(event.get("output_index", event.get("item_id") or item.get("id") or item.get("call_id")))
+        if isinstance(event.get("response"), dict):
+            response = event["response"]
+        elif event_type in ("response.output_item.added", "response.output_item.done"):
+            items[key] = item
+            deltas.pop(key, None)
+        elif event_type in _DELTA_FIELDS and key in items:
+            deltas.setdefault(key, (_DELTA_FIELDS[event_type], []))[1].append(as_text(event.get("delta")))
+    for key, (field, pieces) in deltas.items():
+        items[key][field] = "".join(pieces)
+    # The Codex backend leaves the output of its last event empty.
+    return {**response, "output": response.get("output") or list(items.values())}
