@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from wiretest import cassettes
 from wiretest.cassettes.foreign import LAYOUTS
 from wiretest.cassettes.foreign.messages import Pair
 from wiretest.conversation import jsontext
@@ -18,7 +19,8 @@ _SUFFIXES = (".yaml", ".yml", ".json", ".har", ".toml", ".gz")
 # How a JSON object, or a YAML or TOML mapping, opens after any comments. Other files are not read to their end.
 _OPENING = re.compile(r"""(?:\s++|[#%].*+|---.*+)*+(?:(?P<json>\{)|["']?[\w-]++["']?[ \t]*+[:=]|\[\[|<{7})""")
 # A file with one of these that does not parse is a damaged recording. Without, it is someone else's file.
-_JSON_MARK = re.compile(r'"(?:(?:http_)?interactions|exchanges)"\s*:\s*\[|"log"\s*:\s*\{|"wiretest"\s*:\s*\d')
+_OWN_MARK = re.compile(r'"wiretest"\s*:\s*\d+\s*(?:,|}\s*\Z)')
+_JSON_MARK = re.compile(r'"(?:http_)?interactions"\s*:\s*\[|"log"\s*:\s*\{')
 _YAML_MARK = re.compile(r'^"?(?:(?:http_)?interactions"?:|requests:\s++(?:\[]|- (?:!!|body|method|uri)))', re.MULTILINE)
 _TOML_MARK = re.compile(r"^(?:\[\[interactions\]\]|interactions = \[)", re.MULTILINE)
 _REQUEST_LINE = re.compile(r'^([ -]*+)(?:"?request"?:|\[interactions\.request\])', re.MULTILINE)
@@ -36,6 +38,10 @@ def read_recording(path: Path) -> Iterable[Pair]:
         raise _named(path, error) from None
 
 
+def is_own_cassette(path: Path) -> bool:
+    return _is_own(_read_text(path))
+
+
 def request_lines(path: Path, count: int) -> list[int]:
     """The line on which each of the file's `count` requests starts; empty if its layout does not show that."""
     text = _read_text(path)
@@ -50,11 +56,19 @@ def request_lines(path: Path, count: int) -> list[int]:
 
 
 def _read_exchanges(path: Path) -> Iterable[Pair]:
-    document = jsontext.as_object(_parse(_read_text(path)))
+    text = _read_text(path)
+    if _is_own(text):
+        return ((entry.request, entry.response) for entry in cassettes.parse_cassette(text.encode(), path))
+    document = jsontext.as_object(_parse(text))
     for layout in LAYOUTS:
         if (exchanges := layout(document)) is not None:
             return exchanges
     raise _not_a_recording()
+
+
+def _is_own(text: str) -> bool:
+    """The version comes first, or last once a formatter has sorted the keys."""
+    return bool(_OWN_MARK.search(text[:256] + text[-64:])) and text.lstrip().startswith(("{", "<"))
 
 
 def _read_text(path: Path) -> str:
@@ -75,7 +89,7 @@ def _read_text(path: Path) -> str:
         raise WiretestError(error.strerror or str(error)) from None
     except UnicodeDecodeError as error:
         text = data.decode(encoding, errors="replace")
-        if not any(mark.search(text) for mark in (_JSON_MARK, _YAML_MARK, _TOML_MARK)):
+        if not any(mark.search(text) for mark in (_OWN_MARK, _JSON_MARK, _YAML_MARK, _TOML_MARK)):
             raise _not_a_recording() from None
         raise WiretestError(f"byte {error.start} is not valid {error.encoding}; save the file as UTF-8") from None
 

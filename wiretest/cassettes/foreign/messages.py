@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from wiretest.cassettes.compression import decompress
@@ -92,16 +91,19 @@ def _decompressed(headers: dict[str, str], body: bytes) -> bytes:
         return body
     for signature, encoding in _SIGNATURES.items():
         if body.startswith(signature):
-            return decompress({"content-encoding": encoding}, body)
-    with suppress(UnicodeDecodeError):
-        body.decode()
+            return decompress({"content-encoding": encoding}, body)[1]
+    if _is_text(body):
         return body
-    # These two have no signature. A body that neither decodes is binary in its own right.
-    for encoding in ("br", "deflate"):
-        try:
-            return decompress({"content-encoding": encoding}, body) or body
-        except LimitError:
-            raise
-        except WiretestError:
-            continue
-    return body
+    if (declared := decompress(headers, body)[1]) != body:
+        return declared
+    # These two have no signature, so a guess counts only if it gives text.
+    guesses = (decompress({"content-encoding": encoding}, body)[1] for encoding in ("br", "deflate"))
+    return next((guess for guess in guesses if guess and _is_text(guess)), body)
+
+
+def _is_text(body: bytes) -> bool:
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

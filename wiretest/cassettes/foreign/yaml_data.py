@@ -19,7 +19,9 @@ _CONSTANTS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
-    **{".inf": float("inf"), "-.inf": float("-inf"), ".nan": float("nan")},
+    ".inf": float("inf"),
+    "-.inf": float("-inf"),
+    ".nan": float("nan"),
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(\.[0-9]+(?:[eE][-+][0-9]+)?)?")
 _TYPED_TAGS = (":int", ":float", ":bool", ":null", "/long")
