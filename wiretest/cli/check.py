@@ -1,0 +1,94 @@
+"""`wiretest check`: the rules, run over recordings as a linter runs over source files."""
+
+import argparse
+from pathlib import Path
+
+from wiretest.cassettes.recordings import request_lines
+from wiretest.checks.rules import check_rule_names
+from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
+from wiretest.cli.project import Projects, split_words
+from wiretest.cli.walk import Found, walk
+from wiretest.conversation.errors import NotARecordingError, WiretestError
+from wiretest.reports.findings import REPORTS, Tally
+from wiretest.session.traffic import load
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a recording, or a folder to search")
+    parser.add_argument("--format", choices=REPORTS, default="text", help="how to print findings (default: text)")
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="RULE",
+        help="waive a rule, as the `wiretest_allow` pytest option does; repeat it, or use commas",
+    )
+    parser.add_argument("--strict", action="store_true", help="exit with 1 for warnings too")
+    parser.add_argument("--allow-empty", action="store_true", help="exit with 0 if there is no model request to check")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    check = _Check(arguments.format, split_words(arguments.allow))
+    for found in walk(arguments.paths, check.unlisted, "Checking"):
+        check.file(found)
+    tally = check.tally
+    check.report.finish(tally)
+    if tally.unreadable:
+        return FAILED
+    if not tally.model_requests and not arguments.allow_empty:
+        cause = "no recording holds a request to a model" if tally.recordings else "no recording was found"
+        raise WiretestError(f"nothing was checked: {cause}")
+    return FINDINGS if tally.errors or (arguments.strict and tally.warnings) else CLEAN
+
+
+class _Check:
+    def __init__(self, output_format: str, allowed: list[str]) -> None:
+        check_rule_names(allowed)
+        self.report = REPORTS[output_format]()
+        self.tally = Tally()
+        self._allowed = allowed
+        self._projects = Projects()
+
+    def file(self, found: Found) -> None:
+        path = found.path
+        try:
+            traffic = load(path)
+            findings = list(traffic.findings)
+            # A pipe, such as /dev/stdin, cannot be read a second time.
+            lines = request_lines(path, len(traffic.exchanges)) if findings and path.is_file() else []
+        except NotARecordingError as error:
+            self.tally.skipped += 1
+            if found.under is None:
+                complain(f"skipped {error}")
+            return
+        except (WiretestError, OSError) as error:
+            self._unreadable(path, str(error))
+            return
+        self.tally.recordings += 1
+        self.tally.model_requests += sum(exchange.wire is not None for exchange in traffic.exchanges)
+        allowed = self._allowed_for(path)
+        for finding in findings:
+            if finding.rule in allowed:
+                self.tally.allowed += 1
+                continue
+            self.tally.errors += finding.severity == "error"
+            self.tally.warnings += finding.severity == "warning"
+            self.report.finding(path.as_posix(), lines[finding.exchange] if lines else None, finding)
+
+    def unlisted(self, error: OSError) -> None:
+        self._unreadable(Path(error.filename), error.strerror or "it cannot be listed")
+
+    def _unreadable(self, path: Path, problem: str) -> None:
+        cause = problem.removeprefix(str(path)).lstrip(": ")
+        self.tally.unreadable += 1
+        complain(problem if problem.startswith(str(path)) else f"{path}: {cause}")
+        self.report.unreadable(path.as_posix(), cause)
+
+    def _allowed_for(self, path: Path) -> list[str]:
+        project = self._projects.around(path)
+        names = project.words("wiretest_allow")
+        try:
+            check_rule_names(names)
+        except WiretestError as error:
+            raise WiretestError(f"{project.config}: wiretest_allow: {error}") from None
+        return self._allowed + names

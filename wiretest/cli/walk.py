@@ -1,0 +1,73 @@
+"""Goes through the files and folders named on the command line, with a progress bar on a long run."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+# Tools' folders, which hold no one's recordings. Naming one on the command line still walks it.
+_PASSED_OVER = frozenset(
+    (
+        *(".git", ".hg", ".svn", ".jj", ".tox", ".nox", "node_modules", "site-packages"),
+        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+        *("__artifacts__", "__snapshots__"),
+    )
+)
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_PATIENCE_SECONDS = 0.5
+
+
+class Found(NamedTuple):
+    path: Path
+    under: Path | None
+    """The folder that was named; `None` if the file itself was."""
+
+
+def walk(paths: Sequence[Path], on_error: Callable[[OSError], None], activity: str) -> Iterator[Found]:
+    """Each file once, in a stable order. Only one folder's names are held at a time."""
+    files = _files(paths, on_error)
+    started = time.monotonic()
+    for done, found in enumerate(files, 1):
+        yield found
+        if sys.stderr.isatty() and time.monotonic() - started > _PATIENCE_SECONDS:
+            total = sum(1 for _ in _files(paths, lambda error: None))
+            yield from _with_progress(files, activity, done, total)
+
+
+def _files(paths: Sequence[Path], on_error: Callable[[OSError], None]) -> Iterator[Found]:
+    named = {os.path.realpath(path): path for path in paths}
+    for real_path, path in named.items():
+        if not path.is_dir():
+            yield Found(path, None)
+            continue
+        for folder, subfolders, names in os.walk(path, onerror=on_error):
+            real_folder = Path(real_path, os.path.relpath(folder, path))
+            # Whatever was also named by itself has its own turn.
+            subfolders[:] = sorted(
+                name for name in subfolders if str(real_folder / name) not in named and _is_walked(Path(folder, name))
+            )
+            for name in sorted(names):
+                # Opening a pipe or a device could wait for ever.
+                if str(real_folder / name) not in named and (file := Path(folder, name)).is_file():
+                    yield Found(file, path)
+
+
+def _is_walked(folder: Path) -> bool:
+    marks = (folder / mark for mark in _ENVIRONMENT_MARKS)
+    return folder.name not in _PASSED_OVER and not any(map(os.path.exists, marks))
+
+
+def _with_progress(files: Iterator[Found], activity: str, done: int, total: int) -> Iterator[Found]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True, soft_wrap=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # Output goes above the bar if it shares the terminal, and stays where it was sent if it does not.
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        task = progress.add_task(activity, total=total, completed=done)
+        for found in files:
+            yield found
+            progress.advance(task)

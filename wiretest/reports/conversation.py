@@ -1,0 +1,154 @@
+"""A run as text for the terminal. Each request shows only what is new or changed in its history."""
+
+import json
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import groupby
+from textwrap import indent
+from typing import Any
+
+from wiretest.checks.diagnostic import excerpt, printable
+from wiretest.checks.media_support import fate_in_result
+from wiretest.checks.turn import moved_media
+from wiretest.conversation import jsontext, media
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
+from wiretest.conversation.tool_calls import Delivery
+from wiretest.reports.findings import counted
+from wiretest.session.traffic import Traffic
+
+_FATES = {"ignored": ", where this host ignores it", "refused": ", where this host refuses it"}
+_Tree = dict[Hashable, "_Tree"]
+
+
+def conversation_lines(traffic: Traffic, *, full: bool = False) -> Iterator[str]:
+    """`full` prints each text whole. Media stays a label, and secrets stay out, either way."""
+    findings = {index: list(group) for index, group in groupby(traffic.findings, lambda finding: finding.exchange)}
+    shown: _Tree = {}
+    for exchange in traffic.exchanges:
+        yield from _ExchangeText(exchange, full).lines(shown)
+        for finding in findings.get(exchange.index, ()):
+            yield indent(f"{finding.severity}[{finding.rule}] {finding}", "  ")
+        yield ""
+    calls = traffic.tool_calls
+    results = [call.result for call in calls if call.result]
+    yield (
+        f"{counted(len(traffic.exchanges), 'request')}, {counted(len(calls), 'tool call')} "
+        f"({len(results)} answered, {sum(result.is_error for result in results)} flagged as an error), "
+        f"{counted(len(traffic.findings), 'finding')}."
+    )
+
+
+class _ExchangeText:
+    def __init__(self, exchange: Exchange, full: bool) -> None:
+        self._exchange = exchange
+        self._full = full
+
+    def lines(self, shown: _Tree) -> Iterator[str]:
+        exchange, response = self._exchange, self._exchange.response
+        yield self._heading()
+        yield from self._history(shown)
+        if exchange.wire and response.status >= 400:
+            yield from _labelled("provider", self._quote(response.body.decode(errors="replace")))
+
+    def _heading(self) -> str:
+        exchange, request, response = self._exchange, self._exchange.request, self._exchange.response
+        kind = f"{exchange.wire}, {exchange.prompt.model}".rstrip(", ") if exchange.wire else "other traffic"
+        outcome = f"{response.status or 'no answer'}{'' if response.ending == 'complete' else f', {response.ending}'}"
+        # No query: it can hold a key.
+        target = f"{request.method} {request.host}{request.path}"
+        return f"request {exchange.index + 1} ({self._safe(kind)}): {self._safe(target)} -> {outcome}"
+
+    def _history(self, shown: _Tree) -> Iterator[str]:
+        """`shown` is a tree of all histories printed so far, since one run can hold several conversations."""
+        exchange, node = self._exchange, shown
+        for step in exchange.steps:
+            for message in step.said + step.answer:
+                # Agents rewrite the system prompt, which must not make all that follows it look new.
+                branch = shown.setdefault("system", {}) if message.role == "system" else None
+                label = "history" if message.role == "assistant" else message.role
+                for part in message.parts:
+                    if message.role == "assistant" and isinstance(part, Reasoning | Unknown):
+                        continue  # Clients may leave these out or reword them; the reply showed them.
+                    level, key = node if branch is None else branch, _identity(part)
+                    if key not in level:
+                        yield from self._part(label, part, step)
+                    below = level.setdefault(key, {})
+                    node = below if branch is None else node
+        for part in exchange.reply.parts:
+            yield from self._part("model", part, Step())
+            if not isinstance(part, Reasoning | Unknown):
+                node = node.setdefault(_identity(part), {})
+
+    def _part(self, label: str, part: Part, step: Step) -> Iterator[str]:
+        if isinstance(part, ToolResult):
+            return _labelled("result", self._result(part, step))
+        return _labelled(label, self._content(part))
+
+    def _content(self, part: Part) -> list[str]:
+        match part:
+            case Text() | Data() | ToolResult():
+                return self._quote(part.text) if part.text else []
+            case Media():
+                return [self._media(part)]
+            case ToolUse():
+                return [" ".join([f"calls {self._named(part.name, part.id)}", *self._quote(part.arguments)])]
+            case Reasoning():
+                thought = self._quote(part.text) if self._full else []
+                return ["(reasoning, signed)" if part.signature else "(reasoning)", *thought]
+            case Unknown():
+                return [f"(other block) {line}" for line in self._quote(part.raw)]
+
+    def _result(self, result: ToolResult, step: Step) -> Iterator[str]:
+        exchange, call = self._exchange, step.call_of.get(result)
+        flag = "not flagged as an error" if result.can_flag else "no error flag on this wire"
+        name = self._named(call.name if call else result.name, result.id) + ("" if call else ", with no call in sight")
+        yield f"{name}: {'flagged as an error' if result.is_error else flag}"
+        for part in result.content:
+            if isinstance(part, Media):
+                yield f"{self._media(part)} is in the result{_FATES.get(fate_in_result(exchange, part), '')}"
+            else:
+                yield from self._content(part)
+        for found in media.embedded_in(result.text):
+            yield f"{media.label(found.data) if found.data else found.media_type} is in the result as text"
+        for moved in moved_media(Delivery(exchange, step, call, result)) if call else ():
+            yield f"{self._media(moved)} is beside the result, at {self._safe(moved.path)}"
+
+    def _media(self, part: Media) -> str:
+        if part.data is not None:
+            return media.label(part.data)
+        if part.encoded is not None:
+            return f"<{part.kind} that is not base64>"
+        # The query of a signed URL is a credential.
+        return f"<{part.kind} at {self._safe((part.reference or 'no address').partition('?')[0])}>"
+
+    def _named(self, name: str, call_id: str) -> str:
+        return self._safe(f"{name} [{call_id}]" if call_id else name).strip()
+
+    def _quote(self, value: Any) -> list[str]:
+        if not self._full:
+            return [excerpt(self._exchange, value)] if value != "" else []
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
+        return [printable(line) for line in media.conceal(self._exchange.redact(text)).splitlines()]
+
+    def _safe(self, text: str) -> str:
+        return printable(media.conceal(self._exchange.redact(text)))
+
+
+def _labelled(label: str, lines: Iterable[str]) -> Iterator[str]:
+    for number, line in enumerate(lines):
+        yield f"  {'' if number else label:<10}{line}"
+
+
+def _identity(part: Part) -> Hashable:
+    """What the model sees of a part. Cache marks and the ids that clients rewrite are not in it."""
+    match part:
+        case Text() | Data():
+            return part.text
+        case Media():
+            return part.kind, part.encoded, part.reference
+        case ToolUse():
+            return "call", part.name, json.dumps(part.arguments, sort_keys=True, default=repr)
+        case ToolResult():
+            return "result", part.name, part.is_error, *map(_identity, part.content)
+        case Reasoning() | Unknown():
+            return "other", jsontext.dump(part.raw)

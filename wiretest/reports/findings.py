@@ -1,0 +1,96 @@
+"""What `wiretest check` prints. Each report writes as it goes, so it holds nothing back in memory."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+from wiretest.checks.diagnostic import printable
+from wiretest.checks.rules import Finding
+
+
+@dataclass
+class Tally:
+    recordings: int = 0
+    model_requests: int = 0
+    errors: int = 0
+    warnings: int = 0
+    allowed: int = 0
+    skipped: int = 0
+    unreadable: int = 0
+
+    def __str__(self) -> str:
+        checked = f"Checked {counted(self.model_requests, 'model request')} in {counted(self.recordings, 'recording')}"
+        found = [counted(self.errors, "error"), counted(self.warnings, "warning")]
+        if self.allowed:
+            found.append(f"{self.allowed} allowed")
+        return " ".join([f"{checked}: {', '.join(found)}.", *left_out(self.skipped, self.unreadable, "read")])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def left_out(skipped: int, failed: int, verb: str) -> Iterable[str]:
+    if skipped:
+        yield f"{counted(skipped, 'other file')} skipped."
+    if failed:
+        yield f"{counted(failed, 'file')} could not be {verb}."
+
+
+class TextReport:
+    """`file:line: severity[rule] what`, which editors and terminals turn into a link."""
+
+    def finding(self, file: str, line: int | None, finding: Finding) -> None:
+        place = f"{file}:{line}" if line else file
+        print(f"{printable(place)}: {finding.severity}[{finding.rule}] {finding}\n")
+
+    def unreadable(self, file: str, cause: str) -> None:
+        """The command has said so on standard error, which is enough for a person."""
+
+    def finish(self, tally: Tally) -> None:
+        print(tally)
+
+
+class GitHubReport(TextReport):
+    """Workflow commands, which GitHub Actions shows beside the file in a pull request."""
+
+    def finding(self, file: str, line: int | None, finding: Finding) -> None:
+        self._annotate(finding.severity, str(finding), file=file, line=line, title=f"wiretest: {finding.rule}")
+
+    def unreadable(self, file: str, cause: str) -> None:
+        self._annotate("error", printable(cause), file=file, title="wiretest: unreadable file")
+
+    def _annotate(self, level: str, message: str, **properties: str | int | None) -> None:
+        escaped = (
+            f"{name}={_escape(printable(str(value))).replace(':', '%3A').replace(',', '%2C')}"
+            for name, value in properties.items()
+            if value
+        )
+        print(f"::{level} {','.join(escaped)}::{_escape(message)}")
+
+
+class JsonReport(TextReport):
+    """One object, with a finding on each line."""
+
+    def __init__(self) -> None:
+        self._unreadable: list[dict[str, str]] = []
+        self._last = ""
+
+    def finding(self, file: str, line: int | None, finding: Finding) -> None:
+        # A line waits for the next, since only then is it known to need a comma.
+        print(f"  {self._last}," if self._last else '{"findings": [')
+        self._last = json.dumps({"file": file, "line": line, **asdict(finding)})
+
+    def unreadable(self, file: str, cause: str) -> None:
+        self._unreadable.append({"file": file, "cause": cause})
+
+    def finish(self, tally: Tally) -> None:
+        print(f"  {self._last}\n]," if self._last else '{"findings": [],')
+        print(f'"unreadable": {json.dumps(self._unreadable)},\n"summary": {json.dumps(asdict(tally))}}}')
+
+
+REPORTS = {"text": TextReport, "json": JsonReport, "github": GitHubReport}
+
+
+def _escape(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
