@@ -10,19 +10,23 @@ from wiretest.conversation import jsontext, media
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import Media, Message, Part, Reasoning, Role, Text, Tool, ToolResult, ToolUse, Unknown
-from wiretest.wires import streams
+from wiretest.conversation.parts import Media, Message, Part, Reasoning, Role, Tool, ToolResult, ToolUse, Unknown
+from wiretest.wires import blocks, streams
 from wiretest.wires.base import Draft, Wire, json_response
+from wiretest.wires.bedrock_converse import write_bedrock_error
 
 _HOSTED_PATH = re.compile(
     r"/models/(?P<vertex>[^/]+):(?:rawPredict|streamRawPredict)$|/model/(?P<bedrock>.+)/invoke(?:-with-response-stream)?$"
 )
+_MODELS_PATH = re.compile(r"/v1/models(?:/(?P<model>[^/]+))?$")
+_ID_MARKS = {"bedrock": "bdrk_", "vertex": "vrtx_"}
 _ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
     403: "permission_error",
     404: "not_found_error",
+    413: "request_too_large",
     429: "rate_limit_error",
     529: "overloaded_error",
 }
@@ -47,29 +51,29 @@ class Anthropic(Wire):
         return bool(hosted and hosted["vertex"] != "count-tokens" and "anthropic_version" in as_object(request.json))
 
     def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
-        body = request.json
+        body = as_object(request.json)
         hosted = _HOSTED_PATH.search(request.path)
-        tools = [
-            Tool(f"tools[{index}]", as_text(tool.get("name")), tool.get("input_schema"), _tool_kind(tool))
-            for index, tool in enumerate(map(as_object, as_list(body.get("tools"))))
-        ]
-        continues = as_text(as_object(body.get("thread")).get("previous_message_id"))
+        messages = self.read_history(as_list(body.get("messages")), earlier)
+        tools = list(_read_tools(body, messages))
+        thread = as_object(body.get("thread"))
+        continues = as_text(thread.get("previous_message_id"))
+        stateful = bool(continues) or thread.get("type") == "continue"
         return Prompt(
             model=(hosted["vertex"] or hosted["bedrock"]) if hosted else as_text(body.get("model")),
-            messages=self.read_history(as_list(body.get("messages")), earlier),
-            # A toolset has no name of its own, and stands for tools that the body does not list.
+            messages=messages,
             tools=[tool for tool in tools if tool.name],
-            tools_hidden=bool(continues) or not all(tool.name for tool in tools),
+            tools_hidden=stateful or any(map(_toolset_family, tools)),
             stream=body.get("stream") is True or request.path.endswith("-stream"),
-            stateful=bool(continues),
+            stateful=stateful,
             continues=continues,
             raw=body,
         )
 
     def read_message(self, item: Any, path: str) -> Message:
-        message = as_object(item)
-        role = _ROLES.get(as_text(message.get("role")), "user")
-        return Message(path, role, _read_content(message.get("content"), f"{path}.content"), item)
+        if not isinstance(item, dict):
+            return Message(path, "user", [Unknown(path, item)], item)
+        role = _ROLES.get(as_text(item.get("role")), "user")
+        return Message(path, role, _read_content(item.get("content"), f"{path}.content"), item)
 
     def read_reply(self, response: Response) -> Reply:
         if streams.is_aws_stream(response.body):
@@ -81,7 +85,7 @@ class Anthropic(Wire):
         return Reply(as_text(message.get("id")), _read_content(message.get("content"), "content"))
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
-        message = _write_message(exchange.prompt, draft)
+        message = _write_message(exchange, draft)
         if not exchange.prompt.stream:
             return json_response(message)
         events = _write_events(message)
@@ -92,35 +96,75 @@ class Anthropic(Wire):
         )
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
+        if exchange.request.path.endswith(("/invoke", "/invoke-with-response-stream")):
+            return write_bedrock_error(status, message)
         error = {"type": _ERROR_TYPES.get(status, "api_error"), "message": message}
         return json_response({"type": "error", "error": error}, status)
 
     def answer_side_request(self, request: Request) -> Response | None:
         if request.path.endswith(("/messages/count_tokens", "/count-tokens:rawPredict")):
             return json_response({"input_tokens": request.size // 4})
+        # Other APIs list their models at the same path.
+        if request.method == "GET" and "anthropic-version" in request.headers:
+            return _answer_models(request.path)
         return None
 
 
-def _tool_kind(tool: dict[str, Any]) -> str:
-    declared = as_text(tool.get("type"))
-    return "function" if declared in ("", "custom") else declared
+def _answer_models(path: str) -> Response | None:
+    if not (asked := _MODELS_PATH.search(path)):
+        return None
+    name = asked["model"] or "scripted"
+    model = {
+        "id": name,
+        "type": "model",
+        "display_name": name,
+        "created_at": "2026-01-01T00:00:00Z",
+        "lifecycle": "active",
+    }
+    listed = {"data": [model], "has_more": False, "first_id": name, "last_id": name}
+    return json_response(model if asked["model"] else listed)
+
+
+def _read_tools(body: dict[str, Any], messages: Sequence[Message] = ()) -> Iterator[Tool]:
+    """The entries of `tools`, and the tools that a system message adds on the way."""
+    declared = [(f"tools[{index}]", tool) for index, tool in enumerate(as_list(body.get("tools")))]
+    for part in (part for message in messages if message.role == "system" for part in message.parts):
+        if isinstance(part, Unknown) and as_object(part.raw).get("type") == "tool_addition":
+            declared.append((f"{part.path}.tool.definition", as_object(part.raw.get("tool")).get("definition")))
+    for path, raw in declared:
+        tool = as_object(raw)
+        kind = as_text(tool.get("type"))
+        yield Tool(
+            path, as_text(tool.get("name")), tool.get("input_schema"), "function" if kind in ("", "custom") else kind
+        )
+
+
+def _toolset_family(tool: Tool) -> str:
+    """Such as `browser`. A toolset stands for tools that the body does not list; the provider runs those of MCP."""
+    family, found, _ = tool.kind.partition("_toolset")
+    return family if found and family != "mcp" else ""
 
 
 def _read_content(content: Any, path: str) -> list[Part]:
-    if isinstance(content, str):
-        return [Text(path, content)]
-    if isinstance(content, list):
-        return [_read_block(block, f"{path}[{index}]") for index, block in enumerate(content)]
-    return [] if content is None else [Unknown(path, content)]
+    return [inner for part in blocks.read_content(content, path, _read_block) for inner in _unwrap(part)]
 
 
-def _read_block(raw: Any, path: str) -> Part:
-    block = as_object(raw)
+def _unwrap(part: Part) -> list[Part]:
+    """A search result, or a document made of blocks, is read as the text and images that it holds."""
+    match part:
+        case Unknown(raw={"type": "search_result", "content": [_, *_] as content}):
+            return _read_content(content, f"{part.path}.content")
+        case Unknown(raw={"type": "document", "source": {"type": "content", "content": content}}) if content:
+            return _read_content(content, f"{part.path}.source.content")
+    return [part]
+
+
+def _read_block(block: dict[str, Any], path: str) -> Part | None:
     match block.get("type"):
         case "text":
-            return Text(path, as_text(block.get("text")))
+            return blocks.read_text(block.get("text"), path)
         case "tool_use":
-            return ToolUse(path, as_text(block.get("id")), as_text(block.get("name")), block.get("input"), raw=raw)
+            return ToolUse(path, as_text(block.get("id")), as_text(block.get("name")), block.get("input"), raw=block)
         case "tool_result":
             return ToolResult(
                 path,
@@ -128,35 +172,35 @@ def _read_block(raw: Any, path: str) -> Part:
                 content=_read_content(block.get("content"), f"{path}.content"),
                 is_error=block.get("is_error") is True or block.get("status") == "failed",
                 can_flag=True,
-                raw=raw,
+                raw=block,
             )
-        case "image" | "document" if isinstance(block.get("source"), dict):
+        case "image" | "document":
             return _read_media(block, path)
         case "thinking":
-            return Reasoning(path, as_text(block.get("thinking")), as_text(block.get("signature")), raw=raw)
+            return Reasoning(path, as_text(block.get("thinking")), as_text(block.get("signature")), raw=block)
         case "redacted_thinking":
-            return Reasoning(path, signature=as_text(block.get("data")), raw=raw)
-    return Unknown(path, raw)
+            return Reasoning(path, signature=as_text(block.get("data")), raw=block)
+    return None
 
 
-def _read_media(block: dict[str, Any], path: str) -> Part:
-    source = block["source"]
-    if source.get("type") == "text":
-        return Text(f"{path}.source.data", as_text(source.get("data")))
-    return Media(
-        path,
-        block["type"],
-        as_text(source.get("media_type")),
-        encoded=as_text(source.get("data")) if source.get("type") == "base64" else None,
-        reference=as_text(source.get("url") or source.get("file_id")) or None,
-        raw=block,
-    )
+def _read_media(block: dict[str, Any], path: str) -> Part | None:
+    kind, source = block["type"], as_object(block.get("source"))
+    match source:
+        case {"type": "base64", "data": str(encoded)}:
+            return Media(path, kind, as_text(source.get("media_type")), encoded=encoded, raw=block)
+        case {"type": "url", "url": str(url)} if not url.startswith("data:"):
+            return blocks.read_media_url(url, kind, block, path)
+        case {"type": "file", "file_id": file_id}:
+            return blocks.read_media_id(file_id, kind, block, path)
+        case {"type": "text", "data": text} if kind == "document":
+            return blocks.read_text(text, f"{path}.source.data")
+    return None
 
 
 def _assemble(events: list[streams.Event]) -> dict[str, Any]:
     """The message that a stream adds up to."""
     message: dict[str, Any] = {}
-    blocks: dict[str, dict[str, Any]] = {}
+    content: dict[str, dict[str, Any]] = {}
     deltas: dict[tuple[str, str], list[str]] = {}
     for event in events:
         index = str(event.get("index"))
@@ -164,32 +208,35 @@ def _assemble(events: list[streams.Event]) -> dict[str, Any]:
             case "message_start":
                 message = as_object(event.get("message"))
             case "content_block_start":
-                blocks[index] = as_object(event.get("content_block"))
-            case "content_block_delta" if index in blocks:
+                content[index] = as_object(event.get("content_block"))
+            case "content_block_delta" if index in content:
                 for field, piece in as_object(event.get("delta")).items():
                     if field in _DELTA_FIELDS:
                         deltas.setdefault((index, field), []).append(as_text(piece))
     for (index, field), pieces in deltas.items():
         text = "".join(pieces)
         if field != "partial_json":
-            blocks[index][field] = as_text(blocks[index].get(field)) + text
+            content[index][field] = as_text(content[index].get(field)) + text
         elif text:
-            arguments = jsontext.parse(text)
-            blocks[index]["input"] = text if arguments is None else arguments
-    return {**message, "content": [*as_list(message.get("content")), *blocks.values()]}
+            content[index]["input"] = blocks.decode_arguments(text)
+    return {**message, "content": [*as_list(message.get("content")), *content.values()]}
 
 
-def _write_message(prompt: Prompt, draft: Draft) -> dict[str, Any]:
+def _write_message(exchange: Exchange, draft: Draft) -> dict[str, Any]:
+    prompt, mark = exchange.prompt, _ID_MARKS.get(exchange.host, "")
     content: list[dict[str, Any]] = []
     if as_object(prompt.raw.get("thinking")).get("type") in ("enabled", "adaptive"):
-        content.append({"type": "thinking", "thinking": "Scripted reasoning.", "signature": draft.token("think", 64)})
+        content.append(
+            {"type": "thinking", "thinking": blocks.SCRIPTED_REASONING, "signature": draft.token("think", 64)}
+        )
     for index, call in enumerate(draft.calls):
-        call_id = f"toolu_01{draft.token(index, 22)}"
-        content.append({"type": "tool_use", "id": call_id, "name": call.name, "input": call.arguments or {}})
+        use = {"type": "tool_use", "id": f"toolu_{mark}01{draft.token(index, 22)}", "name": call.name}
+        toolset = _toolset_for(call.name, exchange)
+        content.append({**use, "input": blocks.arguments_value(call), **({"toolset_name": toolset} if toolset else {})})
     if not draft.calls:
         content.append({"type": "text", "text": draft.text})
     return {
-        "id": f"msg_01{draft.token('message', 22)}",
+        "id": f"msg_{mark}01{draft.token('message', 22)}",
         "type": "message",
         "role": "assistant",
         "model": prompt.model,
@@ -198,6 +245,21 @@ def _write_message(prompt: Prompt, draft: Draft) -> dict[str, Any]:
         "stop_sequence": None,
         "usage": {"input_tokens": 1, "output_tokens": 1},
     }
+
+
+def _toolset_for(name: str, exchange: Exchange) -> str:
+    """A name that no tool has is taken for a member of the first toolset."""
+    tools = list(_read_tools(_declaring_tools(exchange).prompt.raw))
+    if any(tool.name == name for tool in [*tools, *exchange.prompt.tools]):
+        return ""
+    return next(filter(None, map(_toolset_family, tools)), "")
+
+
+def _declaring_tools(exchange: Exchange) -> Exchange:
+    """A thread keeps the tools of the last request that declared any."""
+    while "tools" not in exchange.prompt.raw and exchange.steps and (source := exchange.steps[0].source):
+        exchange = source
+    return exchange
 
 
 def _write_events(message: dict[str, Any]) -> Iterator[streams.Event]:

@@ -7,11 +7,14 @@ from wiretest.conversation.http import Request
 
 PROVIDER_HOSTS = {
     "anthropic": r"api\.anthropic\.com",
-    "azure": r".+\.(openai\.azure|cognitiveservices\.azure|services\.ai\.azure|inference\.ai\.azure)\.(com|us|cn)",
+    "azure": (
+        r".+\.((openai|cognitiveservices|(services|inference|models)\.ai)\.azure|api\.cognitive\.microsoft)"
+        r"\.(com|us|cn)"
+    ),
     "bedrock": r"(.+\.)?bedrock(-runtime|-mantle)?(-fips)?\..+\.(amazonaws\.com|api\.aws)",
     "codex": r"chatgpt\.com",
     "cohere": r"api\.cohere\.(com|ai)",
-    "copilot": r"(.+\.)?githubcopilot\.com",
+    "copilot": r"(.+\.)?githubcopilot\.com|copilot-api\..+\.ghe\.com",
     "deepseek": r"api\.deepseek\.com",
     "gemini": r"generativelanguage\.googleapis\.com",
     "groq": r"api\.groq\.com",
