@@ -24,6 +24,7 @@ from wiretest.conversation.parts import (
 )
 from wiretest.wires import streams
 from wiretest.wires.base import Draft, Wire, json_response
+from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments
 
 # A model's ARN holds slashes once the path is decoded.
 _PATH = re.compile(r"(?:^|/)model/(?P<model>.+)/(?P<action>converse|converse-stream|count-tokens)$")
@@ -244,10 +245,7 @@ def _finish_block(start: dict[str, Any], deltas: list[dict[str, Any]]) -> Iterat
     if text := "".join(as_text(delta.get("text")) for delta in deltas):
         yield {"text": text}
     if "toolUse" in start:
-        # A call without arguments streams no text at all.
-        arguments = joined("toolUse", "input") or "{}"
-        parsed = jsontext.parse(arguments)
-        yield {"toolUse": {**as_object(start["toolUse"]), "input": arguments if parsed is None else parsed}}
+        yield {"toolUse": {**as_object(start["toolUse"]), "input": decode_arguments(joined("toolUse", "input"))}}
     elif start:
         yield start
 
@@ -257,11 +255,11 @@ def _write_content(prompt: Prompt, draft: Draft) -> list[dict[str, Any]]:
     options = as_object(prompt.raw.get("additionalModelRequestFields"))
     # Bedrock takes Claude's setting under either name.
     if as_object(options.get("thinking") or options.get("reasoning_config")).get("type") in ("enabled", "adaptive"):
-        written = {"text": "Scripted reasoning.", "signature": draft.token("think", 64)}
+        written = {"text": SCRIPTED_REASONING, "signature": draft.token("think", 64)}
         content.append({"reasoningContent": {"reasoningText": written}})
     for index, call in enumerate(draft.calls):
         call_id = f"tooluse_{draft.token(index, 22)}"
-        content.append({"toolUse": {"toolUseId": call_id, "name": call.name, "input": call.arguments or {}}})
+        content.append({"toolUse": {"toolUseId": call_id, "name": call.name, "input": arguments_value(call)}})
     return content if draft.calls else [*content, {"text": draft.text}]
 
 

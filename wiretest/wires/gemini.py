@@ -31,6 +31,7 @@ from wiretest.conversation.parts import (
 )
 from wiretest.wires import streams
 from wiretest.wires.base import Draft, Wire, json_response
+from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value
 from wiretest.wires.hosts import gemini_version
 
 _STREAM_VERB = ":streamGenerateContent"
@@ -121,7 +122,7 @@ class Gemini(Wire):
         prompt, parts = exchange.prompt, _write_parts(exchange, draft)
         if not prompt.stream:
             return json_response(_write_chunk(prompt, draft, parts, last=True))
-        if draft.text:
+        if draft.text and not draft.calls:
             parts[-1:] = [{"text": piece} for piece in streams.in_pieces(draft.text)]
         chunks = [_write_chunk(prompt, draft, [part], last=part is parts[-1]) for part in parts]
         return streams.write_sse(chunks) if "alt=sse" in exchange.request.query else json_response(chunks)
@@ -298,23 +299,23 @@ def _add_argument(call: dict[str, Any], partial: dict[str, Any], open_paths: set
     key: str | int = "args"
     for *names, index in steps:
         shape = list if index else dict
-        if not isinstance(owner[key] if isinstance(owner, list) else owner.get(key), shape):
+        if not isinstance(_member(owner, key), shape):
             owner[key] = shape()
         owner = owner[key]
         # Elements arrive in order, so an index is never past the next free one.
         key = min(int(index), len(owner)) if index else "".join(names)
         if key == len(owner):
             owner.append(None)
-    value = next((partial[key] for key in _value_keys(partial)), None)
+    values = (_get(partial, field) for field in ("stringValue", "numberValue", "boolValue"))
+    value = next((value for value in values if value is not None), None)
     if json_path in open_paths:
-        value = as_text(owner[key] if isinstance(owner, list) else owner.get(key)) + as_text(value)
+        value = as_text(_member(owner, key)) + as_text(value)
     owner[key] = value
     (open_paths.add if _get(partial, "willContinue") else open_paths.discard)(json_path)
 
 
-def _value_keys(partial: dict[str, Any]) -> Iterator[str]:
-    keys = (_spelling(partial, key) for key in ("stringValue", "numberValue", "boolValue"))
-    return (key for key in keys if partial.get(key) is not None)
+def _member(owner: Any, key: str | int) -> Any:
+    return owner.get(key) if isinstance(owner, dict) else owner[key]
 
 
 def _write_parts(exchange: Exchange, draft: Draft) -> list[dict[str, Any]]:
@@ -325,11 +326,11 @@ def _write_parts(exchange: Exchange, draft: Draft) -> list[dict[str, Any]]:
     gives_ids = signs and not ("/v1/" in path and "/publishers/" in path)
     parts: list[dict[str, Any]] = []
     if _get(_get(_get(prompt.raw, "generationConfig"), "thinkingConfig"), "includeThoughts"):
-        parts.append({"text": "Scripted reasoning.", "thought": True})
+        parts.append({"text": SCRIPTED_REASONING, "thought": True})
     for index, call in enumerate(draft.calls):
         call_id = {"id": draft.token(index, 8).lower()} if gives_ids else {}
         signature = {"thoughtSignature": write_signature(draft)} if signs and not index else {}
-        parts.append({"functionCall": {"name": call.name, "args": call.arguments or {}, **call_id}, **signature})
+        parts.append({"functionCall": {"name": call.name, "args": arguments_value(call), **call_id}, **signature})
     return parts if draft.calls else [*parts, {"text": draft.text}]
 
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from typing import Any
 
-from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
@@ -28,6 +27,7 @@ from wiretest.conversation.parts import (
 )
 from wiretest.wires import streams
 from wiretest.wires.base import Draft, Wire, json_response
+from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments
 from wiretest.wires.gemini import write_signature
 
 _ROLES: dict[str, Role] = {
@@ -196,8 +196,7 @@ def _finish_step(step: dict[str, Any], deltas: list[dict[str, Any]]) -> dict[str
     if summary:
         step["summary"] = [*as_list(step.get("summary")), *summary]
     if written := "".join(arguments):
-        parsed = jsontext.parse(written)
-        step["arguments"] = written if parsed is None else parsed
+        step["arguments"] = decode_arguments(written)
     if step.get("type") == "text":
         step["text"] = as_text(step.get("text")) + "".join(text)
     elif text:
@@ -208,11 +207,15 @@ def _finish_step(step: dict[str, Any], deltas: list[dict[str, Any]]) -> dict[str
 def _write_interaction(prompt: Prompt, draft: Draft) -> dict[str, Any]:
     thought: dict[str, Any] = {"type": "thought", "signature": write_signature(draft)}
     if as_object(prompt.raw.get("generation_config")).get("thinking_summaries") == "auto":
-        thought["summary"] = [{"type": "text", "text": "Scripted reasoning."}]
+        thought["summary"] = [{"type": "text", "text": SCRIPTED_REASONING}]
     steps = [
-        {"type": "function_call", "id": draft.token(index, 8).lower(), "name": call.name, "arguments": arguments}
+        {
+            "type": "function_call",
+            "id": draft.token(index, 8).lower(),
+            "name": call.name,
+            "arguments": arguments_value(call),
+        }
         for index, call in enumerate(draft.calls)
-        for arguments in [call.arguments or {}]
     ]
     return {
         "id": f"v1_{draft.token('interaction', 40)}",

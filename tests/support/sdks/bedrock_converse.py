@@ -3,7 +3,6 @@
 Claude refuses an image inside a failed result, so that image follows the turn's results.
 """
 
-import base64
 import json
 from contextlib import closing
 from functools import cache
@@ -12,7 +11,9 @@ import boto3
 import botocore.session
 from botocore.loaders import create_loader
 
-from tests.support.sdks import PROMPT, SCHEMA, TOOLS, WRONG_NAME
+from tests.support.sdks import PROMPT, SCHEMA, TOOLS
+from tests.support.sdks.loop import as_sent, name_as_sent
+from wiretest.conversation.media import sniff
 
 WIRE = "bedrock-converse"
 MODEL = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
@@ -65,14 +66,12 @@ def _gather(events):
 
 
 def _answer(call, outcome, fault, moved):
-    if fault == "misname":
-        call["name"] = WRONG_NAME
+    text, image = as_sent(outcome, fault)
+    call["name"] = name_as_sent(call["name"], fault)
     # A failed result cannot be empty.
-    text = outcome.text or ("failed" if outcome.failed else "")
-    content = [{"text": text}] if text else []
-    if outcome.image is not None and fault == "image-as-text":
-        content.append({"text": json.dumps({"type": "image", "data": base64.b64encode(outcome.image).decode()})})
-    elif outcome.image is not None and fault != "drop-image":
-        (moved if outcome.failed else content).append({"image": {"format": "png", "source": {"bytes": outcome.image}}})
+    content = [{"text": text or "failed"}] if text or outcome.failed else []
+    if image:
+        block = {"image": {"format": sniff(image).removeprefix("image/"), "source": {"bytes": image}}}
+        (moved if outcome.failed else content).append(block)
     flag = {"status": "error"} if outcome.failed and fault != "drop-flag" else {}
     return {"toolResult": {"toolUseId": call["toolUseId"], "content": content or [{"text": ""}], **flag}}

@@ -1,9 +1,9 @@
-import base64
-
 from google import genai
 from google.genai import types
 
-from tests.support.sdks import PROMPT, SCHEMA, TOOLS, WRONG_NAME
+from tests.support.sdks import PROMPT, SCHEMA, TOOLS
+from tests.support.sdks.loop import as_sent, name_as_sent
+from wiretest.conversation.media import sniff
 
 WIRE = "gemini"
 MODEL = "gemini-3.5-flash"
@@ -61,18 +61,13 @@ class _Chat:
 
     def _answer(self, call, moved):
         outcome = self.tools[call.name]
-        if self.fault == "misname":
-            call.name = WRONG_NAME
-        key = "error" if outcome.failed and self.fault != "drop-flag" else "output"
-        # The flag is the key's value, so a failure needs some text.
-        text = outcome.text or ("failed" if outcome.failed else "")
-        result = types.FunctionResponse(id=call.id, name=call.name, response={key: text})
-        if outcome.image is None or self.fault == "drop-image":
-            return result
-        if self.fault == "image-as-text":
-            result.response["image"] = base64.b64encode(outcome.image).decode()
-        elif self.nests_media:
-            result.parts = [types.FunctionResponsePart.from_bytes(data=outcome.image, mime_type="image/png")]
-        else:
-            moved.append(types.Part.from_bytes(data=outcome.image, mime_type="image/png"))
+        text, image = as_sent(outcome, self.fault)
+        call.name = name_as_sent(call.name, self.fault)
+        # An empty `error` is no flag.
+        response = {"error": text or "failed"} if outcome.failed and self.fault != "drop-flag" else {"output": text}
+        result = types.FunctionResponse(id=call.id, name=call.name, response=response)
+        if image and self.nests_media:
+            result.parts = [types.FunctionResponsePart.from_bytes(data=image, mime_type=sniff(image))]
+        elif image:
+            moved.append(types.Part.from_bytes(data=image, mime_type=sniff(image)))
         return result

@@ -1,10 +1,11 @@
 """The loop resends its history. With `stateful` it names the previous interaction instead."""
 
-import base64
 import json
 
-from tests.support.sdks import PROMPT, SCHEMA, TOOLS, WRONG_NAME
+from tests.support.sdks import PROMPT, SCHEMA, TOOLS
 from tests.support.sdks.gemini import connect
+from tests.support.sdks.loop import as_sent, encode, name_as_sent
+from wiretest.conversation.media import sniff
 
 WIRE = "gemini-interactions"
 MODEL = "gemini-3.5-flash"
@@ -72,11 +73,10 @@ class _Chat:
 
     def _answer(self, call):
         outcome = self.tools[call["name"]]
-        if self.fault == "misname":
-            call["name"] = WRONG_NAME
-        blocks = [{"type": "text", "text": outcome.text}] if outcome.text else []
-        if outcome.image is not None and self.fault != "drop-image":
-            image = {"type": "image", "mime_type": "image/png", "data": base64.b64encode(outcome.image).decode()}
-            blocks.append({"type": "text", "text": json.dumps(image)} if self.fault == "image-as-text" else image)
+        text, image = as_sent(outcome, self.fault)
+        call["name"] = name_as_sent(call["name"], self.fault)
+        blocks = [{"type": "text", "text": text}] if text else []
+        if image:
+            blocks.append({"type": "image", "mime_type": sniff(image), "data": encode(image)})
         flag = {"is_error": True} if outcome.failed and self.fault != "drop-flag" else {}
         return {"type": "function_result", "call_id": call["id"], "name": call["name"], "result": blocks or "", **flag}
