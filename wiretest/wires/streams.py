@@ -3,10 +3,12 @@
 Readers return the JSON objects that arrived whole, and stop at damage, since a stream can be cut anywhere.
 """
 
+import json
 import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from wiretest.conversation import jsontext
@@ -26,9 +28,21 @@ def read_events(body: bytes) -> list[Event]:
         values = [jsontext.parse(data) for data in _sse_data(body)]
     elif (whole := jsontext.parse(body)) is not None:
         values = whole if isinstance(whole, list) else [whole]
+    elif body.lstrip().startswith(b"["):
+        values = _before_cut(body)
     else:
         values = [jsontext.parse(line) for line in body.splitlines()]
     return [value for value in values if isinstance(value, dict)]
+
+
+def _before_cut(array: bytes) -> list[Any]:
+    """The whole elements of an array that Gemini began to stream."""
+    text, end, values = array.decode(errors="replace"), 0, []
+    with suppress(ValueError, RecursionError):
+        while True:
+            value, end = json.JSONDecoder().raw_decode(text, text.index("{", end))
+            values.append(value)
+    return values
 
 
 def _sse_data(body: bytes) -> Iterator[bytes]:
