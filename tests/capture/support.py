@@ -70,7 +70,7 @@ def live_server():
 
 
 @contextmanager
-def streaming_server(ending="complete"):
+def streaming_server(ending="complete", first=b"first"):
     """Sends the chunk `first`, and only once `.go_on` is set, `second` and the end."""
     with live_server() as server:
 
@@ -78,7 +78,8 @@ def streaming_server(ending="complete"):
             def do_POST(self):
                 self.rfile.read(int(self.headers.get("content-length", 0)))
                 self.close_connection = True
-                self.wfile.write(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n5\r\nfirst\r\n")
+                self.wfile.write(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n")
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(first), first))
                 if server.go_on.wait(PATIENCE) and ending != "never":
                     self.wfile.write(b"6\r\nsecond\r\n" + (b"0\r\n\r\n" if ending == "complete" else b""))
 

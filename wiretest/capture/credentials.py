@@ -1,14 +1,24 @@
 """Dummy settings that let every SDK build a client and sign a request with no account."""
 
 import os
+import sys
 import threading
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
+from wiretest.capture.patching import Patch
 from wiretest.capture.tokens import DUMMY_AWS_KEY_ID, DUMMY_KEY, answer_token_exchange, is_token_exchange
 
-__all__ = ["DUMMY_ENVIRONMENT", "DummyCredentials", "answer_token_exchange", "is_token_exchange", "missing_settings"]
+__all__ = [
+    "DUMMY_ENVIRONMENT",
+    "DummyCredentials",
+    "answer_token_exchange",
+    "is_token_exchange",
+    "missing_settings",
+    "remove_restored_dummies",
+]
 
 _KEYS = (
     "AZURE_API_KEY",
@@ -35,6 +45,7 @@ _SETTINGS: list[tuple[dict[str, str], tuple[str, ...]]] = [
     ({"AWS_DEFAULT_REGION": "us-east-1", "AWS_REGION": "us-east-1"}, ()),
     ({"GOOGLE_APPLICATION_CREDENTIALS": str(Path(__file__).with_name("dummy_google_credentials.json"))}, ()),
     ({"GOOGLE_CLOUD_PROJECT": "wiretest-dummy"}, ("GCLOUD_PROJECT",)),
+    ({"ANTHROPIC_VERTEX_PROJECT_ID": "wiretest-dummy"}, ()),
     ({"CLOUD_ML_REGION": "global"}, ()),
     # These keep SDKs from probing metadata addresses.
     ({"AWS_EC2_METADATA_DISABLED": "true"}, ()),
@@ -59,6 +70,7 @@ def missing_settings(environment: Mapping[str, str]) -> dict[str, str]:
 _lock = threading.Lock()
 _started: set["DummyCredentials"] = set()
 _supplied: dict[str, str] = {}
+_displaced: dict[str, str] = {}
 
 
 class DummyCredentials:
@@ -76,7 +88,51 @@ class DummyCredentials:
             _started.discard(self)
             if _started:
                 return
-            for name, value in _supplied.items():
-                if os.environ.get(name) == value:
-                    del os.environ[name]
+            _displaced.update(_remove(_supplied))
             _supplied.clear()
+            _forget_cached_dummies()
+
+
+def remove_restored_dummies() -> None:
+    """Call after a test's teardown. A monkeypatch that is undone after `stop` puts back the dummy that it replaced."""
+    with _lock:
+        if not _started:
+            _remove(_displaced)
+            _displaced.clear()
+
+
+def _remove(dummies: dict[str, str]) -> dict[str, str]:
+    """Gives those that the user has changed, which stay as they are."""
+    changed = {}
+    for name, value in dummies.items():
+        if os.environ.get(name) == value:
+            del os.environ[name]
+        else:
+            changed[name] = value
+    return changed
+
+
+def _forget_cached_dummies() -> None:
+    """The default clients of these SDKs read the environment once, and a later test may be recording."""
+    session = getattr(getattr(sys.modules.get("boto3"), "DEFAULT_SESSION", None), "_session", None)
+    credentials = getattr(session, "_credentials", None)
+    if session and getattr(credentials, "method", "") == "env" and vars(credentials).get("secret_key") == DUMMY_KEY:
+        session._credentials = None
+    openai: Any = sys.modules.get("openai")
+    if getattr(openai, "api_key", None) == DUMMY_KEY:
+        openai.api_key = openai._client = None
+
+
+def _wrap_has_openai_key(original: Any, _: Any) -> Any:
+    return lambda: os.environ.get("OPENAI_API_KEY") != DUMMY_KEY and original()
+
+
+def _wrap_has_azure_key(original: Any, openai: Any) -> Any:
+    return lambda: (os.environ.get("AZURE_OPENAI_API_KEY") != DUMMY_KEY or bool(openai.azure_endpoint)) and original()
+
+
+# openai's default client chooses its service by the keys that are set, and refuses to choose between two.
+PATCHES = [
+    Patch("openai", "_has_openai_credentials", _wrap_has_openai_key),
+    Patch("openai", "_has_azure_credentials", _wrap_has_azure_key),
+]

@@ -238,12 +238,12 @@ def _wrap_getresponse(original: Any, _: Any) -> Any:
     return getresponse
 
 
-def _wrap_connect(original: Any, _: Any) -> Any:
+def _wrap_connect(original: Any, module: Any) -> Any:
     def connect(connection: Any) -> None:
         # Connecting ahead of the request is put off, as `send` connects if the request does go out.
-        # A subclass that extends this method needs the socket at once.
-        can_wait = type(connection).connect is connect and not is_loopback(connection._tunnel_host or connection.host)
-        if not can_wait or watching() is None:
+        # A subclass that extends this method needs the socket at once, as does a test that waits for its server.
+        is_probe = module.__name__ == "http.client" and is_loopback(connection._tunnel_host or connection.host)
+        if is_probe or type(connection).connect is not connect or watching() is None:
             original(connection)
 
     return connect

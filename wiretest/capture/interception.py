@@ -5,9 +5,12 @@ import threading
 from wiretest.capture import (
     aiohttp_adapter,
     backoff,
+    credentials,
     guard,
     http_client_adapter,
     httpx_adapter,
+    rivals,
+    tornado_adapter,
     urllib3_adapter,
     workers,
 )
@@ -20,9 +23,12 @@ PATCHES = [
     *http_client_adapter.PATCHES,
     *urllib3_adapter.PATCHES,
     *aiohttp_adapter.PATCHES,
+    *tornado_adapter.PATCHES,
+    *rivals.PATCHES,
     *guard.PATCHES,
     *workers.PATCHES,
     *backoff.PATCHES,
+    *credentials.PATCHES,
 ]
 _patcher = Patcher(PATCHES)
 _arming = threading.Lock()
@@ -37,6 +43,7 @@ class Interception:
 
     def start(self) -> None:
         if self._route is None:
+            rivals.refuse_active_recorder()
             with _arming:
                 _patcher.arm()
             self._route = Route(self._listener)

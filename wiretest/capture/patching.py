@@ -19,6 +19,7 @@ Wrap = Callable[[Any, Any], Any]
 class Patch:
     def __init__(self, module: str, target: str, wrap: Wrap) -> None:
         self.module = module
+        self.target = target
         self._owner, _, self._name = target.rpartition(".")
         self._wrap = wrap
 
@@ -84,6 +85,8 @@ class _PatchingLoader:
         return getattr(self._loader, name)
 
     def exec_module(self, module: ModuleType) -> None:
-        module.__loader__ = self._spec.loader = self._loader
+        self._spec.loader = self._loader
+        if module.__loader__ is self:
+            module.__loader__ = self._loader
         self._loader.exec_module(module)
         self._patcher.patch(self._spec.name, module)

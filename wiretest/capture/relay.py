@@ -110,7 +110,7 @@ def watching() -> Route | None:
 def ask(route: Route, request: Request) -> Playback | Passage:
     if request.headers.get("upgrade", "").lower() == "websocket":
         # What follows the handshake is no HTTP, so it is a connection like any other.
-        route.listener.check_connection(request.host, _port(request.url))
+        ask_to_connect(route, request.url)
         return Passage()
     outcome = route.listener.answer(request)
     route.playing = isinstance(outcome, Response)
@@ -119,6 +119,7 @@ def ask(route: Route, request: Request) -> Playback | Passage:
     return Passage(None if outcome is None else Recording(route, request, outcome))
 
 
-def _port(url: str) -> int:
+def ask_to_connect(route: Route, url: str) -> None:
     parts = urlsplit(url)
-    return parts.port or (443 if parts.scheme in ("https", "wss") else 80)
+    port = parts.port or (443 if parts.scheme in ("https", "wss") else 80)
+    route.listener.check_connection(parts.hostname or "", port)

@@ -9,6 +9,7 @@ import sys
 import threading
 from contextlib import suppress
 from contextvars import ContextVar
+from itertools import count
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from wiretest.capture.seam import Listener, Refused
@@ -24,12 +25,15 @@ AMBIGUOUS = (
 
 class Binding(NamedTuple):
     route: "Route"
-    origin: Literal["opened", "thread", "job"]
-    """The session was opened in this context, started this thread, or gave this worker its present job."""
+    origin: Literal["opened", "thread", "job", "runner"]
+    """The session was opened in this context, started this thread, gave this worker its present job,
+    or merely was open when a task that runs test after test began."""
 
 
 binding: ContextVar[Binding | None] = ContextVar("wiretest_binding", default=None)
 _lock = threading.Lock()
+ticks = count(1)
+"""Puts events of different threads in order."""
 _open: tuple["Route", ...] = ()
 """Oldest first. Replaced, never changed, so that it is read with no lock."""
 
@@ -46,26 +50,38 @@ class Route:
         """The name that each address was looked up by."""
         self.playing = False
         """The latest response was played, so there is no server to wait for."""
-        self.is_open = True
+        self.closed_at = 0
         self.thread = threading.current_thread()
         self.task = _current_task()
-        bound = binding.get()
-        self.parent = _nearest_open(bound.route) if bound else None
+        self.parent = self._find_parent()
         self.left_behind = False
         """Closed, and gone from the opener's context. Only work that the session started still holds it."""
         self._token = binding.set(Binding(self, "opened"))
         with _lock:
             _open = (*_open, self)
 
+    def _find_parent(self) -> "Route | None":
+        bound = binding.get()
+        nearest = _nearest_open(bound.route) if bound else None
+        for route in reversed(_open):
+            # Seen from outside the event loop, a session that a task keeps open is an async fixture's.
+            if route is nearest or (self.task is None and route.task and route.thread is self.thread):
+                return route
+        return None
+
     def close(self) -> None:
         global _open
         with _lock:
-            self.is_open = False
+            self.closed_at = next(ticks)
             _open = tuple(route for route in _open if route is not self)
         if binding.get() == (self, "opened"):
             with suppress(ValueError):  # Closed from another context.
                 binding.reset(self._token)
                 self.left_behind = True
+
+    @property
+    def is_open(self) -> bool:
+        return not self.closed_at
 
     @property
     def is_fixture(self) -> bool:
@@ -96,9 +112,11 @@ def candidates() -> tuple[Route, ...]:
         return (route,)
     if nearest := _nearest_open(route):
         return (_innermost(nearest, bound) if len(_open) > 1 else nearest,)
-    # A task can go on to serve later tests, as anyio's test runner does, so an open session comes first.
-    outlived = route.left_behind and (
-        threading.current_thread() is not route.thread or _current_task() not in (None, route.task)
+    # A task can go on to serve later tests, so an open session comes first.
+    outlived = (
+        route.left_behind
+        and bound.origin == "opened"
+        and (threading.current_thread() is not route.thread or _current_task() not in (None, route.task))
     )
     return _unclaimed() or ((route,) if outlived else ())
 

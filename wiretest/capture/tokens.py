@@ -47,6 +47,9 @@ def answer_token_exchange(request: Request) -> Response | None:
     elif path == "/federation/credentials" and "x-amz-sso_bearer_token" in request.headers:
         keys = {"accessKeyId": DUMMY_AWS_KEY_ID, "secretAccessKey": DUMMY_KEY, "sessionToken": DUMMY_KEY}
         return _json(roleCredentials={**keys, "expiration": _expiry() * 1000})
+    elif path.endswith("/allowedLocations") and request.host.startswith("iamcredentials."):
+        # google-auth asks this in a background thread once it has a token.
+        return _json(locations=[], encodedLocations="0x0")
     elif path.endswith("/oauth2/token") and "resource=" in request.query:  # An Azure managed identity.
         return _oauth()
     elif path.endswith("/.well-known/openid-configuration") and _AZURE_HOST.fullmatch(request.host):
@@ -91,7 +94,7 @@ def _sts(form: str) -> Response | None:
 
 def _id_token() -> str:
     """Clients read the expiry from it, and do not check its signature."""
-    parts = ({"alg": "none", "typ": "JWT"}, {"sub": "wiretest-dummy", "exp": _expiry()}, {})
+    parts = ({"alg": "none", "typ": "JWT"}, {"sub": "wiretest-dummy", "exp": _expiry()}, "unsigned")
     return ".".join(urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts)
 
 

@@ -13,6 +13,8 @@ from wiretest.capture.routing import Binding, Route, binding
 from wiretest.capture.seam import Refused
 from wiretest.conversation.errors import WiretestError
 
+_GIVERS = "_wiretest_givers"
+
 
 def _giver() -> Route | None:
     routes = routing.candidates()
@@ -42,7 +44,7 @@ def _wrap_thread_start(original: Any, _: Any) -> Any:
 
 
 def _run_job(route: Route | None, out: Passage | None, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    bound, passing = binding.set(route and Binding(route, "job")), passage.set(out)
+    bound, passing = binding.set(Binding(route, "job") if route else None), passage.set(out)
     try:
         return job(*args, **kwargs)
     finally:
@@ -79,36 +81,49 @@ def _wrap_pool_method(original: Any, _: Any) -> Any:
     return give
 
 
+def _wrap_test_runner(original: Any, _: Any) -> Any:
+    async def run_tests(*args: Any) -> Any:
+        # This one task runs later tests too, and must not be taken for work that a session left behind.
+        if bound := binding.get():
+            binding.set(Binding(bound.route, "runner"))
+        return await original(*args)
+
+    return run_tests
+
+
 def _wrap_queue_put(original: Any, _: Any) -> Any:
     def put(queue: Any, item: Any) -> None:
         original(queue, item)
-        route = _giver()
-        if route is not None or "_wiretest_givers" in vars(queue):
-            vars(queue).setdefault("_wiretest_givers", deque()).append(route)
+        vars(queue).setdefault(_GIVERS, deque()).append((_giver(), next(routing.ticks)))
 
     return put
 
 
 def _wrap_queue_get(original: Any, _: Any) -> Any:
     def get(queue: Any) -> Any:
-        # The givers line up with the newest items: older ones were put outside any session.
-        givers, giver = vars(queue).get("_wiretest_givers", ()), None
+        # The givers line up with the newest items: older ones were put before any session opened.
+        givers, given = vars(queue).get(_GIVERS, ()), None
         while givers and len(givers) >= len(queue.queue):
-            giver = givers.popleft()
-        if not _on_main_thread():
-            _serve(giver)
+            given = givers.popleft()
+        if given is not None and not _on_main_thread():
+            _serve(*given)
         return original(queue)
 
     return get
 
 
-def _serve(giver: Route | None) -> None:
-    """A thread that takes from a queue is a home-made pool worker, unless it is busy for an open session."""
+def _serve(giver: Route | None, given_at: int) -> None:
+    """A thread that takes from a queue is a home-made pool worker, and from now on works for the giver."""
     bound = binding.get()
-    if bound and bound.route.is_open and (bound.origin == "opened" or giver is None or not giver.is_open):
-        return
-    if bound or giver:
-        binding.set(giver and Binding(giver, "job"))
+    if bound is None:
+        may_change = giver is not None
+    elif bound.route.is_open:
+        may_change = bound.origin != "opened" and giver is not None and giver.is_open
+    else:
+        # What was queued before its session closed is that session's unfinished work.
+        may_change = given_at > bound.route.closed_at or (giver is not None and giver.is_open)
+    if may_change:
+        binding.set(Binding(giver, "job") if giver else None)
 
 
 PATCHES = [
@@ -118,6 +133,7 @@ PATCHES = [
         Patch("multiprocessing.pool", f"ThreadPool.{method}", _wrap_pool_method)
         for method in ("apply_async", "_map_async", "imap", "imap_unordered")
     ),
+    Patch("anyio._backends._asyncio", "TestRunner._run_tests_and_fixtures", _wrap_test_runner),
     Patch("queue", "Queue._put", _wrap_queue_put),
     Patch("queue", "Queue._get", _wrap_queue_get),
 ]
