@@ -92,6 +92,8 @@ class Support(NamedTuple):
     fate: Fate
     grade: str
     source: str
+    says: str = ""
+    """A fragment of the provider's error."""
 
 
 _ALL = "image document audio video"
@@ -99,6 +101,7 @@ _CHAT = "openai-chat"
 _CONVERSE = "bedrock-converse"
 _MATRIX = "lm15-dev/lm15-contract, research/tool-result-content"
 _RECORDED = "recordings in pydantic/pydantic-ai"
+_USER_ONLY = "Image URLs are only allowed for messages with role 'user'"
 BEFORE_GEMINI_3 = (0, 3)
 FROM_GEMINI_3 = (3, 100)
 
@@ -107,12 +110,14 @@ SUPPORT = (
     Support(Where("anthropic", "deepseek"), _ALL, "unknown", "C", _MATRIX),
     Support(Where("anthropic"), "image document", "seen", "A", "anthropic SDK types"),
     Support(Where(_CHAT, "openai"), _ALL, "ignored", "B", "OpenHands/OpenHands#7700; openai/openai-openapi#523"),
+    Support(Where(_CHAT, "azure", "gpt-4o"), _ALL, "refused", "A", "a recording in crmne/ruby_llm", _USER_ONLY),
     Support(Where(_CHAT, "azure groq"), _ALL, "refused", "C", _MATRIX),
     Support(Where(_CHAT, "gemini"), "image", "refused", "B", "several codebases quote the error"),
     Support(Where(_CHAT, "deepseek"), "image", "ignored", "C", _MATRIX),
     Support(Where(_CHAT, "copilot", "gemini"), "image", "ignored", "C", "caozhiyuan/copilot-api#372"),
     Support(Where(_CHAT, "xai"), "image", "seen", "B", _MATRIX),
     Support(Where(_CHAT, "xai"), "document", "refused", "B", _MATRIX),
+    Support(Where(_CHAT, "mistral"), "image", "seen", "A", "mistralai/mistral-common, validator.py"),
     Support(Where(_CHAT, "ollama"), "image", "seen", "A", "ollama/ollama, openai/openai.go"),
     Support(Where("openai-responses"), "image document audio", "seen", "A", "openai SDK types"),
     Support(Where("gemini gemini-interactions", models="computer-use"), "image", "seen", "C", "Gemini's guide"),

@@ -3,15 +3,36 @@
 import difflib
 from collections.abc import Iterable
 
-from wiretest.checks.rules import media_as_text, media_placement, names, pairing
+from wiretest.checks.rules import (
+    content,
+    declarations,
+    echo,
+    media_as_text,
+    media_bytes,
+    media_placement,
+    names,
+    ordering,
+    pairing,
+    reasoning,
+    server_state,
+    shapes,
+)
 from wiretest.checks.rules.rule import Rule
 from wiretest.conversation.errors import WiretestError
 
 _MODULES = {
     "Media sent as text": media_as_text,
     "Media in the wrong place": media_placement,
+    "Damaged media": media_bytes,
     "Calls and results": pairing,
+    "Order": ordering,
     "Names and ids": names,
+    "The model's turn": echo,
+    "Reasoning": reasoning,
+    "Content": content,
+    "Shapes": shapes,
+    "Declarations": declarations,
+    "Server state": server_state,
 }
 FAMILIES = {
     title: [value for value in vars(module).values() if isinstance(value, Rule)] for title, module in _MODULES.items()

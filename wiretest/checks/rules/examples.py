@@ -1,5 +1,8 @@
 """Builds each rule's bad and good request. The manual prints them, and the tests run them."""
 
+import base64
+import struct
+import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +11,6 @@ Json = dict[str, Any]
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
 PNG_URL = f"data:image/png;base64,{PNG}"
 PDF = "JVBERi0xLjQKMSAwIG9iago8PC9UeXBlL0NhdGFsb2c+PgplbmRvYmoKdHJhaWxlcgo8PC9Sb290IDEgMCBSPj4KJSVFT0YK"
-WAV = "UklGRiYAAABXQVZFZm10IBAAAAABAAEAQB8AAIA+AAACABAAZGF0YQIAAAAAAA=="
 TOOL = "screenshot"
 _ASK = "Check the page."
 _SCHEMA = {"type": "object"}
@@ -26,6 +28,15 @@ class Example(NamedTuple):
 
     def to(self, url: str) -> "Example":
         return self._replace(url=url)
+
+
+def blank_png(width: int) -> str:
+    """The base64 of a black image that is one pixel high."""
+    header = struct.pack(">IIBBBBB", width, 1, 1, 0, 0, 0, 0)
+    # Stored and not compressed, since builds of zlib differ in their output and the manual holds its hash.
+    chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(bytes(1 + (width + 7) // 8), 0), b"IEND")
+    framed = b"".join((len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks)
+    return base64.b64encode(b"\x89PNG\r\n\x1a\n" + framed).decode()
 
 
 def text(words: str) -> Json:
@@ -48,9 +59,13 @@ def image(data: str = PNG, media_type: str = "image/png", block: str = "image") 
     return {"type": block, "source": {"type": "base64", "media_type": media_type, "data": data}}
 
 
+def anthropic_tool() -> Json:
+    return {"name": TOOL, "input_schema": _SCHEMA}
+
+
 def anthropic(*answer: Json, said: Sequence[Json] = (), **fields: Any) -> Example:
     turn = {"role": "assistant", "content": list(said) or [tool_use()]}
-    body = {"model": "claude-sonnet-4-6", "max_tokens": 2048, "tools": [{"name": TOOL, "input_schema": _SCHEMA}]}
+    body = {"model": "claude-sonnet-4-6", "max_tokens": 2048, "tools": [anthropic_tool()]}
     messages = [user(), turn, user(*answer or [tool_result()])]
     return Example("https://api.anthropic.com/v1/messages", {**body, **fields, "messages": messages})
 
@@ -127,6 +142,14 @@ def gemini(*answers: list[Json], said: Sequence[Json] = (), model: str = "gemini
 
 def converse_result(*content: Json, **fields: Any) -> Json:
     return {"toolResult": {"toolUseId": "tooluse_1", "content": list(content) or [{"text": "Done."}], **fields}}
+
+
+def converse_image(data: str = PNG) -> Json:
+    return {"image": {"format": "png", "source": {"bytes": data}}}
+
+
+def converse_document(name: str) -> Json:
+    return {"document": {"format": "pdf", "name": name, "source": {"bytes": PDF}}}
 
 
 def converse(*answer: Json, model: str = "us.anthropic.claude-sonnet-4-6", tools: bool = True) -> Example:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from functools import lru_cache
-from typing import Any
 
 from wiretest.checks.diagnostic import excerpt, printable
 from wiretest.checks.media_support import Target, target_of
@@ -12,10 +11,10 @@ from wiretest.checks.rules.finding import Finding
 from wiretest.checks.rules.rule import Check, Fault, Place, Rule, Scope
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.media import conceal
-from wiretest.conversation.parts import Tool, ToolResult, ToolUse
+from wiretest.conversation.parts import Data, Text, Tool, ToolResult, ToolUse
 from wiretest.wires import WIRES
 
-_Plan = dict[type, list[tuple[Check[Any], Scope, Rule]]]
+_Plan = dict[type, list[tuple[Check, Scope, Rule]]]
 _LONGEST_NAME = 130
 
 
@@ -48,6 +47,8 @@ class Judge:
         found: list[Finding] = []
 
         def visit(subject: object) -> None:
+            if type(subject) is Text or type(subject) is Data:
+                at.text = subject.text
             for check, at.scope, rule in plan[type(subject)]:
                 for fault in check(subject, at):
                     found.extend(self._report(rule, fault, subject, at))

@@ -1,30 +1,52 @@
-"""Media that reaches the model as characters. Providers accept it, bill it, and the model sees nothing."""
+"""Media and objects that reach the model as characters. Providers accept them, and the model sees nothing."""
 
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from wiretest.checks.rules import examples as ex
-from wiretest.checks.rules.rule import EVERYWHERE, Fault, Place, Scope, rule
+from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation import media
-from wiretest.conversation.jsontext import strings_in
-from wiretest.conversation.parts import Data, Media, Text
+from wiretest.conversation.exchange import Step
+from wiretest.conversation.jsontext import as_object, as_text, child_path, strings_in
+from wiretest.conversation.parts import Data, Media, Text, ToolResult
 
 _SHORTEST_FILE = 35
 """Bytes in a one-pixel GIF. Anything shorter is a mention of a file and not the file."""
 _LARGEST_ASSET = 16_384
 """Bytes up to which an image inside a page or a program is taken for an icon."""
-_CONTEXT = 120
+_CONTEXT = 160
 _DATA_PREFIX = re.compile(r"data:[\w.+/\\-]*(;[\w=-]+)*;base64,$")
 _IN_SOURCE = re.compile(r"""((src|href|srcset|poster)=|url\(|\w =\s+\(?\s*b?|(decode|atob|\.from)\(\s*b?)[\\"'`]*$""")
-_IN_DOCUMENT = re.compile(r"""(\]\(|\]: |["']: ?[\\"']+)$""")
+_IN_DOCUMENT = re.compile(r"""(\]\(|\]: |: ?[\\"']+)$""")
 _BLOCK_WORDS = re.compile(r"mime_?type|media_?type|image|screenshot|inline_?data|base64|b64|bytes|blob", re.IGNORECASE)
+_ENCODING_COMMAND = re.compile(r"\bbase64 |b64encode|encode_base64|base64_encode|to_base64")
 _PRINTED_BLOCK = re.compile(
     r"""type[\\"']*: ?[\\"']+(?:image_url|input_image|image)[\\"']+, ?[\\"']+(?:image_url|source|data)[\\"']+: ?"""
-    r"""(?:\{|[\\"']+(?:https?:|data:|[\w+/]{64}))"""
+    r"""(?:\{[\\"']+(?:url|type)\b|[\\"']+(?:https?:|data:|[\w+/]{64}))"""
 )
 # The start of a PNG or JPEG file whose bytes were decoded as if they were text.
 _RAW_BYTES = re.compile("PNG\r?\n\x1a\n|\x00\x10JFIF\x00")
+_DEFAULT_REPR = re.compile(
+    r"\[object (?:Object|Promise)\]|<(?:[\w.<>]+ object|(?:coroutine|generator|async_generator) object [\w.<>]+"
+    r"|PIL\.[\w.]+ image [\w =]+) at 0x[0-9a-fA-F]+>|#<[A-Z][\w:]+:0x[0-9a-f]+>"
+    r"|System\.(?:Byte\[\]|Collections\.Generic\.\w+`\d\[[\w., ]+\])|\[B@[0-9a-f]{6,8}|Instance of '\w+'"
+)
+_PRINTED_TEXT_BLOCKS = re.compile(r"""\[(?:\{["']type["']: ?["']text["'], ?["']text["']:|TextContent\()|"\{\\\"""")
+_PLACEHOLDER = re.compile(
+    r"^[\[(<](?:unsupported |omitted )?(?:image|binary|audio|media)"
+    r"(?: content| data)?(?:: ?\w+/[\w.+-]+.{0,30}| omitted.{0,40}| not supported.{0,40})?[\])>]$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SHORT = 400
+
+
+@lru_cache(maxsize=1)
+def _files_in(text: str) -> list[media.Embedded]:
+    """Two rules ask about each text in turn."""
+    return list(media.embedded_in(text))
 
 
 def _from_a_tool(at: Place) -> bool:
@@ -33,22 +55,18 @@ def _from_a_tool(at: Place) -> bool:
 
 
 def _spelled_out(part: Text | Data, at: Place, *, images: bool) -> Iterator[Fault]:
-    whole = part.text
-    if len(whole) < _SHORTEST_FILE or not _from_a_tool(at):
-        return
-    for found in media.embedded_in(whole):
+    for found in _files_in(at.text):
         kind = media.kind_of(found.media_type)
         size = len(found.data) if found.data else found.end - found.start
         if (kind == "image") != images or size < _SHORTEST_FILE or _also_sent_as_media(found.data, at):
             continue
-        incidental = _is_incidental(whole, found)
+        incidental = _is_incidental(at.text, found)
         if incidental and size <= _LARGEST_ASSET:
             continue
-        path, sent = _string_holding(part, whole[found.start : found.start + 8])
+        path, sent = _string_holding(part, at.text[found.start : found.start + 8])
         results = at.step.results
         about = at.result or (results[0] if len(results) == 1 else None)
-        unsure = incidental or _was_asked_for(at)
-        yield Fault(path, f"the {kind} reached the model as text", sent, about, unsure)
+        yield Fault(path, f"the {kind} reached the model as text", sent, about, incidental or _was_asked_for(at))
         return
 
 
@@ -57,24 +75,25 @@ def _is_incidental(whole: str, found: media.Embedded) -> bool:
     before = _DATA_PREFIX.sub("", whole[max(0, found.start - _CONTEXT) : found.start])
     if _IN_SOURCE.search(before):
         return True
-    minor = found.end - found.start < len(whole) / 2
+    minor = sum(one.end - one.start for one in _files_in(whole)) < len(whole) / 2
     if not (minor and (opening := _IN_DOCUMENT.search(before))):
         return False
     return opening[0].startswith("]") or not _BLOCK_WORDS.search(before[-60:] + whole[found.end : found.end + 30])
 
 
+def _media_of(step: Step) -> list[Media]:
+    beside = [part for message in step.answer for part in message.parts if isinstance(part, Media)]
+    return beside + [block for result in step.results for block in result.media]
+
+
 def _also_sent_as_media(data: bytes | None, at: Place) -> bool:
-    parts = [part for message in at.step.answer for part in message.parts]
-    blocks = [part for part in parts if isinstance(part, Media)]
-    blocks += [block for result in at.step.results for block in result.media]
-    return any(block.data and (data is None or block.data.startswith(data[:-2])) for block in blocks)
+    # Base64 that was cut short ends in bytes that the file does not have.
+    return any(block.data and (data is None or block.data.startswith(data[:-2])) for block in _media_of(at.step))
 
 
 def _was_asked_for(at: Place) -> bool:
     call = at.step.call_of.get(at.result) if at.result else None
-    return call is not None and bool(
-        re.search(r"\bbase64 |b64encode|encode_base64|to_base64", f"{call.name} {call.arguments}")
-    )
+    return call is not None and bool(_ENCODING_COMMAND.search(f"{call.name} {call.arguments}"))
 
 
 def _string_holding(part: Text | Data, opening: str) -> tuple[str, object]:
@@ -88,7 +107,7 @@ def _string_holding(part: Text | Data, opening: str) -> tuple[str, object]:
     Text,
     Data,
     help="send an image block",
-    scopes=[Scope(EVERYWHERE, "B", "anomalyco/opencode#28861; microsoft/semantic-kernel#13430", effect="lost")],
+    scopes=[Scope(on.EVERYWHERE, "B", "anomalyco/opencode#28861; microsoft/semantic-kernel#13430", effect="lost")],
     bad=ex.anthropic(ex.tool_result(json.dumps([{"type": "image", "data": ex.PNG}]))),
     good=ex.anthropic(ex.tool_result([ex.image()])),
 )
@@ -97,16 +116,18 @@ def image_as_text(part: Text | Data, at: Place) -> Iterator[Fault]:
 
     The model gets base64, a printed byte string or a printed content block, and cannot see the picture. The usual
     cause is `json.dumps` or `str` on the tool's whole result. Text in a user message straight after the results
-    counts too. A small inline image in a page or a program does not, nor does an image that is also sent properly.
+    counts too. An image that is also sent properly is fine. So is one of up to 16 KB inside a page or a program;
+    a larger one warns, as does base64 that the call itself asked for.
     """
-    yield from _spelled_out(part, at, images=True)
-    if at.result is None:
+    text = at.text
+    if len(text) < _SHORTEST_FILE or not _from_a_tool(at):
         return
-    whole = part.text
-    printed = "image" in whole and whole[0] in "[{" and _PRINTED_BLOCK.search(whole, 0, 4096)
-    if (printed or ("\x00" in whole and _RAW_BYTES.search(whole))) and not any(media.embedded_in(whole)):
-        if not _also_sent_as_media(None, at):
-            yield Fault(part.path, "the image reached the model as text", whole)
+    if _files_in(text):
+        yield from _spelled_out(part, at, images=True)
+    elif at.result and not _media_of(at.step):
+        printed = text[0] in "[{" and "image" in text and _PRINTED_BLOCK.search(text, 0, 4096)
+        if printed or ("\x00" in text and _RAW_BYTES.search(text)):
+            yield Fault(part.path, "the image reached the model as text", text)
 
 
 @rule(
@@ -114,7 +135,7 @@ def image_as_text(part: Text | Data, at: Place) -> Iterator[Fault]:
     Text,
     Data,
     help="send a document, audio or video block, or the text that the file holds",
-    scopes=[Scope(EVERYWHERE, "A", "the traffic itself shows the loss", effect="lost")],
+    scopes=[Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")],
     bad=ex.anthropic(ex.tool_result(f"data:application/pdf;base64,{ex.PDF}")),
     good=ex.anthropic(ex.tool_result([ex.image(ex.PDF, "application/pdf", "document")])),
 )
@@ -123,4 +144,66 @@ def file_as_text(part: Text | Data, at: Place) -> Iterator[Fault]:
 
     This is `image-as-text` for other media, with the same exceptions.
     """
-    return _spelled_out(part, at, images=False)
+    if len(at.text) >= _SHORTEST_FILE and _from_a_tool(at):
+        yield from _spelled_out(part, at, images=False)
+
+
+@rule(
+    "object-as-text",
+    ToolResult,
+    help="await the tool's value, and send its text or its JSON",
+    scopes=[Scope(on.EVERYWHERE, "B", "promptfoo/promptfoo#5423; extra-org/extra#132", effect="lost")],
+    bad=ex.chat(ex.chat_turn(), ex.tool_message("[object Object]")),
+    good=ex.chat(ex.chat_turn(), ex.tool_message('{"title": "Checkout"}')),
+)
+def object_as_text(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """A result is an object's default printed form, such as `[object Object]` or `<coroutine object ...>`.
+
+    The value is gone. With other text around it the rule warns, and in the output of a tool that runs code it
+    says nothing. It also warns of a printed list of text blocks and of JSON that was encoded twice, which the model
+    can read only through the quoting.
+    """
+    for path, text in _sole_strings(result):
+        if len(text) < _SHORT and (found := _DEFAULT_REPR.search(text)) and not _runs_code(result, at):
+            rest = _DEFAULT_REPR.sub("", text).strip("[], \n")
+            yield Fault(path, f"the result's value became {at.shown(found[0])}", text, unsure=bool(rest))
+        elif _PRINTED_TEXT_BLOCKS.match(text) and not _files_in(text):
+            yield Fault(path, "the result was encoded as text once too often", text, unsure=True)
+
+
+def _sole_strings(result: ToolResult) -> Iterator[tuple[str, str]]:
+    """Each text of a result, and each string that has an object to itself, as in `{"output": "..."}`."""
+    for part in result.content:
+        if type(part) is Text:
+            yield part.path, part.text
+        elif type(part) is Data and len(as_object(part.value)) == 1:
+            [(key, value)] = part.value.items()
+            yield child_path(part.path, key), as_text(value)
+
+
+def _runs_code(result: ToolResult, at: Place) -> bool:
+    call = at.step.call_of.get(result)
+    return (
+        call is not None
+        and not as_object(call.arguments).keys().isdisjoint(("code", "command", "expression"))
+        and (any(mark in str(value) for value in call.arguments.values() for mark in " ("))
+    )
+
+
+@rule(
+    "placeholder-for-media",
+    ToolResult,
+    help="send the media in the result, or in a user message after the turn's last result",
+    scopes=[Scope(on.EVERYWHERE, "C", "lidge-jun/opencodex#912", effect="lost")],
+    bad=ex.chat(ex.chat_turn(), ex.tool_message("[image]")),
+    good=ex.chat(ex.chat_turn(), ex.tool_message("[image]"), ex.user(ex.image_url())),
+)
+def placeholder_for_media(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """The newest result has a marker such as `[image]`, and no media comes with it.
+
+    Replacing older screenshots with markers is normal, so earlier results are left alone. Only `assert_survived`
+    can tell for certain that an image is missing.
+    """
+    for path, text in _sole_strings(result):
+        if len(text) < _SHORT and _PLACEHOLDER.search(text) and at.in_last_step and not _media_of(at.step):
+            yield Fault(path, "a marker stands for media that is sent nowhere", text)

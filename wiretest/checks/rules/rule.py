@@ -3,31 +3,14 @@
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+from wiretest.checks.diagnostic import excerpt
 from wiretest.checks.media_support import Target, Where
 from wiretest.checks.rules.examples import Example
 from wiretest.checks.rules.finding import Effect, Severity
 from wiretest.conversation.exchange import Exchange, Step
-from wiretest.conversation.parts import Message, ToolResult, ToolUse
-
-Subject = TypeVar("Subject")
-
-EVERYWHERE = Where()
-CLAUDE = Where("anthropic", "anthropic bedrock vertex azure copilot")
-OPENAI_CHAT = Where("openai-chat", "openai azure")
-OPENAI_RESPONSES = Where("openai-responses", "openai azure codex")
-MISTRAL = Where("openai-chat", "mistral")
-GEMINI = Where("gemini")
-INTERACTIONS = Where("gemini-interactions")
-CONVERSE = Where("bedrock-converse")
-CONVERSE_CLAUDE = Where("bedrock-converse", models="claude")
-COHERE = Where("cohere")
-OLLAMA = Where("ollama")
-
-RECORDED = "recordings in pydantic/pydantic-ai"
-QUOTED = "several codebases quote the error"
-EVIDENT = "the traffic itself shows the loss"
+from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
 
 
 @dataclass(frozen=True)
@@ -57,7 +40,7 @@ class Fault(NamedTuple):
     location: str
     message: str
     sent: Any = None
-    about: ToolUse | ToolResult | None = None
+    about: ToolUse | ToolResult | Tool | None = None
     """The call or result at fault, if that is not the part being checked or the result that holds it."""
     unsure: bool = False
     """Only warn, whatever the scope's evidence."""
@@ -68,7 +51,7 @@ class Fault(NamedTuple):
 class Place:
     """Where the judge stands in a request as it calls a check."""
 
-    __slots__ = ("exchange", "message", "offered", "position", "result", "scope", "step", "target")
+    __slots__ = ("exchange", "message", "offered", "position", "result", "scope", "step", "target", "text")
 
     exchange: Exchange
     target: Target
@@ -81,13 +64,19 @@ class Place:
     message: Message
     result: ToolResult | None
     """The result that holds the part, if one does."""
+    text: str
+    """For `Text` and `Data`, what the model reads, worked out once for all rules."""
+
+    def shown(self, value: Any) -> str:
+        """A recorded value, fit to go into a message."""
+        return excerpt(self.exchange, value)
 
     @property
     def in_last_step(self) -> bool:
         return self.position == len(self.exchange.steps) - 1
 
 
-Check = Callable[[Subject, Place], Iterable[Fault]]
+Check = Callable[[Any, Place], Iterable[Fault]]
 
 
 @dataclass(frozen=True)
@@ -100,7 +89,7 @@ class Rule:
     bad: Example
     good: Example
     subjects: tuple[type, ...]
-    check: Check[Any] = field(repr=False)
+    check: Check = field(repr=False)
 
     @property
     def summary(self) -> str:
@@ -109,6 +98,6 @@ class Rule:
 
 def rule(
     name: str, *subjects: type, help: str, scopes: Sequence[Scope], bad: Example, good: Example
-) -> Callable[[Check[Any]], Rule]:
+) -> Callable[[Check], Rule]:
     """Make a rule of a check, which is called for each new thing of the `subjects` types. Its docstring is the manual."""
     return lambda check: Rule(name, help, inspect.getdoc(check) or "", scopes, bad, good, subjects, check)

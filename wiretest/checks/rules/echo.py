@@ -1,0 +1,183 @@
+"""The model's turn must come back as the model made it. Most of these rules compare it with the response."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from wiretest.checks.rules import examples as ex
+from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.rule import Fault, Place, Scope, rule
+from wiretest.conversation import jsontext
+from wiretest.conversation.exchange import Step
+from wiretest.conversation.jsontext import as_object, as_text
+from wiretest.conversation.parts import Reasoning, Text, ToolUse
+
+_ARGUMENTS = '{"page": "checkout"}'
+_CALL = ex.chat_call(arguments=_ARGUMENTS)
+_SECOND_CALL = ex.chat_call("call_2", arguments='{"page": "cart"}')
+_TEXT_WIRES = ("openai-chat", "openai-responses", "cohere")
+
+
+def repeats_newest_reply(step: Step, at: Place) -> bool:
+    """Clients may shorten old turns. The newest, which the model is in the middle of, has to be whole."""
+    return step.source is not None and bool(step.said) and at.in_last_step
+
+
+@rule(
+    "call-dropped",
+    Step,
+    help="run and repeat every call of the response, or turn parallel calls off",
+    scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; mozilla-ai/any-llm#1013", effect="lost")],
+    bad=ex.chat(ex.chat_turn(_CALL), ex.tool_message()).after(ex.chat_reply(_CALL, _SECOND_CALL)),
+    good=ex.chat(ex.chat_turn(_CALL, _SECOND_CALL), ex.tool_message(), ex.tool_message(id="call_2")).after(
+        ex.chat_reply(_CALL, _SECOND_CALL)
+    ),
+)
+def call_dropped(step: Step, at: Place) -> Iterator[Fault]:
+    """The model made several calls, and the history repeats only some.
+
+    The adapter reads only the first call, or merges streamed calls. Repeating them as separate turns is fine, and
+    so is keeping one of two identical calls.
+    """
+    if not (step.source and repeats_newest_reply(step, at)):
+        return
+    made, kept = step.source.reply.calls, {call.origin for call in step.calls}
+    if kept.issuperset(made):
+        return
+    repeated = [call for one in at.exchange.steps for call in one.calls]
+    for call in made:
+        if call in kept or any(_stands_for(one, call) for one in repeated):
+            continue
+        yield Fault(step.said[0].path, "the model's call is missing from the history", call.raw, call)
+
+
+def _stands_for(repeated: ToolUse, made: ToolUse) -> bool:
+    return repeated.origin is made or (repeated.name, repeated.arguments) == (made.name, made.arguments)
+
+
+@rule(
+    "call-renamed",
+    ToolUse,
+    help="repeat the call under the name that the model used",
+    scopes=[Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")],
+    bad=ex.chat(
+        ex.chat_turn(ex.chat_call(name="click")), ex.tool_message(), tools=[ex.chat_tool(), ex.chat_tool("click")]
+    ).after(ex.chat_reply()),
+    good=ex.chat(tools=[ex.chat_tool(), ex.chat_tool("click")]).after(ex.chat_reply()),
+)
+def call_renamed(call: ToolUse, at: Place) -> Iterator[Fault]:
+    """A call is repeated under the name of another tool that is on offer.
+
+    Correcting a name that the model got wrong is fine. A name that is not on offer is `tool-not-offered`.
+    """
+    origin = call.origin
+    if origin and origin.name != call.name and {origin.name, call.name} <= at.offered:
+        message = f"the call is repeated under the name {at.shown(call.name)}"
+        yield Fault(call.path, message, call.raw, unsure=not (call.id and call.id == origin.id))
+
+
+@rule(
+    "arguments-changed",
+    ToolUse,
+    help="repeat the arguments as the model sent them, joined from every piece of the stream",
+    scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; ahmadrosid/nakama#333", effect="lost")],
+    bad=ex.chat().after(ex.chat_reply(_CALL)),
+    good=ex.chat(ex.chat_turn(_CALL), ex.tool_message()).after(ex.chat_reply(_CALL)),
+)
+def arguments_changed(call: ToolUse, at: Place) -> Iterator[Fault]:
+    """The newest call is repeated with other arguments than the model sent.
+
+    Arguments that are all gone are an error. Other changes warn, since a client may edit a call on purpose.
+    Added defaults and removed nulls are fine.
+    """
+    origin = call.origin
+    if origin is None or origin.arguments == call.arguments or not at.in_last_step:
+        return
+    made, sent = origin.arguments, call.arguments
+    if call.kind == "custom":
+        changed = True
+    elif isinstance(made, dict) and isinstance(sent, dict) and call.kind == "function":
+        changed = not _keeps(made, sent)
+    else:
+        return
+    if changed:
+        how = "other arguments than" if sent else "none of the arguments in"
+        yield Fault(call.path, f"the call is repeated with {how} the model's {at.shown(made)}", sent, unsure=bool(sent))
+
+
+def _keeps(made: Any, sent: Any) -> bool:
+    if isinstance(made, dict) and isinstance(sent, dict):
+        return all(value is None or _keeps(value, sent.get(key)) for key, value in made.items())
+    if isinstance(made, list) and isinstance(sent, list):
+        return len(made) == len(sent) and all(map(_keeps, made, sent))
+    return bool(made == sent)
+
+
+@rule(
+    "malformed-arguments",
+    ToolUse,
+    help="send an object: as JSON text, encoded once, on OpenAI's wires and Cohere, and as it is on the others",
+    scopes=[
+        Scope(on.CLAUDE, "B", on.QUOTED, "tool_use.input: Input should be an object"),
+        Scope(on.OPENAI, "A", on.OPENAI_SDK),
+        Scope(on.GEMINI, "A", on.GEMINI_SDK),
+        Scope(on.INTERACTIONS, "A", on.GEMINI_SDK),
+        Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, "tool_use.input: Input should be an object"),
+        Scope(on.OLLAMA, "A", on.OLLAMA_SOURCE),
+        Scope(on.COHERE, "A", "the cohere SDK's types"),
+        Scope(on.EVERYWHERE, "C", "tailcallhq/forgecode#2764; unslothai/unsloth#10059"),
+    ],
+    bad=ex.anthropic(said=[ex.tool_use(input=_ARGUMENTS)]),
+    good=ex.anthropic(said=[ex.tool_use(input={"page": "checkout"})]),
+)
+def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
+    """A call's arguments have the wrong JSON type, are encoded twice, or do not parse.
+
+    Typical causes are PHP's empty array, `null` for a tool without parameters, `str` on a dict, and two streamed
+    calls glued together. OpenAI takes any string, so there the fault is a silent loss: an error if the model's own
+    arguments were sound, nothing if the model sent them so, and a warning if its response was not seen.
+    """
+    if call.kind != "function":
+        return
+    arguments, wire = call.arguments, at.target.wire
+    if wire in _TEXT_WIRES:
+        block = as_object(call.raw)
+        sent = as_object(block.get("function", block)).get("arguments")
+        if isinstance(sent, str):
+            yield from _unreadable(call, sent)
+        elif not (isinstance(sent, dict) and at.target.provider == "mistral"):
+            yield Fault(call.path, "the arguments are not a string of JSON", call.raw)
+    elif not isinstance(arguments, dict):
+        yield Fault(call.path, "the arguments are not a JSON object", call.raw)
+
+
+def _unreadable(call: ToolUse, sent: str) -> Iterator[Fault]:
+    origin = call.origin
+    if isinstance(call.arguments, dict) or (origin and origin.arguments == call.arguments):
+        return
+    twice = isinstance(jsontext.parse(as_text(call.arguments)), dict)
+    message = "the arguments are encoded twice" if twice else "the arguments are not the JSON of one object"
+    was_sound = origin is not None and isinstance(origin.arguments, dict) and bool(origin.arguments)
+    yield Fault(call.path, message, sent, unsure=not was_sound, effect="lost")
+
+
+@rule(
+    "text-dropped",
+    Step,
+    help="append the model's whole turn to the history, not only its calls",
+    scopes=[Scope(on.EVERYWHERE, "C", "patterns-ai-core/langchainrb#869", effect="lost")],
+    bad=ex.chat().after(ex.chat_reply(content="First the page, then the cart.")),
+    good=ex.chat(ex.chat_turn(content="First the page, then the cart."), ex.tool_message()).after(
+        ex.chat_reply(content="First the page, then the cart.")
+    ),
+)
+def text_dropped(step: Step, at: Place) -> Iterator[Fault]:
+    """The model wrote text along with its calls, and the history repeats only the calls.
+
+    The model then tends to say it again, or to lose its plan.
+    """
+    if step.source and repeats_newest_reply(step, at):
+        if any(type(part) is Text and part.text.strip() for part in step.source.reply.parts):
+            turns = [one for one in at.exchange.steps if one.source is step.source]
+            parts = (part for turn in turns for message in turn.said for part in message.parts)
+            if not any(isinstance(part, Text | Reasoning) and part.text for part in parts):
+                yield Fault(step.said[0].path, "the text of the model's turn is missing", about=step.calls[0])

@@ -1,0 +1,242 @@
+"""Reasoning and signatures, which providers want back while the model is using tools."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from wiretest.checks.media_support import FROM_GEMINI_3, Where
+from wiretest.checks.rules import examples as ex
+from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.echo import repeats_newest_reply
+from wiretest.checks.rules.rule import Fault, Place, Scope, rule
+from wiretest.conversation import media
+from wiretest.conversation.exchange import Step
+from wiretest.conversation.jsontext import as_object
+from wiretest.conversation.parts import Reasoning, ToolResult
+
+_PLACEHOLDERS = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
+_THINKING = {"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}
+_THOUGHT_OUT = {"content": [_THINKING, ex.tool_use()]}
+_ITEM = {"type": "reasoning", "id": "rs_1", "summary": []}
+_PRESERVED = "platform.claude.com/docs/build-with-claude/preserved-thinking"
+_SIGNATURES = "ai.google.dev/gemini-api/docs/thought-signatures"
+
+
+def _reasoning_in(step: Step) -> list[Reasoning]:
+    return [part for message in step.said for part in message.parts if type(part) is Reasoning]
+
+
+def _reasoning_made(step: Step, at: Place) -> list[Reasoning]:
+    """What the newest reply held. Reasoning is bound to its model, so another one is owed none of it."""
+    source = step.source
+    if not (source and repeats_newest_reply(step, at)):
+        return []
+    if (source.wire, source.host, source.prompt.model) != (at.target.wire, at.exchange.host, at.exchange.prompt.model):
+        return []
+    return [part for part in source.reply.parts if type(part) is Reasoning and (part.text or part.signature or part.id)]
+
+
+def _turn_goes_on(at: Place) -> bool:
+    """Whether only results follow the step. A message of the user's own starts a new turn."""
+    later = (message for step in at.exchange.steps[at.position :] for message in step.answer)
+    return not any(
+        message.role == "user" and any(type(part) is not ToolResult for part in message.parts) for message in later
+    )
+
+
+def _thinking_type(at: Place) -> Any:
+    body = at.exchange.prompt.raw
+    return as_object(as_object(body.get("additionalModelRequestFields", body)).get("thinking")).get("type")
+
+
+def _is_placeholder(signature: str) -> bool:
+    return signature.encode(errors="replace") in _PLACEHOLDERS or media.decode_base64(signature) in _PLACEHOLDERS
+
+
+def _same_signature(one: str, other: str) -> bool:
+    """SDKs decode a signature, and encode it again in another alphabet."""
+    return one == other or (media.decode_base64(one) or one) == media.decode_base64(other)
+
+
+@rule(
+    "reasoning-dropped",
+    Step,
+    help="append the model's turn to the history whole, with its reasoning and signatures",
+    scopes=[
+        Scope(on.DEEPSEEK, "A", "api-docs.deepseek.com/guides/thinking_mode", "must be passed back", effect="lost"),
+        Scope(on.CLAUDE, "A", f"{_PRESERVED}; run-llama/llama_index#18834", effect="lost", unsettled=True),
+        Scope(on.CONVERSE, "C", "spring-projects/spring-ai#6413", effect="lost"),
+        Scope(on.RESPONSES, "C", "TanStack/ai#1212", effect="lost"),
+        Scope(on.INTERACTIONS, "A", "Google's guide to thinking", effect="lost", unsettled=True),
+        Scope(Where("anthropic openai-chat gemini ollama"), "C", "earendil-works/pi#260", effect="lost"),
+    ],
+    bad=ex.anthropic().after(_THOUGHT_OUT),
+    good=ex.anthropic(said=_THOUGHT_OUT["content"]).after(_THOUGHT_OUT),
+)
+def reasoning_dropped(step: Step, at: Place) -> Iterator[Fault]:
+    """The model reasoned before its newest calls, and the history repeats the calls without that.
+
+    The model loses its train of thought, and some hosts refuse the request. DeepSeek wants `reasoning_content`,
+    though an empty one passes. Where the response was not seen, the rule warns if thinking is on and the turn has
+    none. Older turns, and turns of another model, need no reasoning. Neither does Cohere need its `tool_plan`.
+    """
+    if not (step.calls and step.said and at.in_last_step):
+        return
+    wire, call = at.target.wire, step.calls[0]
+    # A client may repeat parallel calls as separate turns, with the reasoning in the first.
+    turns = [one for one in at.exchange.steps if one.source is step.source] if step.source else [step]
+    if made := _reasoning_made(step, at):
+        if lost := _missing_from([part for turn in turns for part in _reasoning_in(turn)], made, wire):
+            yield Fault(step.said[0].path, f"the model's {lost} is missing from its turn", about=call)
+    elif step.source is None and _thinks(at) and not _reasoning_in(step) and _opens_turn(at):
+        message = "thinking is on, but the model's turn has no reasoning"
+        yield Fault(step.said[0].path, message, about=call, unsure=True, effect="rejected")
+
+
+def _missing_from(kept: list[Reasoning], made: list[Reasoning], wire: str) -> str:
+    signed = {part.signature for part in made if part.signature}
+    if wire == "gemini":
+        # Thought summaries need not come back, and `signature-missing` covers the calls.
+        return ""
+    if not kept:
+        return "reasoning"
+    # OpenAI can look an item up by its id, and `reasoning-changed` covers Claude's unsigned blocks.
+    unsigned_pass = wire in ("anthropic", "bedrock-converse")
+    usable = [part for part in kept if part.signature or unsigned_pass or (part.id and wire == "openai-responses")]
+    return "signed reasoning" if len(usable) < len(signed) else ""
+
+
+def _thinks(at: Place) -> bool:
+    if at.scope.where is on.DEEPSEEK:
+        return _thinking_type(at) != "disabled" and "chat" not in at.target.model
+    return bool(_thinking_type(at) == "enabled") and "claude" in at.target.model and at.target.wire != "openai-chat"
+
+
+def _opens_turn(at: Place) -> bool:
+    """Claude may think only once in a run of calls."""
+    return _turn_goes_on(at) and not at.exchange.steps[at.position - 1].results
+
+
+@rule(
+    "reasoning-changed",
+    Step,
+    help="repeat thinking blocks and signatures exactly, in their order, and leave out those of other providers",
+    scopes=[
+        Scope(on.CLAUDE, "A", f"{on.ANTHROPIC_SDK}; {_PRESERVED}", "Invalid `signature` in `thinking` block", "lost"),
+        Scope(on.CONVERSE_CLAUDE, "A", f"{on.BOTOCORE}; {_PRESERVED}", effect="lost"),
+        Scope(Where("gemini gemini-interactions"), "A", _SIGNATURES, effect="lost"),
+        Scope(on.EVERYWHERE, "C", on.INFERRED, effect="lost"),
+    ],
+    bad=ex.anthropic(said=[{**_THINKING, "thinking": "Look."}, ex.tool_use()]).after(_THOUGHT_OUT),
+    good=ex.anthropic(said=_THOUGHT_OUT["content"]).after(_THOUGHT_OUT),
+)
+def reasoning_changed(step: Step, at: Place) -> Iterator[Fault]:
+    """Signed reasoning comes back with another signature, and on Claude with other text, moved, or unsigned.
+
+    The provider cannot verify it, and refuses the request or discards the reasoning. Stream accumulators that miss
+    the signature's delta, and code that encodes a signature again, are the usual causes.
+    """
+    kept = _reasoning_in(step)
+    made = _reasoning_made(step, at) if kept else []
+    signed = [part for part in made if part.signature]
+    claude = at.scope.where in (on.CLAUDE, on.CONVERSE_CLAUDE)
+    about = step.calls[0] if step.calls else None
+    order = []
+    for part in kept:
+        original = next((one for one in signed if _same_signature(one.signature, part.signature)), None)
+        if not part.signature:
+            if claude:
+                yield Fault(part.path, "the thinking block has no signature", None, about, effect="rejected")
+        elif original is None:
+            # OpenAI encrypts an item anew for each event of a stream, so its id is what counts.
+            if signed and not _is_placeholder(part.signature) and not any(part.id == one.id != "" for one in made):
+                if at.target.wire not in ("gemini", "openai-responses"):
+                    yield Fault(part.path, "the signature is not the one that the model sent", about=about)
+        elif claude:
+            order.append(signed.index(original))
+            if part.text != original.text:
+                yield Fault(part.path, "the thinking is not the text that was signed", part.text, about)
+    if order and step.source:
+        displaced = type(step.source.reply.parts[0]) is Reasoning and step.said[0].parts[:1] != kept[:1]
+        if displaced or order != sorted(set(order)):
+            yield Fault(kept[0].path, "the thinking blocks are moved or repeated", about=about)
+    for call in step.calls:
+        issued = call.origin.signature if call.origin else ""
+        if (
+            issued
+            and call.signature
+            and not (_same_signature(issued, call.signature) or _is_placeholder(call.signature))
+        ):
+            yield Fault(call.path, "the signature is not the one that the model sent", about=call)
+
+
+@rule(
+    "signature-missing",
+    Step,
+    help="keep the call's thought signature; for a call that Gemini did not make, send Google's placeholder",
+    scopes=[
+        Scope(on.GEMINI_3, "A", _SIGNATURES, "missing a thought_signature", terms="required"),
+        Scope(
+            Where("openai-chat", "gemini vertex", gemini=FROM_GEMINI_3),
+            "B",
+            "earendil-works/pi#7745",
+            "missing a thought_signature",
+            repairable=True,
+            terms="required",
+        ),
+        Scope(
+            Where("openai-chat", "openrouter", gemini=FROM_GEMINI_3),
+            "B",
+            "earendil-works/pi#260",
+            unsettled=True,
+            terms="required",
+        ),
+        Scope(on.EVERYWHERE, "C", "inferred from Gemini 3", effect="lost"),
+    ],
+    bad=ex.gemini(said=[ex.gemini_call(signature="")]),
+    good=ex.gemini(),
+)
+def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
+    """A Gemini call in the current turn has lost its thought signature.
+
+    Gemini 3 wants it on the first call of each step since the user's last own message. On Chat Completions it
+    travels in the call's `extra_content`, and on OpenRouter in `reasoning_details`. Before Gemini 3 the request
+    passes and the model loses its reasoning, as it does when a placeholder replaces a real signature: both warn.
+    """
+    if not (step.calls and step.said):
+        return
+    call = step.calls[0]
+    issued = call.origin is not None and bool(call.origin.signature) and at.in_last_step
+    if call.signature:
+        if issued and _is_placeholder(call.signature):
+            yield Fault(call.path, "a placeholder replaces the call's signature", None, call, True, "lost")
+    elif at.scope.terms == "required" and _turn_goes_on(at) and not _signed_elsewhere(step, at):
+        unsure = (
+            call.origin is not None and not any(one.signature for one in step.source.reply.calls)
+            if step.source
+            else False
+        )
+        yield Fault(call.path, "the call has no thought signature", call.raw, call, unsure)
+    elif issued and not _signed_elsewhere(step, at):
+        yield Fault(call.path, "the call's thought signature is missing", call.raw, call, True, "lost")
+
+
+def _signed_elsewhere(step: Step, at: Place) -> bool:
+    return at.target.wire == "openai-chat" and any(part.signature for part in _reasoning_in(step))
+
+
+@rule(
+    "reasoning-without-successor",
+    Reasoning,
+    help="keep a reasoning item together with the call or message that followed it, or drop both",
+    scopes=[
+        Scope(on.OPENAI_RESPONSES, "A", on.RECORDED, "without its required following item", unsettled=True),
+    ],
+    bad=ex.responses(_ITEM, ex.user()),
+    good=ex.responses(_ITEM, ex.function_call(id="fc_1"), ex.function_output()),
+)
+def reasoning_without_successor(part: Reasoning, at: Place) -> Iterator[Fault]:
+    """A stored reasoning item is sent without the item that the model produced after it, or without that item's id."""
+    if part.id and at.exchange.prompt.raw.get("store") is not False:
+        following = at.step.said[at.step.said.index(at.message) + 1 :]
+        if not following or not (part.signature or as_object(following[0].raw).get("id")):
+            yield Fault(part.path, "the reasoning item lacks the item that followed it")
