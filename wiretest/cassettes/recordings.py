@@ -17,7 +17,10 @@ from wiretest.conversation.errors import MAX_FILE_BYTES, LimitError, NotARecordi
 _HEAD_BYTES = 2**16
 _SUFFIXES = (".yaml", ".yml", ".json", ".har", ".toml", ".gz")
 # How a JSON object, or a YAML or TOML mapping, opens after any comments. Other files are not read to their end.
-_OPENING = re.compile(r"""(?:\s++|[#%].*+|---.*+)*+(?:(?P<json>\{)|["']?[\w-]++["']?[ \t]*+[:=]|\[\[|<{7})""")
+_OPENING = re.compile(
+    r"(?:\s++|(?:[#%]|---|<{7}).*+)*+"
+    r"""(?:(?P<json>\{)|(?P<yaml>["']?[\w-]++["']?:)|(?P<toml>[\w-]++ *+=|\[\[))"""
+)
 # A file with one of these that does not parse is a damaged recording. Without, it is someone else's file.
 _OWN_MARK = re.compile(r'"wiretest"\s*:\s*\d+\s*(?:,|}\s*\Z)')
 _JSON_MARK = re.compile(r'"(?:http_)?interactions"\s*:\s*\[|"log"\s*:\s*\{')
@@ -44,7 +47,7 @@ def is_own_cassette(path: Path) -> bool:
 
 def request_lines(path: Path, count: int) -> list[int]:
     """The line on which each of the file's `count` requests starts; empty if its layout does not show that."""
-    text = _read_text(path)
+    text = "" if path.suffix == ".gz" else _read_text(path)
     marks = list(_REQUEST_LINE.finditer(text))
     # A `request` key within a body is indented further than the recorder's own.
     indent = min((len(mark[1]) for mark in marks), default=0)
@@ -97,19 +100,22 @@ def _read_text(path: Path) -> str:
 def _check_opening(path: Path, head: str) -> None:
     if head.startswith("version https://git-lfs.") and path.suffix in _SUFFIXES:
         raise WiretestError("it is a Git LFS pointer; run `git lfs pull`")
+    if not head.strip():
+        raise NotARecordingError("it is empty")
     if not _OPENING.match(head):
         raise _not_a_recording()
 
 
 def _parse(text: str) -> Any:
     opening = _OPENING.match(text)
-    if opening and opening["json"]:
+    syntax = opening.lastgroup if opening else None
+    if syntax == "json":
         return _parse_json(text)
-    if _YAML_MARK.search(text):
+    if syntax == "yaml" and _YAML_MARK.search(text):
         from wiretest.cassettes.foreign import yaml_data
 
         return yaml_data.parse(text)
-    return _parse_toml(text) if _TOML_MARK.search(text) else None
+    return _parse_toml(text) if syntax == "toml" and _TOML_MARK.search(text) else None
 
 
 def _parse_json(text: str) -> Any:

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check = _Check(arguments.format, split_words(arguments.allow))
+    check = _Check(arguments)
     for found in walk(arguments.paths, check.unlisted, "Checking"):
         check.file(found)
     tally = check.tally
@@ -42,11 +42,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class _Check:
-    def __init__(self, output_format: str, allowed: list[str]) -> None:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        allowed = split_words(arguments.allow)
         check_rule_names(allowed)
-        self.report = REPORTS[output_format]()
+        self.report = REPORTS[arguments.format]()
         self.tally = Tally()
         self._allowed = allowed
+        self._expects_others = arguments.allow_empty
         self._projects = Projects()
 
     def file(self, found: Found) -> None:
@@ -58,7 +60,7 @@ class _Check:
             lines = request_lines(path, len(traffic.exchanges)) if findings and path.is_file() else []
         except NotARecordingError as error:
             self.tally.skipped += 1
-            if found.under is None:
+            if found.under is None and not self._expects_others:
                 complain(f"skipped {error}")
             return
         except (WiretestError, OSError) as error:

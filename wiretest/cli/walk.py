@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-# Tools' folders, which hold no one's recordings. Naming one on the command line still walks it.
+# Tools' folders, snapshots and stored media. Naming one on the command line still walks it.
 _PASSED_OVER = frozenset(
     (
         *(".git", ".hg", ".svn", ".jj", ".tox", ".nox", "node_modules", "site-packages"),
         *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
-        *("__artifacts__", "__snapshots__"),
+        *("__artifacts__", "__snapshots__", "_media"),
     )
 )
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")

@@ -46,7 +46,8 @@ class _ExchangeText:
     def lines(self, shown: _Tree) -> Iterator[str]:
         exchange, response = self._exchange, self._exchange.response
         yield self._heading()
-        yield from self._history(shown)
+        # A request that leaves history on the server holds only what is new.
+        yield from self._history({} if exchange.prompt.stateful else shown)
         if exchange.wire and response.status >= 400:
             yield from _labelled("provider", self._quote(response.body.decode(errors="replace")))
 

@@ -1,6 +1,7 @@
 """Requests and responses from the loosely typed fields that recorders store."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -11,6 +12,9 @@ from wiretest.conversation.media import decode_base64
 
 Pair = tuple[Request, Response]
 
+_METHOD = re.compile(r"[A-Za-z_-]+")
+# Such as 200 or "200 OK". Browsers write 0 or -1 for a request that got no answer.
+_STATUS = re.compile(r"(?:[0-9]{3}|0|-1)\b")
 _SIGNATURES = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _ARCHIVE_TYPES = ("gzip", "zstd", "tar", "octet-stream")
 # These describe the bytes as they travelled, not the decoded body.
@@ -27,17 +31,19 @@ def read_each(items: Iterable[Any], read: Callable[[Any], Pair]) -> Iterator[Pai
 
 
 def build_request(method: Any, url: Any, headers: Iterable[tuple[Any, Any]], body: bytes) -> Request:
-    if not text_of(url) or not text_of(method):
+    method, url = text_of(method).strip(), text_of(url).strip()
+    if not (method and url):
         raise WiretestError("the request has no method or no URL; the file may be cut short")
-    return Request(text_of(method), text_of(url), *_decoded(headers, body))
+    if not _METHOD.fullmatch(method):
+        raise WiretestError("the request's method is not a word such as POST")
+    return Request(method, url, *_decoded(headers, body))
 
 
 def build_response(status: Any, headers: Iterable[tuple[Any, Any]], body: bytes) -> Response:
-    # Such as 200, "200" or "200 OK". Browsers write 0 or -1 for a request that got no answer.
-    code = text_of(status).partition(" ")[0].replace("-1", "0")
-    if not (code.isascii() and code.isdigit() and len(code) <= 3):
+    code = _STATUS.match(text_of(status))
+    if not code:
         raise WiretestError("the response has no status code; the file may be cut short")
-    return Response(int(code), *_decoded(headers, body))
+    return Response(max(int(code[0]), 0), *_decoded(headers, body))
 
 
 def text_of(value: Any) -> str:

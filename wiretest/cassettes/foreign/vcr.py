@@ -66,33 +66,30 @@ def _body(message: dict[str, Any]) -> bytes:
         read = messages.from_hex if message["body_type"] == "binary" else messages.from_text
         return read(message.get("body_content"))
     # `_body` is the attribute of a vcrpy request that was dumped as an object.
-    body = next((message[key] for key in ("body", "content", "_body") if key in message), None)
-    if isinstance(body, list):
-        return b"".join(map(messages.from_text, body)) if _are_chunks(body) else messages.from_data(body)
-    return _wrapped_body(body) if isinstance(body, dict) else messages.from_text(body)
+    return _stored_body(next((message[key] for key in ("body", "content", "_body") if key in message), None))
 
 
-def _are_chunks(body: list[Any]) -> bool:
-    return all(isinstance(chunk, bytes | str) for chunk in body)
-
-
-def _wrapped_body(body: dict[str, Any]) -> bytes:
+def _stored_body(body: Any) -> bytes:
     match body:
         case {"base64_string": encoded} if encoded:
             return messages.from_base64(encoded)
-        case {"string": dict() | list() as data}:
+        case {"string": dict() | list() as data} | {"type": "json", "content": data}:
             return messages.from_data(data)
-        case {"string": text}:
+        case {"string": text} | {"type": "text", "content": text}:
             return messages.from_text(text)
-        case {"type": "json", "content": data}:
-            return messages.from_data(data)
         case {"type": "binary", "content": digits}:
             return messages.from_hex(digits)
-        case {"type": "text", "content": text}:
-            return messages.from_text(text)
-        case {"state": [bytes() as content, *_]}:  # A `BytesIO`, as botocore sends.
+        case dict() if body == {"type": "none"} or body.keys() <= {"encoding", "base64_string"}:
+            return b""
+        # vcrpy dumps whatever object the client gave it: a `BytesIO`, a `bytearray`, an iterator of chunks.
+        case {"state": [bytes() as content, *_]}:
             return content
-    if body == {"type": "none"} or body.keys() <= {"encoding", "base64_string"}:
-        return b""
-    # vcrpy stores what was given to aiohttp as `json=` as it is.
-    return messages.from_data(body)
+        case [str() as text, "latin-1"]:
+            return text.encode("latin-1", errors="replace")
+        case {"args": [list() as chunks], "state": int()} | [*chunks] if all(
+            isinstance(chunk, bytes | str) for chunk in chunks
+        ):
+            return b"".join(map(messages.from_text, chunks))
+        case dict() | list():  # What was given to aiohttp as `json=`.
+            return messages.from_data(body)
+    return messages.from_text(body)
