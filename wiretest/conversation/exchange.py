@@ -89,7 +89,7 @@ class Exchange:
 
     @property
     def tool_results(self) -> list[ToolResult]:
-        return [result for step in self.steps for result in step.results]
+        return [result for step in self.steps for result in step.results if not result.loads_tools]
 
     def __repr__(self) -> str:
         return f"<Exchange {self.index} {self.wire or 'other'} {self.request.host} {self.response.status}>"

@@ -60,9 +60,7 @@ class Request:
 
     def share(self, strings: LongStrings) -> None:
         """Hold and parse each image once, however many requests resend it."""
-        body = self.body
-        pieces = strings.split(body)
-        if len(pieces) > 1:
+        if len(self.pieces) == 1 and len(pieces := strings.split(self.body)) > 1:
             _ = self.digest  # Cheap only while the body is in one piece.
             self.pieces = pieces
 

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import filetype
-import imagesize
 import pybase64
 
 _BASE64 = r"[A-Za-z0-9+/_-]"
 # How PNG, JPEG, GIF, WebP and WAV, PDF, MP3, Ogg, FLAC, MP4, WebM and TIFF files begin once encoded.
-_OPENINGS = r"iVBORw0KGgo|/9j/|_9j_|R0lGOD|UklGR|JVBERi0|SUQz|SUQ0|T2dnUw|ZkxhQ|AAAA.GZ0eX|GkXfo|SUkqA|TU0AK"
+_OPENINGS = (
+    r"iVBORw0KGgo|\\{0,4}/9j\\{0,4}/|_9j_|R0lGOD|UklGR|"
+    r"JVBERi0|SUQz|SUQ0|T2dnUw|ZkxhQ|AAAA.GZ0eX|GkXfo|SUkqA|TU0AK"
+)
 _ENCODED_MEDIA = re.compile(
     # The second group takes base64 that was wrapped into lines, with the line ends escaped or not.
     rf"(?:{_OPENINGS})(?:{_BASE64}|\\+/){{16,}}+(?:(?:\r?\n|\\+n){_BASE64}{{60,76}}+(?!{_BASE64}))*+"
@@ -25,6 +27,23 @@ _PRINTED_MEDIA = re.compile(
     r"|\[(?:137, ?80, ?78, ?71|255, ?216, ?255)(?:, ?\d+){16,}+\]?"
     r"""|\{(?:\\*"0\\*": ?137, ?\\*"1\\*": ?80|\\*"0\\*": ?255, ?\\*"1\\*": ?216)(?:, ?\\*"\d+\\*": ?\d+){16,}+\}?"""
 )
+# Substring tests are many times quicker than those two patterns on long prose.
+_ENCODED_HINTS = [
+    "iVBORw0KGgo",
+    "/9j",
+    "_9j_",
+    "R0lGOD",
+    "UklGR",
+    "JVBERi0",
+    "SUQ",
+    "T2dnUw",
+    "ZkxhQ",
+    "GZ0eX",
+    "GkXfo",
+    "SUkqA",
+    "TU0AK",
+]
+_PRINTED_HINTS = ["x89PNG", "xd8", "GIF8", "RIFF", "%PDF", "137", "216"]
 _OTHER_BASE64 = re.compile(rf"{_BASE64}{{200,}}+={{0,2}}")
 
 
@@ -68,6 +87,8 @@ def kind_of(media_type: str) -> str:
 
 
 def dimensions(data: bytes) -> tuple[int, int] | None:
+    import imagesize  # Late, since it imports urllib.
+
     try:
         width, height = imagesize.get(io.BytesIO(data))
     except Exception:  # A damaged image can trip the parser in any way; it then has no size.
@@ -89,12 +110,12 @@ def label(data: bytes) -> str:
 
 def embedded_in(text: str) -> Iterator[Embedded]:
     """The media files that a string spells out, whole or cut short."""
-    for match in _ENCODED_MEDIA.finditer(text):
+    for match in _ENCODED_MEDIA.finditer(text) if any(hint in text for hint in _ENCODED_HINTS) else ():
         encoded = _WRAPPING.sub("", match[0]).rstrip("=")
         data = decode_base64(encoded[: len(encoded) - (len(encoded) % 4 == 1)])
         if data and (media_type := sniff(data)):
             yield Embedded(match.start(), match.end(), media_type, data)
-    for match in _PRINTED_MEDIA.finditer(text):
+    for match in _PRINTED_MEDIA.finditer(text) if any(hint in text for hint in _PRINTED_HINTS) else ():
         yield Embedded(match.start(), match.end(), "application/pdf" if "%PDF" in match[0][:8] else "image/*", None)
 
 

@@ -3,6 +3,8 @@
 Only that link shows a silent loss, such as a call that vanished, or the name the model really used.
 """
 
+from itertools import takewhile
+
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.parts import Data, Text, ToolResult, ToolUse
 
@@ -51,7 +53,7 @@ class Origins:
             first.source = source
             first.calls = [call for call in source.reply.calls if call.id not in in_body]
         known = in_body | {call.id for call in first.calls}
-        for result in exchange.tool_results:
+        for result in (result for step in exchange.steps for result in step.results):
             if result.id not in known and (made_in := self._by_call_id.get(result.id)):
                 first.calls += [call for call in made_in[-1].reply.calls if call.id == result.id]
                 known.add(result.id)
@@ -61,19 +63,38 @@ class Origins:
         step, context = steps[index], _context(steps, index)
         same_id = next((found for call in step.calls if (found := self._by_call_id.get(call.id))), None)
         candidates = (same_id or self._by_context.get(context, []))[-_CANDIDATES:]
+        # A client's own call can reuse the id of one that the history has already repeated.
+        candidates = [made_in for made_in in candidates if not _is_spent(made_in, steps, index)]
         if len(candidates) > 1:
             # Some hosts give every call the same id, and concurrent runs can share a prompt.
             candidates.sort(key=lambda made_in: (self._contexts[made_in] == context, _likeness(step, made_in)))
-        if candidates and (origins := _match(step.calls, candidates[-1].reply.calls)):
-            step.source = candidates[-1]
-            for call, origin in origins.items():
-                call.origin = origin
+        if candidates:
+            step.source, origins = candidates[-1], _match(step.calls, candidates[-1].reply.calls)
+        else:
+            # Some clients repeat parallel calls as one turn each.
+            step.source, origins = steps[index - 1].source, _match(step.calls, _not_yet_repeated(steps, index))
+        if not origins:
+            step.source = None
+        for call, origin in origins.items():
+            call.origin = origin
+
+
+def _not_yet_repeated(steps: list[Step], before: int) -> list[ToolUse]:
+    source = steps[before - 1].source
+    same_reply = takewhile(lambda step: step.source is source, reversed(steps[:before]))
+    repeated = {call.origin or call for step in same_reply for call in step.calls} if source else set()
+    return [call for call in source.reply.calls if call not in repeated] if source else []
 
 
 def _context(steps: list[Step], before: int) -> tuple[int, str]:
     """Where a model turn stands: how many came before it, and the text that it answers."""
     parts = (part for message in steps[before - 1].answer if message.role != "system" for part in message.parts)
     return before, "".join(part.text for part in parts if isinstance(part, Text | Data | ToolResult))
+
+
+def _is_spent(made_in: Exchange, steps: list[Step], before: int) -> bool:
+    repeated = steps[len(made_in.steps) : before]
+    return sum(len(step.calls) for step in repeated if step.source is made_in) >= len(made_in.reply.calls)
 
 
 def _likeness(step: Step, made_in: Exchange) -> int:

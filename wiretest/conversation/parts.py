@@ -117,6 +117,8 @@ class ToolResult:
     can_flag: bool = False
     """Whether the wire has an error flag for this kind of result."""
     raw: Any = None
+    loads_tools: bool = False
+    """It answers a search for tools with their definitions, and is no tool's output."""
 
     @property
     def text(self) -> str:

@@ -51,8 +51,12 @@ def _earlier_call(steps: list[Step], before: int, call_id: str) -> ToolUse | Non
 
 
 def _pair_without_ids(step: Step, waiting: list[ToolUse]) -> None:
+    results = step.results
+    if len(results) > len(step.calls):
+        # Some clients send a result's images in a second result, which answers no call of its own.
+        results = sorted(results, key=lambda result: bool(result.media))
     for by_name in (True, False):
-        for result in step.results:
+        for result in results:
             if result in step.call_of:
                 continue
             for call in waiting:

@@ -1,1 +1,97 @@
-"""The pytest plugin."""
+"""The pytest plugin. Every pytest run imports this module, so all that is heavy is imported on first use."""
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from wiretest.plugin.run_log import RunLog
+
+if TYPE_CHECKING:
+    from wiretest.plugin.fixture import FixtureSession
+
+RUN_LOG = pytest.StashKey[RunLog]()
+_SESSION = pytest.StashKey["FixtureSession"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("wiretest")
+    group.addoption(
+        "--wiretest",
+        choices=("replay", "record", "rerecord", "live"),
+        default="replay",
+        help="replay: scripts and cassettes only (default). record: also record missing cassettes. "
+        "rerecord: record all cassettes anew. live: ask the provider, even in scripted tests, and save nothing.",
+    )
+    group.addoption(
+        "--wiretest-prune", action="store_true", help="After a full run, delete cassettes and media that no test uses."
+    )
+    parser.addini("wiretest_allow", "Rules to waive.", type="args")
+    parser.addini("wiretest_ignore", "JSON paths and patterns of volatile values, one a line.", type="linelist")
+    parser.addini("wiretest_passthrough", "Hosts to leave alone.", type="args")
+    parser.addini("wiretest_secrets", "More secrets to remove, one a line.", type="linelist")
+    parser.addini("wiretest_drift", "What a changed request does: fail (default) or report.", default="fail")
+    parser.addini("wiretest_error_marker", "Text that marks a failed result on a wire with no error flag.")
+    parser.addini("wiretest_max_age", "Fail cassettes older than this many days.", type="int", default=None)
+    parser.addini("wiretest_cassettes", "The cassette folder, from the root directory.", default="cassettes")
+    parser.addini("wiretest_artifacts", "The snapshot folder, from the root directory.", default="__artifacts__")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "wiretest(cassette=None, allow=(), ignore=(), passthrough=()): turn the fixture on and set its options",
+    )
+    config.stash[RUN_LOG] = RunLog(config)
+    config.pluginmanager.register(config.stash[RUN_LOG], "wiretest-run-log")
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        if isinstance(item, pytest.Function) and (
+            "wiretest" in item.fixturenames or item.get_closest_marker("wiretest")
+        ):
+            # Ahead of the test's other fixtures, so that a client built in one finds the dummy keys.
+            # Parametrised items share this list, so it is replaced and not changed.
+            definitions = item._fixtureinfo.name2fixturedefs
+            wider = [
+                name for name in item.fixturenames if name in definitions and definitions[name][-1].scope != "function"
+            ]
+            item.fixturenames = list(dict.fromkeys([*wider, "wiretest", *item.fixturenames]))
+
+
+@pytest.fixture(name="wiretest")
+def _wiretest(request: pytest.FixtureRequest) -> Iterator["FixtureSession"]:
+    """The test's open `Session`, with `assert_snapshot`."""
+    from wiretest.plugin.fixture import open_session
+
+    __tracebackhide__ = True
+    request.node.stash[_SESSION] = session = open_session(request, request.config.stash[RUN_LOG])
+    yield session
+    # A stashed session would keep every body of every test in memory.
+    del request.node.stash[_SESSION]
+    session.finish()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
+    """Raise the ledger here and not in the fixture, so that the test is failed and not errored."""
+    __tracebackhide__ = True
+    try:
+        yield
+    except BaseException as error:
+        if session := item.stash.get(_SESSION, None):
+            session.raise_problems(error)
+        raise
+    if session := item.stash.get(_SESSION, None):
+        session.note_leftovers(more_may_come=True)
+        session.raise_problems()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if session := item.stash.get(_SESSION, None):
+        session.note_report(report)
+    item.config.stash[RUN_LOG].attach(item, report)
+    return report

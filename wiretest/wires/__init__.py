@@ -3,8 +3,27 @@
 from wiretest.conversation.http import Request, Response
 from wiretest.wires.anthropic import Anthropic
 from wiretest.wires.base import Wire
+from wiretest.wires.bedrock_converse import BedrockConverse
+from wiretest.wires.cohere import Cohere
+from wiretest.wires.gemini import Gemini
+from wiretest.wires.gemini_interactions import GeminiInteractions
+from wiretest.wires.ollama import Ollama
+from wiretest.wires.openai_chat import OpenAIChat
+from wiretest.wires.openai_responses import OpenAIResponses
 
-WIRES: dict[str, Wire] = {wire.name: wire for wire in (Anthropic(),)}
+WIRES: dict[str, Wire] = {
+    wire.name: wire
+    for wire in (
+        OpenAIChat(),
+        OpenAIResponses(),
+        Anthropic(),
+        Gemini(),
+        GeminiInteractions(),
+        BedrockConverse(),
+        Cohere(),
+        Ollama(),
+    )
+}
 
 
 def recognise(request: Request) -> Wire | None:

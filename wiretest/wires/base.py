@@ -36,6 +36,8 @@ class Draft:
 class Wire(ABC):
     name: str
     history_key = "messages"
+    is_model = True
+    """False for a service that reports on a model's run. No script answers it; on loopback it is only watched."""
     id_keys: frozenset[str] = frozenset()
     """Keys whose values are ids that change with each recording. Snapshots number them."""
     opaque_keys: frozenset[str] = frozenset()
@@ -71,10 +73,15 @@ class Wire(ABC):
         """A scripted answer for an endpoint that clients call on the side, such as token counting."""
         return None
 
+    def mask_ids(self, text: str) -> str:
+        """Blank the ids that a client invents, on a wire that has them within text and not under `id_keys`."""
+        return text
+
     def read_history(self, items: list[Any], earlier: Sequence[Exchange]) -> list[Message]:
         """Read the history list, reusing what the last request already held."""
         messages = []
-        if earlier and earlier[-1].wire == self.name:
+        # A history that was sent as one object has other paths.
+        if earlier and earlier[-1].wire == self.name and isinstance(earlier[-1].prompt.raw.get(self.history_key), list):
             for item, known in zip(items, earlier[-1].prompt.messages, strict=False):
                 if item != known.raw:
                     break

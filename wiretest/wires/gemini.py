@@ -73,7 +73,7 @@ class Gemini(Wire):
     def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
         body = request.json
         if isinstance(body["contents"], list):
-            messages = self.read_history(body["contents"], _with_listed_contents(earlier))
+            messages = self.read_history(body["contents"], earlier)
         else:
             messages = [self.read_message(item, path) for path, item in _each(body, "contents", "")]
         toolsets = list(_each(body, "tools", ""))
@@ -169,11 +169,6 @@ def _each(owner: Any, key: str, path: str) -> Iterator[tuple[str, Any]]:
         yield from ((f"{path}[{index}]", member) for index, member in enumerate(value))
     else:
         yield path, value
-
-
-def _with_listed_contents(earlier: Sequence[Exchange]) -> Sequence[Exchange]:
-    """A message that was sent as one object has another path, so it cannot be reused in a list."""
-    return earlier if earlier and isinstance(earlier[-1].prompt.raw.get("contents"), list) else ()
 
 
 def _opens_mid_turn(messages: list[Message]) -> bool:

@@ -17,13 +17,13 @@ class Reader:
         self._redact = redact
         self.exchanges: list[Exchange] = []
         self._model_exchanges: list[Exchange] = []
-        self._strings = LongStrings()
+        self.strings = LongStrings()
         self._origins = Origins()
 
     def add(self, request: Request, response: Response | None = None) -> Exchange:
-        """Read a request. If its response comes later, set `response` on the exchange then."""
+        """Read a request. If its response comes later, set it on the exchange and call `complete`."""
         check_body_size(request.size)
-        request.share(self._strings)
+        request.share(self.strings)
         exchange = Exchange(len(self.exchanges), request, response)
         exchange.redact = self._redact
         if wire := recognise(request):
@@ -41,6 +41,9 @@ class Reader:
             self._model_exchanges.append(exchange)
         self.exchanges.append(exchange)
         return exchange
+
+    def complete(self, exchange: Exchange) -> None:
+        """Hear that an exchange which was added without a response now has one."""
 
     def _repeated_steps(self, exchange: Exchange) -> list[Step]:
         """The last request's leading steps that this one repeats whole, and follows with a model turn."""

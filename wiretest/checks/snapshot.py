@@ -1,0 +1,122 @@
+"""The content of a snapshot: verdict lines, then the messages after the last tool call.
+
+It holds nothing that the model chose or that the provider numbered, so it changes only when the
+client's behaviour does. It knows no expected values: its verdicts say what was sent.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from wiretest.checks.survival import first_deliveries
+from wiretest.checks.turn import moved_media, steps_of_turn
+from wiretest.checks.verdict_lines import Observation
+from wiretest.checks.verdicts import NO_FLAG, Examination
+from wiretest.checks.volatile import OMIT, Volatile
+from wiretest.conversation import media
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.parts import Media
+from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.wires import WIRES
+
+FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
+_DISTINCTIVE_ID = 8
+"""A shorter id could be an ordinary word, so it is numbered only where it stands alone."""
+
+
+def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
+    """For each dialect, what its requests carried for each call."""
+    observations: dict[str, list[Observation]] = {}
+    for dialect, deliveries in first_deliveries(calls).items():
+        delivered = dict(deliveries)
+        count: Counter[str] = Counter()
+        for call in calls:
+            if call in delivered or (call.made_in and call.made_in.dialect == dialect and not call.deliveries):
+                count[call.name] += 1
+                name = call.name if count[call.name] == 1 else f"{call.name} #{count[call.name]}"
+                seen = _observe_result(call, delivered[call]) if call in delivered else [("result", "not sent")]
+                observations.setdefault(dialect, []).extend(Observation(name, *fields) for fields in seen)
+    return observations
+
+
+def _observe_result(call: ToolCall, delivery: Delivery) -> Iterator[tuple[str, ...]]:
+    examination, result = Examination(call, delivery), delivery.result
+    yield "name", examination.name().outcome
+    yield "text", "sent" if result.text.strip() else "none"
+    yield "error flag", "set" if result.is_error else "not set" if result.can_flag else NO_FLAG
+    for block in [*result.media, *moved_media(delivery)]:
+        yield block.kind, examination.sent_block(block).outcome, _label(block)
+    for _, found in examination.files_as_text():
+        yield media.kind_of(found.media_type), "as text", media.label(found.data) if found.data else ""
+
+
+def _label(block: Media) -> str:
+    return media.label(block.data) if block.data else "<by reference>" if block.reference else "<undecodable>"
+
+
+def take_snapshots(exchanges: Sequence[Exchange], calls: Sequence[ToolCall], volatile: Volatile) -> dict[str, str]:
+    """The text of a snapshot for each dialect on which a tool was called."""
+    last: dict[str, Exchange] = {}
+    for exchange in exchanges:
+        if any(step.calls or step.results for step in exchange.steps):
+            last[exchange.dialect] = exchange
+    observations = observe(calls)
+    snapshots = {}
+    for dialect, exchange in last.items():
+        lines = observations.get(dialect) or [Observation(call.name, "result", "not sent") for call in calls]
+        content = {"verdicts": [*map(str, lines)], **_Tail(exchange, volatile).content(), FORMAT_KEY: FORMAT}
+        text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+        # Half a surrogate pair has no UTF-8 form, and this writes its JSON escape.
+        snapshots[dialect] = exchange.redact(text.encode(errors="backslashreplace").decode())
+    return snapshots
+
+
+class _Tail:
+    """The last calls of a request and the messages after them, with all that is volatile masked."""
+
+    def __init__(self, exchange: Exchange, volatile: Volatile) -> None:
+        self._exchange = exchange
+        self._volatile = volatile
+        self._wire = WIRES[exchange.wire or ""]
+        steps = exchange.steps
+        start = max(index for index, step in enumerate(steps) if step.calls or step.results)
+        if answered := next(iter(steps[start].call_of.items()), None):
+            start = steps.index(steps_of_turn(Delivery(exchange, steps[start], answered[1], answered[0]))[0])
+        self._steps = steps[start:]
+        self._calls = [call for step in self._steps for call in step.calls]
+        self._ids = {call.id: f"<call {number}>" for number, call in enumerate(self._calls, 1) if call.id}
+        self._other_ids: dict[str, str] = {}
+        parts = [part for step in self._steps for message in step.answer for part in message.parts]
+        parts += [part for step in self._steps for result in step.results for part in result.content]
+        self._labels = {part.encoded: _label(part) for part in parts if isinstance(part, Media) and part.encoded}
+
+    def content(self) -> dict[str, Any]:
+        messages: list[Any] = []
+        for step in self._steps:
+            if step.said and messages:
+                messages.append("<the model's turn>")
+            for message in step.answer:
+                masked = self._volatile.rewrite(message.raw, message.path, self._mask, self._wire.payload_keys)
+                messages += [] if masked is OMIT else [masked]
+        calls = {f"<call {number}>": call.name for number, call in enumerate(self._calls, 1)}
+        return {"calls": calls, "messages": messages}
+
+    def _mask(self, key: str, value: Any) -> Any:
+        incidental = self._wire.incidental_keys
+        # A cache mark can be a key, or a block of its own.
+        if key in incidental or (key and isinstance(value, dict) and value and value.keys() <= incidental):
+            return OMIT
+        if key in self._wire.opaque_keys and value:
+            return f"<{key}>"
+        if not isinstance(value, str):
+            return value
+        if key in self._wire.id_keys and value:
+            return self._ids.get(value) or self._other_ids.setdefault(value, f"<id {len(self._other_ids) + 1}>")
+        head, comma, encoded = value.partition(",") if value.startswith("data:") else ("", "", value)
+        if label := self._labels.get(encoded):
+            return head + comma + label
+        for call_id, number in self._ids.items():
+            if len(call_id) >= _DISTINCTIVE_ID:
+                value = value.replace(call_id, number)
+        return self._volatile.mask(self._wire.mask_ids(media.conceal(self._exchange.redact(value))))

@@ -1,0 +1,131 @@
+"""Checks what a tool returned against what the requests carried."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wiretest.checks.diagnostic import diagnostic, subject
+from wiretest.checks.verdicts import Examination, File, Verdict
+from wiretest.conversation import media
+from wiretest.conversation.errors import WiretestError
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.tool_calls import Delivery, ToolCall
+
+FileSource = bytes | bytearray | memoryview | str | os.PathLike[str]
+FileSources = FileSource | list[Any] | tuple[FileSource, ...]
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What one call of a tool returned. Whatever is empty or `None` is not checked."""
+
+    tool: str
+    texts: Sequence[str] = ()
+    files: Sequence[File] = ()
+    error: bool | None = None
+    arguments: Any = None
+    allow_altered: bool = False
+    error_marker: str = ""
+
+
+def read_files(sources: FileSources) -> list[File]:
+    return [_read_file(source) for source in (sources if isinstance(sources, list | tuple) else [sources])]
+
+
+def _read_file(source: FileSource) -> File:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if isinstance(source, str):
+        if source.startswith(("http://", "https://", "gs://", "s3://")):
+            return source
+        if (data_url := media.split_data_url(source)) and (data := media.decode_base64(data_url[1])):
+            return data
+    try:
+        return Path(source).read_bytes()
+    except (OSError, TypeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else f"it is a {type(source).__name__}"
+        name = media.conceal(str(source))[:200]
+        raise WiretestError(f"cannot read the image {name}: {reason}; give bytes, a path or a URL") from None
+
+
+def examine(call: ToolCall, delivery: Delivery, wanted: Expectation, exchanges: Sequence[Exchange]) -> list[Verdict]:
+    examination = Examination(call, delivery, exchanges)
+    verdicts = [examination.name()]
+    if wanted.arguments is not None:
+        verdicts.append(examination.arguments(wanted.arguments))
+    verdicts += map(examination.text, wanted.texts)
+    if wanted.files:
+        verdicts += examination.files(wanted.files, wanted.allow_altered)
+    if wanted.error is not None:
+        verdicts.append(examination.error(wanted.error, wanted.error_marker))
+    return verdicts
+
+
+def first_deliveries(calls: Sequence[ToolCall]) -> dict[str, list[tuple[ToolCall, Delivery]]]:
+    """For each dialect, the first copy of each result. Later requests may prune old images on purpose."""
+    firsts: dict[str, dict[ToolCall, Delivery]] = {}
+    for call in calls:
+        for delivery in call.deliveries:
+            firsts.setdefault(delivery.exchange.dialect, {}).setdefault(call, delivery)
+    return {dialect: list(deliveries.items()) for dialect, deliveries in firsts.items()}
+
+
+def deliveries_in(exchange: Exchange, calls: Sequence[ToolCall]) -> list[tuple[ToolCall, Delivery]]:
+    """One request's copy of each result that it carries."""
+    steps = set(exchange.steps)
+    return [
+        (call, delivery._replace(exchange=exchange))
+        for call in calls
+        for delivery in call.deliveries
+        if delivery.step in steps
+    ]
+
+
+def check_survival(
+    wanted: Expectation, calls: Sequence[ToolCall], exchanges: Sequence[Exchange], request: int | None = None
+) -> list[Verdict]:
+    """On each wire where the tool was called, one of its calls must meet the whole expectation.
+
+    The verdicts are those of the call that comes closest. `request` looks at that one exchange alone.
+    """
+    named = [call for call in calls if call.name == wanted.tool]
+    if request is None:
+        by_dialect = first_deliveries(named)
+        for call in named:
+            if call.made_in and not call.deliveries:
+                by_dialect.setdefault(call.made_in.dialect, [])
+    else:
+        by_dialect = {exchanges[request].dialect: deliveries_in(exchanges[request], named)}
+    verdicts = []
+    for dialect, deliveries in (by_dialect or {"": []}).items():
+        closest: list[Verdict] = []
+        for call, delivery in deliveries:
+            found = examine(call, delivery, wanted, exchanges)
+            if not closest or _distance(found) < _distance(closest):
+                closest = found
+            if not any(_distance(closest)):
+                break
+        verdicts += closest or [no_result(wanted.tool, dialect, calls, exchanges)]
+    return verdicts
+
+
+def _distance(verdicts: list[Verdict]) -> tuple[bool, int]:
+    failed = [verdict for verdict in verdicts if verdict.failure]
+    return any(verdict.outcome == "differ" for verdict in failed), len(failed)
+
+
+def no_result(tool: str, dialect: str, calls: Sequence[ToolCall], exchanges: Sequence[Exchange]) -> Verdict:
+    asked = [exchange for exchange in exchanges if exchange.wire and dialect in ("", exchange.dialect)]
+    names = sorted({call.name for call in calls})
+    if not asked:
+        headline = f"{tool}: no request reached a model"
+        advice = "run the agent inside the test, on a real HTTP transport; mock and ASGI transports are left alone"
+    elif tool in names:
+        headline = f"{subject(tool, asked[-1].wire, asked[-1].index)}: the result was lost; no request answers the call"
+        advice = "send a result with the id and the name of the model's call"
+    else:
+        headline = f"{subject(tool, asked[-1].wire, asked[-1].index)}: no result, since no call has that name"
+        advice = f"the calls are named {', '.join(names)}" if names else "the model called no tool; script a `Call`"
+    return Verdict(asked[-1].dialect if asked else "", tool, "result", "lost", diagnostic(headline, help=advice))

@@ -1,0 +1,47 @@
+"""What the model sees beside a result. Adapters move there whatever the wire cannot hold in the result."""
+
+from collections.abc import Iterator
+
+from wiretest.conversation.exchange import Step
+from wiretest.conversation.parts import Media, Part, ToolResult
+from wiretest.conversation.tool_calls import Delivery
+
+
+def steps_of_turn(delivery: Delivery) -> list[Step]:
+    """The result's step, and those after it that only the client's own doing set apart.
+
+    Clients split parallel calls into a step each, and put a filler assistant message before an image.
+    """
+    first, steps = delivery.step, delivery.exchange.steps
+    start = end = steps.index(first)
+    while first.source and steps[start - 1 : start] and steps[start - 1].source is first.source:
+        start -= 1
+    while end + 1 < len(steps) and (
+        not steps[end + 1].calls or (first.source and steps[end + 1].source is first.source)
+    ):
+        end += 1
+    return steps[start : end + 1]
+
+
+def parts_beside(delivery: Delivery) -> Iterator[Part]:
+    """The turn's content that belongs to no call's result."""
+    for step in steps_of_turn(delivery):
+        for message in step.answer:
+            for part in message.parts:
+                if not isinstance(part, ToolResult):
+                    yield part
+                elif part not in step.call_of:
+                    yield from part.content
+
+
+def moved_media(delivery: Delivery) -> list[Media]:
+    """The media beside a result that most likely came from it. No wire says so, so this goes by order."""
+    beside = [part for part in parts_beside(delivery) if isinstance(part, Media)]
+    if not beside:
+        return []
+    results = [result for step in steps_of_turn(delivery) for result in step.call_of]
+    owners = [result for result in results if not result.media] or results
+    if delivery.result not in owners:
+        return []
+    place, share = owners.index(delivery.result), -(-len(beside) // len(owners))
+    return beside[place * share : (place + 1) * share]

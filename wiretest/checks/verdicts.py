@@ -1,0 +1,207 @@
+"""What became of one thing that a tool returned: its name, arguments, text, media or failure."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wiretest.checks.diagnostic import diagnostic, excerpt, subject
+from wiretest.checks.media_support import fate_in_result
+from wiretest.checks.turn import moved_media, parts_beside, steps_of_turn
+from wiretest.conversation import media
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.parts import Data, Media, Part, Text
+from wiretest.conversation.tool_calls import Delivery, ToolCall
+
+NO_FLAG = "no flag on this wire"
+File = bytes | str
+"""The bytes of a media file, or the URL by which it is sent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    wire: str
+    """With its dialect."""
+    tool: str
+    item: str
+    """`result`, `name`, `arguments`, `text`, `error flag`, or a kind of media."""
+    outcome: str
+    failure: str = ""
+    """The whole message, or empty if the item survived."""
+
+
+class Examination:
+    """Gives verdicts on one request's copy of one result."""
+
+    def __init__(self, call: ToolCall, delivery: Delivery, exchanges: Sequence[Exchange] = ()) -> None:
+        self._call = call
+        self._delivery = delivery
+        self._exchanges = exchanges
+        self._exchange, self._result = delivery.exchange, delivery.result
+
+    def name(self) -> Verdict:
+        made, repeated = self._call.name, self._delivery.call
+        advice = "send back the name that the model used"
+        if repeated.name != made:
+            loss = f"the call was renamed to {excerpt(self._exchange, repeated.name)}"
+            return self._fail("name", "changed", loss, advice, repeated.path, repeated.raw)
+        if self._result.name not in ("", made):
+            loss = f"the result was sent under the name {excerpt(self._exchange, self._result.name)}"
+            return self._fail("name", "changed", loss, advice)
+        return self._pass("name", "kept")
+
+    def arguments(self, wanted: Any) -> Verdict:
+        repeated, shown = self._delivery.call, excerpt(self._exchange, wanted)
+        if self._call.arguments != wanted:
+            loss, advice = f"the model's arguments are not {shown}", "state the arguments that the model gave"
+            return self._fail("arguments", "differ", loss, advice, repeated.path, self._call.arguments)
+        if repeated.arguments != wanted:
+            loss, advice = f"the arguments {shown} were changed", "repeat the call as the model made it"
+            return self._fail("arguments", "changed", loss, advice, repeated.path, repeated.arguments)
+        return self._pass("arguments", "kept")
+
+    def text(self, wanted: str) -> Verdict:
+        if _spells(self._result.text, wanted):
+            return self._pass("text", "intact")
+        if any(_spells(part.text, wanted) for part in _texts(parts_beside(self._delivery))):
+            return self._pass("text", "moved")
+        loss = f"the text {excerpt(self._exchange, wanted)} was lost"
+        return self._fail("text", "lost", loss, "send all of the tool's text in its result")
+
+    def error(self, failed: bool, marker: str = "") -> Verdict:
+        result, item = self._result, "error flag"
+        if result.can_flag and failed and not result.is_error:
+            advice = _FLAGS.get(self._exchange.wire or "", "mark the result as failed")
+            return self._fail(item, "lost", "the error flag was lost, so the failure reads as a success", advice)
+        if result.is_error and not failed:
+            return self._fail(item, "wrongly set", "the error flag is set on a success", "flag only failed results")
+        if result.can_flag:
+            return self._pass(item, "set" if failed else "not set")
+        if failed and not result.text.strip():
+            loss = f"the error was lost: there is {NO_FLAG}, and the result has no text"
+            return self._fail(item, "lost", loss, "say in the result's text that the tool failed")
+        if marker and _spells(result.text, marker) != failed:
+            loss = f"the error marker {marker!r} {'was lost' if failed else 'is on a success'}, with {NO_FLAG}"
+            advice = "put `wiretest_error_marker` in the text of failed results, and of no others"
+            return self._fail(item, "lost" if failed else "wrongly set", loss, advice)
+        return self._pass(item, NO_FLAG if failed else "not set")
+
+    def files(self, wanted: Sequence[File], allow_altered: bool = False) -> list[Verdict]:
+        """Each block that was sent stands for one file at most."""
+        free = [*self._result.media, *(part for part in parts_beside(self._delivery) if isinstance(part, Media))]
+        found: list[Media | None] = []
+        for file in wanted:
+            found.append(block := next((block for block in free if self._holds(block, file)), None))
+            if block:
+                free.remove(block)
+        if None in found:
+            own = {*self._result.media, *moved_media(self._delivery)}
+            free = [block for block in free if block in own]
+        return [
+            self.sent_block(block) if block else self._missing_file(file, free, allow_altered)
+            for file, block in zip(wanted, found, strict=True)
+        ]
+
+    def sent_block(self, block: Media) -> Verdict:
+        """The verdict on a block that holds the right bytes, which depends on where it sits."""
+        if block not in self._result.content:
+            return self._pass(block.kind, "moved")
+        fate = fate_in_result(self._exchange, block)
+        if fate not in ("ignored", "refused"):
+            return self._pass(block.kind, "intact")
+        loss = f"the {block.kind} was lost: inside a tool result it is {fate} by this host or model"
+        advice = f"send the {block.kind} in a user message after the turn's last result"
+        return self._fail(block.kind, "lost", loss, advice, block.path, block.raw)
+
+    def files_as_text(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
+        for part in _texts([*self._result.content, *parts_beside(self._delivery)]):
+            yield from ((part, found) for found in media.embedded_in(part.text))
+
+    def _holds(self, block: Media, file: File) -> bool:
+        if isinstance(file, str):
+            return block.reference == file
+        if block.reference:
+            return any(
+                block.reference.encode() in upload.response.body and file in upload.request.body
+                for upload in self._exchanges
+                if upload.wire is None
+            )
+        # An image in a document block is not shown to the model as an image.
+        return block.data == file and (block.kind == "image" or _kind(file) != "image")
+
+    def _missing_file(self, file: File, free: list[Media], allow_altered: bool) -> Verdict:
+        kind = _kind(file)
+        name = excerpt(self._exchange, file) if isinstance(file, str) else media.label(file)
+        if isinstance(file, bytes):
+            for part, found in self.files_as_text():
+                if found.data is None or file.startswith(found.data[:256]):
+                    advice = f"send {_a(kind)} block; see `wiretest rules image-as-text`"
+                    loss = f"the {kind} reached the model as text"
+                    return self._fail(kind, "as text", loss, advice, part.path, part.text)
+        for step in steps_of_turn(self._delivery):
+            for other, call in step.call_of.items():
+                if other is not self._result and any(self._holds(block, file) for block in other.media):
+                    loss = f"the {kind} {name} was lost: it sits in the result of another call, to {call.name}"
+                    return self._fail(kind, "lost", loss, "keep each result with its own call", other.path, other.raw)
+        if block := next((block for block in free if block.kind == kind and not block.reference), None):
+            free.remove(block)
+            if allow_altered and media.kind_of(media.sniff(block.data or b"") or "") == kind:
+                placed = self.sent_block(block)
+                return placed if placed.failure else self._pass(kind, "altered")
+            advice = "send the tool's bytes unchanged, or pass `allow_altered=True` if they are resized on purpose"
+            loss = f"the {kind} was altered: the tool returned {name}"
+            return self._fail(kind, "altered", loss, advice, block.path, block.raw)
+        advice = f"send {_a(kind)} block in the result, or in a user message after the turn's last result"
+        return self._fail(kind, "lost", f"the {kind} {name} was lost", advice)
+
+    def _pass(self, item: str, outcome: str) -> Verdict:
+        return Verdict(self._exchange.dialect, self._call.name, item, outcome)
+
+    def _fail(self, item: str, outcome: str, loss: str, advice: str, at: str = "", sent: Any = None) -> Verdict:
+        exchange = self._exchange
+        message = diagnostic(
+            f"{subject(self._call.name, exchange.wire, exchange.index)}: {loss}",
+            at=at or self._result.path,
+            sent=excerpt(exchange, sent if at else self._result.raw),
+            help=advice,
+        )
+        return Verdict(exchange.dialect, self._call.name, item, outcome, exchange.redact(message))
+
+
+_FLAGS = {
+    "anthropic": "set `is_error: true` on the tool_result",
+    "bedrock-converse": 'set `status: "error"` on the toolResult',
+    "gemini": "put the failure under the `error` key of `response`",
+    "gemini-interactions": "set `is_error: true` on the function_result",
+}
+
+
+def _texts(parts: Iterator[Part] | list[Part]) -> list[Text | Data]:
+    return [part for part in parts if isinstance(part, Text | Data)]
+
+
+def _spells(text: str, wanted: str) -> bool:
+    """Whether the text holds `wanted`, also as it reads once a result is dumped as JSON or printed, even twice."""
+    forms = {wanted}
+    for _ in range(2):
+        if any(form in text for form in forms):
+            return True
+        forms = {
+            quoted
+            for form in forms
+            for quoted in (
+                json.dumps(form)[1:-1],
+                json.dumps(form, ensure_ascii=False)[1:-1],
+                repr(form)[1:-1],
+                repr(f'"{form}')[2:-1],
+            )
+        }
+    return any(form in text for form in forms)
+
+
+def _kind(file: File) -> str:
+    return "image" if isinstance(file, str) else media.kind_of(media.sniff(file) or "")
+
+
+def _a(kind: str) -> str:
+    return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"

@@ -1,0 +1,75 @@
+"""The session of one test."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from wiretest.cassettes.paths import cassette_path, portable_name
+from wiretest.checks.diagnostic import diagnostic
+from wiretest.checks.snapshot import observe, take_snapshots
+from wiretest.conversation.errors import WiretestError
+from wiretest.plugin import settings
+from wiretest.plugin.artifacts import match_snapshot
+from wiretest.plugin.run_log import RunLog
+from wiretest.reports.summary import summarise
+from wiretest.session.session import Session
+
+
+class FixtureSession(Session):
+    def __init__(self, request: pytest.FixtureRequest, run_log: RunLog) -> None:
+        super().__init__(settings.cassette_of(request.node), **settings.options_of(request.node))
+        self.ledger.on_late_problem = partial(run_log.add_late_problem, request.node.nodeid)
+        self._request = request
+        self._run_log = run_log
+        self._passed = False
+        self._snapshot_names: Counter[str | None] = Counter()
+
+    def assert_snapshot(self, name: str | None = None) -> None:
+        """Compare the messages after the last tool call with `__artifacts__/<name>.<wire>.json`, for each wire used."""
+        __tracebackhide__ = True
+        snapshots = take_snapshots(self.exchanges, self.tool_calls, self.volatile)
+        if not snapshots:
+            advice = "call `assert_snapshot` after the agent has sent a tool's result"
+            raise AssertionError(diagnostic("nothing to snapshot: no request holds a tool call", help=advice))
+        stem = self._snapshot_stem(name)
+        failures = []
+        for dialect, text in snapshots.items():
+            path = stem.with_name(f"{stem.name}.{dialect}.json")
+            failures.append(
+                self._run_log.claim(path, self._request.node.nodeid) or match_snapshot(self._request, path, text)
+            )
+        if any(failures):
+            raise AssertionError("\n\n".join(filter(None, failures)))
+
+    def note_report(self, report: pytest.TestReport) -> None:
+        if report.when == "call":
+            self._passed = report.passed
+
+    def finish(self) -> None:
+        __tracebackhide__ = True
+        self.close(passed=self._passed)
+        observations = observe(self.tool_calls) if self._snapshot_names and not self.verdicts else {}
+        self._run_log.add_summary(summarise(self, observations))
+        self.raise_problems()
+
+    def _snapshot_stem(self, name: str | None) -> Path:
+        """A test's second snapshot under one name is `<name>.2`, and so on."""
+        folder = settings.artifact_folder(self._request.config)
+        if not name:
+            stem = cassette_path(folder, self._request.node.nodeid).with_suffix("")
+        else:
+            # Capitals can stay, since two names that differ only in case claim one file.
+            stem = folder / (name if portable_name(name.lower()) == name.lower() else portable_name(name))
+        self._snapshot_names[name] += 1
+        count = self._snapshot_names[name]
+        return stem if count == 1 else stem.with_name(f"{stem.name}.{count}")
+
+
+def open_session(request: pytest.FixtureRequest, run_log: RunLog) -> FixtureSession:
+    __tracebackhide__ = True
+    try:
+        return FixtureSession(request, run_log).__enter__()
+    except WiretestError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None

@@ -1,0 +1,60 @@
+"""Turns the command line, the ini file and a test's markers into paths and session options."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from wiretest.cassettes.paths import cassette_path
+from wiretest.conversation.errors import WiretestError
+
+_LISTS = ("allow", "ignore", "passthrough", "secrets")
+_VALUES = ("drift", "error_marker", "max_age")
+
+
+def cassette_folder(config: pytest.Config) -> Path:
+    return config.rootpath / str(config.getini("wiretest_cassettes"))
+
+
+def media_folder(config: pytest.Config) -> Path:
+    return cassette_folder(config) / "_media"
+
+
+def artifact_folder(config: pytest.Config) -> Path:
+    return config.rootpath / str(config.getini("wiretest_artifacts"))
+
+
+def cassette_of(item: pytest.Item) -> Path:
+    """A marker's `cassette` is a path from the cassette folder; `.json` may be left out."""
+    folder = cassette_folder(item.config)
+    for marker in item.iter_markers("wiretest"):
+        if name := marker.args[0] if marker.args else marker.kwargs.get("cassette"):
+            return folder / (name if str(name).endswith(".json") else f"{name}.json")
+    return cassette_path(folder, item.nodeid)
+
+
+def options_of(item: pytest.Item) -> dict[str, Any]:
+    """Lists add up. For other values the nearest marker wins."""
+    config = item.config
+    options = {name: config.getini(f"wiretest_{name}") for name in _LISTS + _VALUES}
+    for marker in reversed(list(item.iter_markers("wiretest"))):
+        for name, value in marker.kwargs.items():
+            if name in _LISTS:
+                options[name] = [*options[name], *(value if isinstance(value, list | tuple | set) else [value])]
+            elif name in _VALUES:
+                options[name] = value
+            elif name != "cassette":
+                raise WiretestError(f"the wiretest marker has no `{name}`; it takes cassette, {', '.join(options)}")
+    if options["drift"] not in ("fail", "report"):
+        raise WiretestError(f"wiretest_drift is `fail` or `report`, not {options['drift']!r}")
+    if config.getoption("update_snapshots", False):
+        options["drift"] = "accept"
+    file = os.path.relpath(item.path, config.invocation_params.dir).replace(os.sep, "/")
+    selector = f"{file}::{item.nodeid.partition('::')[2]}"
+    return options | {
+        "mode": config.getoption("wiretest"),
+        "media_folder": media_folder(config),
+        "record_command": f"pytest --wiretest={{mode}} {shlex.quote(selector)}",
+    }

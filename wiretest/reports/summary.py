@@ -1,0 +1,76 @@
+"""The summary at the end of a run: per wire, what survived, and where the answers came from.
+
+A session's share is plain JSON, so that xdist can carry it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Any
+
+from wiretest.checks.diagnostic import printable
+from wiretest.checks.verdict_lines import Observation
+from wiretest.session.session import Session
+
+_SHOWN = 10
+_ITEMS = ("result", "image", "document", "audio", "video", "error flag", "name", "text", "arguments")
+
+
+def summarise(session: Session, observations: Mapping[str, list[Observation]]) -> dict[str, Any]:
+    """`observations` stand in for a test that only takes a snapshot."""
+    tape = session.tape
+    verdicts = [(verdict.wire, verdict.item, verdict.outcome, bool(verdict.failure)) for verdict in session.verdicts]
+    verdicts += [
+        (wire, seen.item, seen.outcome, seen.is_loss) for wire, lines in observations.items() for seen in lines
+    ]
+    return {
+        "requests": dict(Counter(exchange.dialect for exchange in session.exchanges if exchange.wire)),
+        "verdicts": verdicts,
+        "warnings": [
+            str(finding)
+            for finding in session.findings
+            if finding.severity == "warning" and finding.rule not in session.options.allow
+        ],
+        "drift": tape.reported_drift,
+        "hosts": dict(tape.recording.hosts),
+        "accepted_offline": sum(not entry.seen_by_provider for entry in tape.entries),
+        "oldest": min((entry.recorded_at.isoformat() for entry in tape.entries), default=None),
+    }
+
+
+def summary_lines(summaries: list[dict[str, Any]]) -> Iterator[str]:
+    yield from _survival(summaries)
+    for key, title in (("warnings", "warning"), ("drift", "drift")):
+        notes = [(summary["test"], note) for summary in summaries for note in summary[key]]
+        for test, note in notes[:_SHOWN]:
+            yield f"{title} in {printable(test)}: {note}"
+        if len(notes) > _SHOWN:
+            yield f"… and {len(notes) - _SHOWN} more of these"
+    hosts = sum((Counter(summary["hosts"]) for summary in summaries), Counter[str]())
+    for host, count in sorted(hosts.items()):
+        yield f"{_counted(count, 'request')} went to {printable(host)}"
+    if accepted := sum(summary["accepted_offline"] for summary in summaries):
+        yield f"{_counted(accepted, 'exchange')} accepted offline, not seen by a provider until --wiretest=rerecord"
+    if oldest := min((summary["oldest"] for summary in summaries if summary["oldest"]), default=None):
+        yield f"oldest recording: {oldest}, {_counted((date.today() - date.fromisoformat(oldest)).days, 'day')} old"
+
+
+def _survival(summaries: list[dict[str, Any]]) -> Iterator[str]:
+    requests: Counter[str] = Counter()
+    outcomes: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for summary in summaries:
+        requests.update(summary["requests"])
+        for wire, item, outcome, failed in summary["verdicts"]:
+            outcomes[wire][item][outcome.upper() if failed else outcome] += 1
+    width = max(map(len, requests), default=0)
+    for wire, count in sorted(requests.items()):
+        cells = [
+            f"{item}: " + ", ".join(f"{times} {outcome}" for outcome, times in sorted(outcomes[wire][item].items()))
+            for item in _ITEMS
+            if item in outcomes[wire]
+        ]
+        yield f"{wire:<{width}}  {' | '.join([_counted(count, 'request'), *cells])}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,30 @@
+"""Problems that fail the test whatever the code under test catches."""
+
+from collections.abc import Callable
+
+_SHOWN = 10
+
+
+class Miss(Exception):
+    """Nothing can answer a request. The session notes the message and stops the request."""
+
+
+class Ledger:
+    def __init__(self, redact: Callable[[str], str]) -> None:
+        self._redact = redact
+        self._problems: dict[str, None] = {}
+        self.ever_failed = False
+        self.on_late_problem: Callable[[str], None] | None = None
+        """Hears of a problem that came too late to be raised, from a thread that outlived the session."""
+
+    def add(self, problem: str) -> str:
+        problem = self._redact(problem)
+        self._problems[problem] = None
+        self.ever_failed = True
+        return problem
+
+    def take(self) -> str:
+        """The problems since the last call as one message, which is empty if there were none."""
+        problems, self._problems = list(self._problems), {}
+        more = [f"… and {len(problems) - _SHOWN} more"] if len(problems) > _SHOWN else []
+        return "\n\n".join(problems[:_SHOWN] + more)

@@ -1,0 +1,86 @@
+"""Sends requests on to the provider, and judges whether what came back is fit to keep."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from wiretest.cassettes import Entry
+from wiretest.cassettes.compression import decompress
+from wiretest.checks.diagnostic import diagnostic, subject
+from wiretest.conversation.errors import WiretestError, check_body_size
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Ending, Response
+
+_ACCOUNT_OR_OUTAGE = {401, 402, 403, 408, 429}
+
+
+@dataclass
+class Errand:
+    """One forwarded request: the `Forward` of the seam."""
+
+    exchange: Exchange
+    on_response: Callable[[Exchange], None]
+    on_problem: Callable[[str], None]
+    failure: str = ""
+
+    def finish(self, status: int, headers: dict[str, str], body: bytes, ending: Ending) -> None:
+        try:
+            headers, body = decompress(headers, body)
+            check_body_size(len(body))
+            self.exchange.response = Response(status, headers, body, ending)
+            self.on_response(self.exchange)
+        except WiretestError as error:
+            self.on_problem(f"{subject('', self.exchange.wire, self.exchange.index)}: {error}")
+
+    def fail(self, reason: str) -> None:
+        self.failure = reason
+
+
+class Recording:
+    def __init__(self) -> None:
+        self.errands: list[Errand] = []
+
+    @property
+    def answered(self) -> list[Exchange]:
+        return [errand.exchange for errand in self.errands if errand.exchange.response.status]
+
+    @property
+    def hosts(self) -> Counter[str]:
+        return Counter(errand.exchange.request.host for errand in self.errands)
+
+    def faults(self, name: str, old: list[Entry] | None, *, more_may_come: bool) -> list[str]:
+        """Why this run must not be saved even though its test passed, as one that swallows errors will.
+
+        `old` is the cassette that it would replace.
+        """
+        kept = f"{name} was left as it was"
+        if old and not self.errands:
+            return [diagnostic(f"no request was sent, so {kept}", help="check the key, or delete the cassette")]
+        # A test of error handling has recorded its error before.
+        expected = {_trouble(entry.response) for entry in old or ()}
+        unresolved: dict[tuple[str, str], Errand] = {}
+        for errand in self.errands:
+            request, response = errand.exchange.request, errand.exchange.response
+            if more_may_come and not (response.status or errand.failure):
+                continue  # A stream that is still open is reported when capture stops.
+            if not response.status or (old and (trouble := _trouble(response)) and trouble not in expected):
+                unresolved[request.url, request.digest] = errand
+            else:
+                unresolved.pop((request.url, request.digest), None)
+        return [_describe(errand, kept if old else "nothing was saved") for errand in unresolved.values()]
+
+
+def _describe(errand: Errand, consequence: str) -> str:
+    exchange = errand.exchange
+    trouble = _trouble(exchange.response) or f"did not answer ({errand.failure or 'the test ended first'})"
+    advice = "; to record the error itself, delete the cassette first" if exchange.response.status else ""
+    return diagnostic(
+        f"{subject('', exchange.wire, exchange.index)}: {exchange.request.host} {trouble}, so {consequence}",
+        help=f"check the key and the provider, then record again{advice}",
+    )
+
+
+def _trouble(response: Response) -> str:
+    if response.status in _ACCOUNT_OR_OUTAGE or response.status >= 500:
+        return f"answered {response.status}"
+    return "cut its response short" if response.ending == "cut" else ""

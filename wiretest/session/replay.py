@@ -1,0 +1,181 @@
+"""Answers each request from a cassette.
+
+Pairing goes by the same bytes, else the same JSON, else the first unused exchange at the same point
+of the conversation. The first needs only a digest; the others read stored requests, each one once.
+"""
+
+import copy
+from collections import deque
+from collections.abc import Callable, Hashable
+from functools import cache
+from typing import Any
+
+from wiretest.capture.loopback import is_loopback
+from wiretest.cassettes import Entry
+from wiretest.cassettes.scrubbing import Scrubber
+from wiretest.checks.diagnostic import diagnostic, subject
+from wiretest.checks.volatile import Volatile
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Request, Response, split_url
+from wiretest.conversation.jsontext import strings_in
+from wiretest.session.drift import Comparer, describe_drift, without_region
+from wiretest.session.ledger import Miss
+from wiretest.session.options import Options
+from wiretest.wires import WIRES
+
+
+class Replay:
+    def __init__(
+        self,
+        name: str,
+        entries: list[Entry],
+        options: Options,
+        scrubber: Scrubber,
+        volatile: Volatile,
+        on_drift: Callable[[str], object],
+    ) -> None:
+        self.entries = entries
+        self._name = name
+        self._options = options
+        self._scrubber = scrubber
+        self._on_drift = on_drift
+        self._comparer = Comparer(volatile, cache(self._issued_ids))
+        self._unused = dict(enumerate(entries))
+        self._essences: dict[int, Any] = {}
+        self._drifted: dict[int, Exchange] = {}
+        self._by_digest: dict[Hashable, deque[int]] = {}
+        for index, entry in self._unused.items():
+            key = _digest_key(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.digest)
+            self._by_digest.setdefault(key, deque()).append(index)
+        self._by_point: dict[Hashable, dict[int, None]] | None = None
+
+    def answer(self, exchange: Exchange) -> Response:
+        index = self._same_bytes(exchange, exchange.request)
+        if index is None:
+            # Only now can a secret matter: the recording has none, and this request may have a dummy.
+            request = self._scrubber.request(exchange.request)
+            index = self._same_bytes(exchange, request)
+            if index is None:
+                index = self._same_point(exchange, request)
+        return self._unused.pop(index).response
+
+    def leftovers(self, *, more_may_come: bool = False) -> list[str]:
+        """`more_may_come` spares other traffic at the cassette's end, which a fixture's teardown may yet send."""
+        unused = dict(self._unused)
+        last = len(self.entries) - 1
+        while more_may_come and last in unused and unused[last].wire is None:
+            del unused[last]
+            last -= 1
+        if not unused:
+            return []
+        index, entry = next(iter(unused.items()))
+        return [
+            diagnostic(
+                f"{len(unused)} unused recorded exchange(s): the code no longer sends request {index + 1}",
+                was=_describe(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results),
+                file=self._name,
+                help=f"if that is meant, record again: {self._options.command('rerecord')}",
+            )
+        ]
+
+    def with_drift_accepted(self) -> list[Entry] | None:
+        """The entries with each drifted request as it is sent now, or `None` if none drifted."""
+        if not self._drifted:
+            return None
+        entries = list(self.entries)
+        for index, exchange in self._drifted.items():
+            old, sent = entries[index], exchange.request
+            accepted = copy.copy(exchange)
+            if exchange.wire:
+                # The cassette says which host answered, and that has not changed.
+                accepted.request = Request(sent.method, old.url, sent.headers)
+                accepted.request.pieces, accepted.request.size = sent.pieces, sent.size
+            entries[index] = Entry.of(accepted, self._scrubber, recorded_at=old.recorded_at, seen_by_provider=False)
+        return entries
+
+    def _same_bytes(self, exchange: Exchange, request: Request) -> int | None:
+        prompt = exchange.prompt
+        key = _digest_key(exchange.wire, prompt.model, prompt.stream, request.method, request.url, request.digest)
+        indexes = self._by_digest.get(key)
+        while indexes:
+            if (index := indexes.popleft()) in self._unused:
+                return index
+        return None
+
+    def _same_point(self, exchange: Exchange, request: Request) -> int:
+        prompt = exchange.prompt
+        here = (exchange.wire, prompt.model, prompt.stream, request.method, request.url, len(exchange.tool_results))
+        candidates = self._candidates(_point(*here))
+        sent = self._comparer.essence(request, exchange.wire)
+        for index in candidates:
+            if index in self._unused and self._essence(index) == sent:
+                del candidates[index]
+                return index
+        unused = [index for index in candidates if index in self._unused]
+        if not unused:
+            raise self._miss(exchange, _describe(*here))
+        # Among concurrent conversations, the right one is the one whose calls this request answers.
+        answered = [result.id.encode(errors="replace") for result in exchange.tool_results[-1:]]
+        index = next((i for i in unused if all(one in self.entries[i].request.body for one in answered)), unused[0])
+        self._drifted[index] = exchange
+        self._on_drift(
+            f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording\n"
+            f"{describe_drift(exchange, self._essence(index), sent)}\n"
+            "  help  if that is meant, accept it with --snapshot-update, "
+            f"or record again: {self._options.command('rerecord')}"
+        )
+        return index
+
+    def _candidates(self, point: Hashable) -> dict[int, None]:
+        if self._by_point is None:
+            self._by_point = {}
+            for index, entry in self._unused.items():
+                key = _point(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results)
+                self._by_point.setdefault(key, {})[index] = None
+        return self._by_point.get(point, {})
+
+    def _essence(self, index: int) -> Any:
+        if index not in self._essences:
+            self._essences[index] = self._comparer.essence(self.entries[index].request, self.entries[index].wire)
+        return self._essences[index]
+
+    def _issued_ids(self) -> set[str]:
+        issued = set()
+        for entry in self.entries:
+            if entry.wire in WIRES and entry.response.status < 300:
+                reply = WIRES[entry.wire].read_reply(entry.response)
+                issued |= {reply.id, *(call.id for call in reply.calls)}
+                issued |= {text for part in reply.parts for _, text in strings_in(getattr(part, "raw", None))}
+        return issued
+
+    def _miss(self, exchange: Exchange, sent: str) -> Miss:
+        entry = next(iter(self._unused.values()), None)
+        return Miss(
+            diagnostic(
+                f"{subject('', exchange.wire, exchange.index)}: the cassette has no exchange for this request",
+                sent=sent,
+                next=_describe(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results)
+                if entry
+                else f"nothing; all {len(self.entries)} recorded exchange(s) are used",
+                file=self._name,
+                help=f"if the request is meant, record again: {self._options.command('rerecord')}",
+            )
+        )
+
+
+def _digest_key(wire: str | None, model: str, stream: bool, method: str, url: str, digest: str) -> Hashable:
+    return (wire, model, stream, digest) if wire else (method, url, digest)
+
+
+def _point(wire: str | None, model: str, stream: bool, method: str, url: str, results: int) -> Hashable:
+    if wire:
+        return wire, without_region(model), stream, results
+    host, path, _ = split_url(url)
+    return method, "" if is_loopback(host) else without_region(host), without_region(path)
+
+
+def _describe(wire: str | None, model: str, stream: bool, method: str, url: str, results: int) -> str:
+    if wire:
+        return f"{wire}, model {model or 'unnamed'}, {'streamed' if stream else 'plain'}, {results} tool result(s)"
+    host, path, _ = split_url(url)
+    return f"{method} {host}{path}"

@@ -1,0 +1,109 @@
+"""Answers each model request with the next step of a script."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wiretest.checks.diagnostic import diagnostic, subject
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Response
+from wiretest.conversation.parts import Call
+from wiretest.session.ledger import Miss
+from wiretest.wires import WIRES, answer_side_request
+from wiretest.wires.base import Draft
+
+
+@dataclass(frozen=True)
+class ProviderError:
+    """A script step that answers with an HTTP error, in the wire's own shape."""
+
+    status: int
+    message: str = "A scripted error."
+
+    def __post_init__(self) -> None:
+        if not 400 <= self.status <= 599:
+            raise ValueError(f"a ProviderError needs a status from 400 to 599, not {self.status}")
+
+
+Step = Call | Sequence[Call] | str | ProviderError
+
+
+class Script:
+    def __init__(self, *, any_tool: bool) -> None:
+        """`any_tool` lets a step call a tool that the request did not offer."""
+        self._any_tool = any_tool
+        self._steps: deque[list[Call] | str | ProviderError] = deque()
+        self._played = 0
+        self._offered_before: set[str] | None = set()
+
+    def extend(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            if isinstance(step, str | ProviderError):
+                self._steps.append(step)
+            elif isinstance(step, Call):
+                self._steps.append([step])
+            elif isinstance(step, list | tuple) and step and all(isinstance(call, Call) for call in step):
+                self._steps.append(list(step))
+            else:
+                raise TypeError(f"a script step is a Call, a list of Calls, a string or a ProviderError, not {step!r}")
+
+    def answer(self, exchange: Exchange) -> Response:
+        if exchange.wire is None or not WIRES[exchange.wire].is_model:
+            return self._answer_other(exchange)
+        wire = WIRES[exchange.wire]
+        if not self._steps:
+            headline = f"{subject('', wire.name, exchange.index)}: the script has no step left after {self._played}"
+            raise Miss(diagnostic(headline, help="add a step to `script(...)`, such as a text reply to end the loop"))
+        step = self._steps.popleft()
+        self._played += 1
+        self._check_offered(exchange, step if isinstance(step, list) else [])
+        if isinstance(step, ProviderError):
+            return wire.write_error(exchange, step.status, step.message)
+        draft = Draft(self._played, text=step) if isinstance(step, str) else Draft(self._played, calls=step)
+        return wire.write_reply(exchange, draft)
+
+    def leftovers(self) -> list[str]:
+        if not self._steps:
+            return []
+        return [
+            diagnostic(
+                f"{len(self._steps)} unused script step(s): the code stopped after {self._played} model request(s)",
+                next=repr(self._steps[0]),
+                help="check that the agent ran and sent each result back, or remove the step",
+            )
+        ]
+
+    def _answer_other(self, exchange: Exchange) -> Response:
+        request = exchange.request
+        if response := answer_side_request(request):
+            return response
+        raise Miss(
+            diagnostic(
+                f"a script cannot answer {request.method} {request.host}{request.path}, which is not a model request",
+                help=f'mock it, or let it out with `passthrough=["{request.host}"]`',
+            )
+        )
+
+    def _check_offered(self, exchange: Exchange, calls: list[Call]) -> None:
+        prompt = exchange.prompt
+        offered = {tool.name for tool in prompt.tools}
+        if prompt.tools_hidden and exchange.steps[0].source is None:
+            self._offered_before = None
+        elif self._offered_before is not None:
+            self._offered_before |= offered
+        if prompt.tools_hidden:
+            # A request that continues a response leaves the tools on the server.
+            if self._offered_before is None:
+                return
+            offered = self._offered_before
+        for call in calls:
+            if call.name not in offered and not self._any_tool:
+                raise Miss(
+                    diagnostic(
+                        f"{subject(call.name, exchange.wire, exchange.index)}: "
+                        "the script calls a tool that was never offered",
+                        sent=f"tools: {', '.join(sorted(offered)) or 'none'}",
+                        help="send the tool's schema, or fix the name in the script; "
+                        "see `wiretest rules tool-not-offered`",
+                    )
+                )

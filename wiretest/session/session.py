@@ -1,0 +1,233 @@
+"""The listener behind every capture adapter: it reads and judges each request, and has it answered."""
+
+import os
+import threading
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from wiretest.capture.credentials import DummyCredentials, answer_token_exchange, is_token_exchange
+from wiretest.capture.interception import Interception
+from wiretest.capture.loopback import is_loopback
+from wiretest.capture.seam import Forward, Refused
+from wiretest.cassettes.compression import decompress
+from wiretest.checks.diagnostic import diagnostic
+from wiretest.checks.verdicts import Verdict
+from wiretest.checks.volatile import Volatile
+from wiretest.conversation.errors import WiretestError
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Request, Response
+from wiretest.session import routing
+from wiretest.session.ledger import Ledger, Miss
+from wiretest.session.options import Mode, read_options
+from wiretest.session.recording import Errand
+from wiretest.session.script import Script, Step
+from wiretest.session.tape import Tape
+from wiretest.session.traffic import Traffic
+from wiretest.wires import WIRES
+
+if TYPE_CHECKING:
+    from wiretest.session.commands import StandIn
+    from wiretest.session.serving import Server
+    from wiretest.session.spy import Spies
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Session(Traffic):
+    """Captures the process's model traffic while it is open.
+
+    Leaving it raises `AssertionError` if anything is in its ledger. `options` are `allow`, `ignore`,
+    `passthrough`, `secrets`, `drift`, `error_marker`, `max_age` and `media_folder`.
+    """
+
+    def __init__(self, cassette: str | os.PathLike[str] | None = None, mode: Mode = "replay", **options: Any) -> None:
+        self.options = read_options(mode=mode, **options)
+        super().__init__(secrets=self.options.secrets, error_marker=self.options.error_marker)
+        self.ledger = Ledger(self._scrubber.text)
+        self.volatile = Volatile(self.options.ignore)
+        path = None if cassette is None else Path(cassette).absolute()
+        self.tape = Tape(path, self.options, self._scrubber, self.volatile, self.ledger)
+        self._script: Script | None = None
+        self._lock = threading.RLock()
+        self._interception = Interception(self)
+        self._credentials: DummyCredentials | None = None
+        self._spies: Spies | None = None
+        self._attachments: list[StandIn | Server] = []
+        self._opened = self._closed = False
+
+    def script(self, *steps: Step) -> None:
+        """Answer model requests with these steps, in order. A later call adds more."""
+        script = self._script or Script(any_tool="tool-not-offered" in self.options.allow)
+        script.extend(steps)
+        if self.options.mode != "live":
+            self._script = script
+            self._supply_credentials()
+
+    def spy(self, function: Function, *, name: str | None = None) -> Function:
+        """Wrap a tool, so that `assert_survived()` checks whatever it returns or raises.
+
+        `name` is what the model calls it, if that is not the function's name.
+        """
+        from wiretest.session.spy import Spies
+
+        self._spies = self._spies or Spies()
+        return self._spies.wrap(function, name)
+
+    def serve(self, **options: Any) -> "Server":
+        """Start a loopback proxy, so that other processes get the same answers and checks."""
+        from wiretest.session.serving import Server
+
+        self._require_open("serve")
+        self._attachments.append(server := Server(self, **options))
+        return server
+
+    def cli(self, program: str, **options: Any) -> "StandIn":
+        """Put a stand-in for a model's command first on `PATH`."""
+        from wiretest.session.commands import StandIn
+
+        self._require_open("cli")
+        self._attachments.append(stand_in := StandIn(self, program, **options))
+        return stand_in
+
+    @property
+    def is_offline(self) -> bool:
+        """Whether a script or a cassette answers, and not the provider."""
+        return self._script is not None or self.tape.replays
+
+    def __enter__(self) -> Self:
+        if self._opened:
+            raise WiretestError("a Session opens once; make a new one")
+        self._interception.start()
+        self._opened = True
+        self._supply_credentials()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        __tracebackhide__ = True
+        self.close(passed=error is None)
+        self.raise_problems(error)
+
+    def close(self, *, passed: bool) -> None:
+        """Stop capturing. If the test `passed`, note what is left over, and save if nothing is wrong."""
+        try:
+            for attachment in reversed(self._attachments):
+                attachment.close()
+        finally:
+            self._interception.stop()
+            self._closed = True
+            if self._credentials:
+                self._credentials.stop()
+        if passed:
+            self.note_leftovers()
+        if passed and not self.ledger.ever_failed and self._script is None:
+            self.tape.save(date.today())
+
+    def note_leftovers(self, *, more_may_come: bool = False) -> None:
+        with self._lock:
+            script = self._script
+            problems = [problem for attachment in self._attachments for problem in attachment.leftovers()]
+            problems += script.leftovers() if script else self.tape.leftovers(more_may_come=more_may_come)
+            for problem in problems:
+                self.ledger.add(problem)
+
+    def raise_problems(self, error: BaseException | None = None) -> None:
+        """Raise whatever is new in the ledger. `error` is what the test itself raised."""
+        __tracebackhide__ = True
+        if isinstance(error, KeyboardInterrupt) or not (problems := self.ledger.take()):
+            return
+        stopped = isinstance(error, Refused) or (isinstance(error, BaseExceptionGroup) and error.subgroup(Refused))
+        if isinstance(error, AssertionError):
+            error.add_note(f"\n{problems}")
+        else:
+            # The frames of a refused request are the SDK's, and their arguments hold keys and base64.
+            raise AssertionError(problems) from (None if stopped else error)
+
+    def answer(self, request: Request) -> Response | Forward | None:
+        passthrough = self.options.passthrough
+        if passthrough and routing.is_listed(request.host, routing.port_of(request), passthrough):
+            return None
+        try:
+            if "content-encoding" in request.headers:
+                request = Request(request.method, request.url, *decompress(request.headers, request.body))
+            with self._lock:
+                return self._answer(request)
+        except (Miss, WiretestError) as error:
+            raise self._refuse(str(error)) from None
+
+    def check_connection(self, host: str, port: int) -> None:
+        if self.is_offline and not is_loopback(host) and not routing.is_listed(host, port, self.options.passthrough):
+            raise self._refuse(
+                diagnostic(
+                    f"a connection to {host}{f':{port}' if port else ''} was refused: "
+                    "it is not an HTTP request that wiretest can replay",
+                    help=f'mock it, or let it out with `passthrough=["{host}"]`',
+                )
+            )
+
+    def report(self, problem: str) -> None:
+        problem = self.ledger.add(problem)
+        if self._closed and self.ledger.on_late_problem:
+            self.ledger.on_late_problem(problem)
+
+    def _answer(self, request: Request) -> Response | Forward | None:
+        local = is_loopback(request.host)
+        if is_token_exchange(request):
+            return self._answer_token_exchange(request, local)
+        request.share(self._reader.strings)
+        if local and not routing.is_for_a_model(request):
+            return None
+        if self._closed:
+            raise Miss(
+                diagnostic(
+                    f"a request to {request.host}{request.path} came after the test had ended, and was refused",
+                    help="join the thread, or await the task, before the test returns",
+                )
+            )
+        self._scrubber.learn(request)
+        exchange = self._reader.add(request)
+        for finding in self._judge_new():
+            if finding.severity == "error" and finding.rule not in self.options.allow:
+                self.ledger.add(str(finding))
+        if local and exchange.wire and not WIRES[exchange.wire].is_model:
+            return Errand(exchange, self._learn_response, self.report)
+        if not self.is_offline:
+            self.tape.recording.errands.append(errand := Errand(exchange, self._learn_response, self.report))
+            return errand
+        exchange.response = (self._script or self.tape).answer(exchange)
+        self._reader.complete(exchange)
+        return exchange.response
+
+    def _answer_token_exchange(self, request: Request, local: bool) -> Response | Forward | None:
+        """These are never stored: a recorded token would be a secret, and expired by the next run."""
+        self._scrubber.learn(request)
+        if self.is_offline and not (local and routing.is_listening(request)):
+            return answer_token_exchange(request)
+        return Errand(Exchange(len(self.exchanges), request), self._learn_response, self.report)
+
+    def _learn_response(self, exchange: Exchange) -> None:
+        with self._lock:
+            self._scrubber.learn(exchange.request, exchange.response)
+            self._reader.complete(exchange)
+
+    def _check_spied(self, tool: str | None, allow_altered: bool, request: int | None) -> list[Verdict]:
+        if self._spies is None:
+            return []
+        return self._spies.check(self, tool, allow_altered=allow_altered, request=request, marker=self._error_marker)
+
+    def _require_open(self, method: str) -> None:
+        if not self._opened or self._closed:
+            raise WiretestError(f"call `{method}` inside the `with Session(...)` block, which stops it again")
+
+    def _refuse(self, problem: str) -> Refused:
+        self.report(problem)
+        return Refused(self._scrubber.text(problem))
+
+    def _supply_credentials(self) -> None:
+        if self._opened and not self._closed and self.is_offline and self._credentials is None:
+            self._credentials = DummyCredentials()
+            self._credentials.start()

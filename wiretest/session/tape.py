@@ -1,0 +1,121 @@
+"""A session's cassette in each mode: read when first needed, and replaced only by a passing run."""
+
+import os
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+from wiretest.cassettes import Entry, read_cassette, write_cassette
+from wiretest.cassettes.scrubbing import Scrubber
+from wiretest.checks.diagnostic import diagnostic, subject
+from wiretest.checks.volatile import Volatile
+from wiretest.conversation.errors import WiretestError
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Response
+from wiretest.session.ledger import Ledger, Miss
+from wiretest.session.options import Options
+from wiretest.session.recording import Recording
+from wiretest.session.replay import Replay
+from wiretest.session.traffic import OPENED_FILES
+
+
+class Tape:
+    def __init__(
+        self, path: Path | None, options: Options, scrubber: Scrubber, volatile: Volatile, ledger: Ledger
+    ) -> None:
+        self.path = path
+        self.replays = options.mode == "replay" or (options.mode == "record" and path is not None and path.exists())
+        self.recording = Recording()
+        self.entries: list[Entry] = []
+        """What the cassette holds, once it has been replayed or saved."""
+        self.reported_drift: list[str] = []
+        self._options = options
+        self._scrubber = scrubber
+        self._volatile = volatile
+        self._ledger = ledger
+
+    def answer(self, exchange: Exchange) -> Response:
+        if self._replay is not None:
+            return self._replay.answer(exchange)
+        request = exchange.request
+        raise Miss(
+            diagnostic(
+                f"{subject('', exchange.wire, exchange.index)}: there is no script, and no cassette"
+                + (f" at {self._name}" if self.path else ""),
+                sent=f"{request.method} {request.host}{request.path}",
+                help=f"call `script(...)` first, or record one: {self._options.command('record')}",
+            )
+        )
+
+    def leftovers(self, *, more_may_come: bool) -> list[str]:
+        if self._options.mode == "live":
+            return []
+        if not self.replays:
+            if self.path is None and self.recording.errands:
+                return ["nothing was saved: give the session a cassette path to record to, or use the mode `live`"]
+            return self.recording.faults(self._name, self._old_entries, more_may_come=more_may_come)
+        try:
+            return self._replay.leftovers(more_may_come=more_may_come) if self._replay else []
+        except WiretestError as error:
+            return [str(error)]
+
+    def save(self, today: date) -> None:
+        if self.path is None or self._options.mode == "live":
+            return
+        try:
+            if entries := self._entries_to_save(today):
+                write_cassette(self.path, entries, self._options.media_folder)
+                self.entries = entries
+                OPENED_FILES.add(os.path.normpath(self.path))
+        except (OSError, WiretestError) as error:
+            self._ledger.add(f"{self._name} could not be saved, and was left as it was: {error}")
+
+    def _entries_to_save(self, today: date) -> list[Entry] | None:
+        if self.replays:
+            return self._replay.with_drift_accepted() if self._replay and self._options.drift == "accept" else None
+        self._scrubber.learn_environment()
+        return [Entry.of(exchange, self._scrubber, recorded_at=today) for exchange in self.recording.answered]
+
+    @property
+    def _name(self) -> str:
+        return str(self.path or "the cassette").removeprefix(f"{Path.cwd()}{os.sep}")
+
+    @cached_property
+    def _replay(self) -> Replay | None:
+        if self.path is None:
+            return None
+        OPENED_FILES.add(os.path.normpath(self.path))
+        try:
+            self.entries = read_cassette(self.path)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise WiretestError(f"{self._name} cannot be read: {error.strerror}") from None
+        self._check_age()
+        on_drift = self._ledger.add if self._options.drift == "fail" else self._report_drift
+        return Replay(self._name, self.entries, self._options, self._scrubber, self._volatile, on_drift)
+
+    @cached_property
+    def _old_entries(self) -> list[Entry] | None:
+        """What `rerecord` would replace. Asking for that is also the way to replace a damaged cassette."""
+        try:
+            entries = read_cassette(self.path) if self.path else []
+            return [entry for entry in entries if entry.response]
+        except (OSError, WiretestError):
+            return None
+
+    def _report_drift(self, drift: str) -> None:
+        if self._options.drift == "report":
+            self.reported_drift.append(self._scrubber.text(drift))
+
+    def _check_age(self) -> None:
+        limit = self._options.max_age
+        if limit is not None and self.entries:
+            age = (date.today() - min(entry.recorded_at for entry in self.entries)).days
+            if age > limit:
+                self._ledger.add(
+                    diagnostic(
+                        f"{self._name} is stale: it is {age} days old, and the maximum age is {limit}",
+                        help=f"record again: {self._options.command('rerecord')}",
+                    )
+                )
