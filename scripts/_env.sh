@@ -1,0 +1,40 @@
+# Sourced by the other scripts, from the top of the checkout.
+
+# make_env NAME ARGUMENT...: install into .venv-NAME, and put it first on PATH.
+# The arguments are pip's. Nothing is installed if they, and the files that they name, are as before.
+make_env() {
+    local folder="$PWD/.venv-$1" python="${PYTHON:-python3}" wanted
+    shift
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
+        echo "Python 3.11 or later is needed. Put it on PATH as python3, or set PYTHON." >&2
+        exit 2
+    }
+    wanted=$({
+        echo "$PWD $*"
+        "$python" --version
+        for file in pyproject.toml "$@"; do if [ -f "$file" ]; then cat "$file"; fi; done
+    } | cksum)
+    if [ "$(cat "$folder/installed" 2>/dev/null)" != "$wanted" ]; then
+        echo "Installing into ${folder##*/} ..." >&2
+        if command -v uv >/dev/null && uv --version >/dev/null 2>&1; then
+            uv venv --quiet --clear --python "$("$python" -c 'import sys; print(sys.executable)')" "$folder"
+            VIRTUAL_ENV="$folder" uv pip install --quiet "$@"
+        else
+            "$python" -m venv --clear "$folder"
+            PATH="$folder/bin:$folder/Scripts:$PATH" python -m pip install --quiet --disable-pip-version-check "$@"
+        fi
+        echo "$wanted" >"$folder/installed"
+    fi
+    export VIRTUAL_ENV="$folder" PATH="$folder/bin:$folder/Scripts:$PATH"
+}
+
+# No real key or endpoint may reach a test or an example.
+clear_provider_settings() {
+    local name
+    for name in $(compgen -e); do
+        case "$name" in
+        ANTHROPIC_* | AWS_* | AZURE_* | GEMINI_* | GOOGLE_* | OPENAI_* | *_API_KEY) unset "$name" ;;
+        esac
+    done
+    export AWS_EC2_METADATA_DISABLED=true NO_GCE_CHECK=true
+}
