@@ -12,6 +12,7 @@ from itertools import groupby
 import xxhash
 
 from wiretest.cassettes.encoded_media import find_media, spell
+from wiretest.cassettes.event_openings import usual_opening
 from wiretest.cassettes.media_store import file_name
 from wiretest.cassettes.schema import AwsEvent, Line, Media
 from wiretest.cassettes.values import ValueReader, ValueWriter
@@ -51,10 +52,12 @@ class BodyWriter:
     def response(self, body: bytes, content_type: str) -> list[Line]:
         if not _is_text(body) or _is_file(body):
             return self._binary(body, content_type)
-        return self._text(body.decode(), _cut_events if body.startswith(_SSE_START) else _cut)
+        if body.startswith(_SSE_START):
+            return self._text(body.decode(), _cut_events, usual_opening(body).decode())
+        return self._text(body.decode(), _cut)
 
-    def _text(self, text: str, cut: Callable[[str], list[str]]) -> list[Line]:
-        text = self._values.in_body(text)
+    def _text(self, text: str, cut: Callable[[str], list[str]], event_opening: str = "") -> list[Line]:
+        text = self._values.in_body(text, event_opening)
         lines: list[Line] = []
         taken = 0
         for found in find_media(text):
@@ -128,7 +131,7 @@ class BodyReader:
 
 
 def _join_text(lines: list[str]) -> str:
-    check_body_size(sum(map(len, lines)) // 2)  # A tilde is stored as two.
+    check_body_size(sum(map(len, lines)))
     return "".join(lines)
 
 

@@ -18,25 +18,31 @@ SHORTEST_IF_UNSURE = 16
 
 _PLACEHOLDER = re.compile(
     r"(?:test(?:ing)?|dummy|fake|mock|example|placeholder|changeme|empty|none|unused|not|no|needed|required|set|your"
-    r"|my|here|local|ollama|lm|studio|sk|ant|api|key|token|secret|password|access|openai|anthropic|google|gemini"
-    r"|redacted|x++|[\W_]|\d{1,4}(?!\d))++",
+    r"|my|here|local|ollama|lm|studio|sk|ant|api|key|token|password|access|openai|anthropic|google|gemini"
+    r"|redacted|x++|[\W_])++",
     re.IGNORECASE,
 )
 _ORDINARY = re.compile(
-    r"[A-Za-z][a-z]{0,14}|[A-Z]{1,11}|[\d.]{1,15}"  # A word or a number.
-    r"|(?:~|\.{1,2}|[A-Za-z]:)[/\\].*|/(?:[\w.@ -]{1,40}/)*[a-z._][\w.@ -]{0,23}|[\w./\\ -]+\.(?:json|pem|txt|key|p12)"
-    r"|[a-z][a-z+]*://.*|[A-Z][a-z]+/[A-Za-z_]+"  # A path, a URL or a time zone.
+    r"[A-Za-z][a-z]{0,11}|[A-Z]{1,11}|[\d.]{1,15}|<.*>|\[.*\]"  # A word, a number or a tokeniser's mark.
+    r"|[a-z][a-z+]*://.*|[A-Z][a-z]+/[A-Za-z_]+"  # A URL or a time zone.
+    # A path. A key in base64 can start with a slash too, but is long and has capitals.
+    r"|(?:~|\.{1,2}|[A-Za-z]:)[/\\].*|/(?:.{0,30}|[^A-Z]*|.*[._ -].*)|[\w./\\ -]+\.(?:json|pem|txt|key|p12)"
 )
 _SECRET_VARIABLE = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE|AUTH)_?(?:KEYS?|TOKEN)|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PAT"
-    r"|CREDENTIALS?|ACCESS_KEY_ID|BEARER_TOKEN_[A-Z]+|(?P<unsure>(?<!PUBLIC_)(?<!GPG_)KEY))(?:_\d+|_DEV|_PROD)?$"
-    r"|^OPENAI_(?:ORG_ID|ORGANIZATION|PROJECT|PROJECT_ID)$",
-    re.IGNORECASE,
+    r"|CREDENTIALS?|ACCESS_KEY_ID|(?:API_KEY|BEARER_TOKEN)_\w+|(?P<unsure>KEY))(?:_\d+)?$"
+    r"|^OPENAI_(?:ORG_ID|ORGANIZATION|PROJECT_ID)$"
+)
+_NOT_SECRET_VARIABLE = re.compile(
+    r"(?:PUBLIC|GPG|CACHE|SORT|PARTITION|PRIMARY|PROJECT|OBJECT|S3|ROUTING|IDEMPOTENCY)_KEY$"
+    r"|_(?:FILE|PATH|NAME|HEADER|ENV|VAR|HELPER|LOCATION)$"
 )
 _SECRET_HEADER = re.compile(
-    r"(?:^|-)(?:auth|authorization|authentication|token|secret|password|credentials?|api[-_]?key"
-    r"|(?<!idempotency-)(?<!websocket-)(?<!cache-)key|organization(?:-id)?|account-id)$|^openai-project$"
+    r"(?:^|[-_])(?:auth|authorization|authentication|identity-header|token|secret|password|credentials?|api[-_]?key"
+    r"|(?<!idempotency-)(?<!websocket-)(?<!cache-)key)$"
 )
+_ACCOUNT_HEADERS = ("organization", "organization-id", "account-id", "openai-project")
+_ACCOUNT_ID = re.compile(r"\d|^(?:org|proj)[-_]")
 _NOT_SECRET_HEADER = re.compile(r"(?:page|continuation|next|idempotency|client)-token$")
 _SECRET_PARAMETER = re.compile(
     r"(?:x(?:amz|goog))?(?:api(?:key|token)|subscriptionkey|(?:access|auth|bearer|id|refresh|subject|actor|security"
@@ -45,7 +51,7 @@ _SECRET_PARAMETER = re.compile(
 )
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _PARAMETER = re.compile(r"(?<![^?&#])([^=&?#]++)=([^&#]*+)")
-_SIGNED_WITH = re.compile(r"Credential=([^/,\s]+)|Signature=(\w+)")
+_SIGNED_WITH = re.compile(r"Credential=([^/,\s]+)|Signature=([^,\s]+)")
 
 
 def is_credential(value: str, shortest: int = SHORTEST) -> bool:
@@ -53,6 +59,7 @@ def is_credential(value: str, shortest: int = SHORTEST) -> bool:
     return len(value) >= shortest and not _PLACEHOLDER.fullmatch(value) and not _ORDINARY.fullmatch(value)
 
 
+@lru_cache(maxsize=1024)
 def plain_name(name: str) -> str:
     """`api_key`, `apiKey` and `Api-Key` are one name."""
     return name.lower().replace("_", "").replace("-", "")
@@ -68,7 +75,7 @@ def in_environment() -> Iterator[str]:
 
 @lru_cache(maxsize=1024)
 def _variable_threshold(name: str) -> int | None:
-    match = _SECRET_VARIABLE.search(name)
+    match = None if _NOT_SECRET_VARIABLE.search(name.upper()) else _SECRET_VARIABLE.search(name.upper())
     return match and (SHORTEST_IF_UNSURE if match["unsure"] else SHORTEST)
 
 
@@ -78,8 +85,11 @@ def in_headers(headers: dict[str, str], named: Collection[str], *, echoed: bool)
         if name in ("cookie", "set-cookie"):
             cookies = (pair.partition("=")[2].strip(' "') for pair in re.split(r"[;,\n]", value))
             yield from (one for one in cookies if is_credential(one, SHORTEST_IF_UNSURE) and _is_opaque(one))
-        elif _is_secret_header(name) or (named and plain_name(name) in named):
+        elif is_secret_header(name) or (named and plain_name(name) in named):
             yield from filter(is_credential, in_authorization(value, echoed=echoed))
+        # These can hold the company's plain name instead of an id, and so can any prompt.
+        elif name.endswith(_ACCOUNT_HEADERS) and _ACCOUNT_ID.search(value) and is_credential(value):
+            yield value
 
 
 def _is_opaque(cookie: str) -> bool:
@@ -88,7 +98,7 @@ def _is_opaque(cookie: str) -> bool:
 
 
 @lru_cache(maxsize=512)
-def _is_secret_header(name: str) -> bool:
+def is_secret_header(name: str) -> bool:
     return bool(_SECRET_HEADER.search(name)) and not _NOT_SECRET_HEADER.search(name)
 
 
@@ -103,7 +113,7 @@ def in_authorization(value: str, *, echoed: bool = False) -> list[str]:
     return [rest.strip() if rest and scheme.isalpha() else value.strip()]
 
 
-def redact_url(url: str, named: Collection[str]) -> tuple[str, list[str]]:
+def redact_url(url: str, named: Collection[str], *, to_model: bool = False) -> tuple[str, list[str]]:
     """The URL without its credentials, and those that are worth looking for elsewhere."""
     found: list[str] = []
     if "@" in url:
@@ -111,12 +121,12 @@ def redact_url(url: str, named: Collection[str]) -> tuple[str, list[str]]:
         url = _USERINFO.sub("", url, count=1)
     start, mark, query = url.partition("?")
     if query:
-        query, in_query = redact_form(query, named)
+        query, in_query = redact_form(query, named, to_model=to_model)
         found += in_query
     return start + mark + query, found
 
 
-def redact_form(form: str, named: Collection[str]) -> tuple[str, list[str]]:
+def redact_form(form: str, named: Collection[str], *, to_model: bool = False) -> tuple[str, list[str]]:
     found: list[str] = []
 
     def redact(match: re.Match[str]) -> str:
@@ -127,7 +137,8 @@ def redact_form(form: str, named: Collection[str]) -> tuple[str, list[str]]:
         if not (value and (secret or is_code or name in named)):
             return match[0]
         spellings = {value, unquote(match[2])} if not name.endswith("credential") else {value.partition("/")[0]}
-        shortest = SHORTEST_IF_UNSURE if secret and secret["unsure"] and name not in named else SHORTEST
+        unsure = secret and secret["unsure"] and not (to_model or name in named)
+        shortest = SHORTEST_IF_UNSURE if unsure else SHORTEST
         found.extend(spelling for spelling in spellings if is_credential(spelling, shortest))
         return f"{match[1]}={REDACTED}"
 

@@ -19,6 +19,7 @@ _ESCAPES = {"/": re.compile(r"\\+(?:/|u002[fF])"), "+": re.compile(r"\\+u002[bB]
 _MEDIA_TYPES = ("image/", "audio/", "video/", "application/pdf")
 # Base64 of no known type is a file from this many bytes on: raw audio, say. Shorter runs are ids and hashes.
 _UNKNOWN_FILE_SIZE = 768
+_WIDEST_WRAP = 128
 
 
 class Found(NamedTuple):
@@ -34,7 +35,7 @@ def find_media(text: str) -> Iterator[Found]:
         url = _DATA_URL.search(text, max(start - 200, 0), start) if text[start - 1 : start] == "," else None
         if found := _read(text, start, end, f"{url[1]}/{url[2]}" if url else ""):
             yield found
-            continue
+            start = found.end
         taken = 0
         for inner in embedded_in(text[start:end]):
             if inner.start >= taken and (found := _read(text, start + inner.start, start + inner.end, "")):
@@ -68,6 +69,10 @@ def _read(text: str, start: int, end: int, declared_type: str) -> Found | None:
             encoded = encoded.replace(escape, plain)
         spelling["escapes"] = tuple(escapes.items())
         if line_end := _LINE_END.search(encoded):
+            if (
+                line_end.start() > _WIDEST_WRAP and line_end[0] in written
+            ):  # The file ends here, and a word follows on the next line.
+                return _read(text, start, start + len(written.partition(line_end[0])[0]), declared_type)
             spelling["wrap"] = (line_end.start(), line_end[0])
             encoded = encoded.replace(line_end[0], "")
     data = decode_base64(encoded)

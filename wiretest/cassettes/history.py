@@ -1,7 +1,5 @@
 """Stores once the lines that requests repeat: history, tool lists and system prompts."""
 
-from itertools import repeat
-
 from wiretest.cassettes.schema import Line, Repeat
 from wiretest.conversation.errors import LimitError
 
@@ -17,15 +15,17 @@ class HistoryWriter:
         self._requests: list[list[Line]] = []
         self._count = 0
         self._latest: dict[Line, tuple[int, int]] = {}
-        """The last request to hold each line, and the line's first place in it."""
+        """Where each line last began a run: the request, and the first such place in it."""
 
     def shorten(self, lines: list[Line]) -> list[Line | Repeat]:
         self._count += len(lines)
         _check(len(lines), self._count)
         stored: list[Line | Repeat] = []
+        places: dict[Line, tuple[int, int]] = {}
         at = 0
         while at < len(lines):
             count = 1
+            places.setdefault(lines[at], (len(self._requests), at))
             if place := self._latest.get(lines[at]):
                 request, start = place
                 count = _common_length(lines, at, self._requests[request], start)
@@ -35,8 +35,7 @@ class HistoryWriter:
             else:
                 stored += run
             at += count
-        places = zip(repeat(len(self._requests)), reversed(range(len(lines))), strict=False)
-        self._latest.update(zip(reversed(lines), places, strict=True))
+        self._latest.update(places)
         self._requests.append(lines)
         return stored
 

@@ -4,7 +4,7 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
 from wiretest.cassettes.credentials import REDACTED, SHORTEST, is_credential
@@ -21,8 +21,10 @@ _KEY_SHAPES = re.compile(
 )
 _PRIVATE_KEY = re.compile(rb"(?<=PRIVATE KEY-----)(?:[A-Za-z0-9+/=\s]|\\+[nr/]){60,}+(?=-----END)")
 _RUNS = Runs("+/_.-", shortest=20)
-# A longer run is encoded data, inside which the shape of a key is chance.
+# A longer run is encoded data, deep inside which the shape of a key is chance.
 _LONGEST_SEARCHED = 600
+# With more spellings than this, as when every reply sets a new cookie, one slow pass beats a quick one for each.
+_MANY = 400
 
 Span = tuple[int, int, bytes]
 """Where a secret starts and ends, and what takes its place."""
@@ -32,6 +34,7 @@ class KnownSecrets:
     def __init__(self) -> None:
         self.values: set[str] = set()
         self._spellings: dict[bytes, bytes] = {}
+        self._by_start: dict[bytes, list[bytes]] = {}
         self._words: dict[bytes, bool] = {}
 
     def add(self, value: str, *, may_be_name: bool = False) -> None:
@@ -43,9 +46,15 @@ class KnownSecrets:
             if may_be_name or len(value) < SHORTEST:
                 self._words[spelling] = may_be_name
             else:
-                self._spellings[spelling] = _REDACTED
+                self._add_spelling(spelling, _REDACTED)
         if not may_be_name:
-            self._spellings.update(_within_base64(value.encode(errors="replace")))
+            for spelling, replacement in _within_base64(value.encode(errors="replace")):
+                self._add_spelling(spelling, replacement)
+
+    def _add_spelling(self, spelling: bytes, replacement: bytes) -> None:
+        if spelling not in self._spellings:
+            self._spellings[spelling] = replacement
+            self._by_start.setdefault(spelling[:SHORTEST], []).append(spelling)
 
     def remove_from(self, data: bytes) -> bytes:
         """The same object if it holds no secret."""
@@ -66,10 +75,14 @@ class KnownSecrets:
         return spans
 
     def _find(self, data: bytes) -> Iterator[Span]:
-        for spelling, replacement in self._spellings.items():
+        spellings: Iterable[bytes] = self._spellings
+        if len(self._spellings) > _MANY:
+            starts = filter(self._by_start.__contains__, (data[at : at + SHORTEST] for at in range(len(data))))
+            spellings = [spelling for start in set(starts) for spelling in self._by_start[start]]
+        for spelling in spellings:
             start = data.find(spelling)
             while start >= 0:
-                yield start, start + len(spelling), replacement
+                yield start, start + len(spelling), self._spellings[spelling]
                 start = data.find(spelling, start + len(spelling))
         for word, may_be_name in self._words.items():
             if word in data and not (may_be_name and re.search(re.escape(word) + rb'(?:\\*" ?:|=[^=])', data)):
@@ -82,7 +95,8 @@ def _shaped_like_keys(data: bytes) -> Iterator[Span]:
     harmless = set()  # A stream repeats its id in every event.
     for start, end in _RUNS.spans(data):
         if end - start > _LONGEST_SEARCHED:
-            matches = [match for at in range(start, start + 3) if (match := _KEY_SHAPES.match(data, at))]
+            starts = (match.start() for match in _KEY_SHAPES.finditer(data, start, start + _LONGEST_SEARCHED))
+            matches = [match for at in starts if (match := _KEY_SHAPES.match(data, at))]
         elif (run := data[max(start - 1, 0) : end]) in harmless:
             continue
         elif not (matches := list(_KEY_SHAPES.finditer(data, start, end + 2))):

@@ -9,6 +9,7 @@ from wiretest.cassettes.atomic import write_atomically
 from wiretest.conversation.errors import WiretestError, check_body_size
 from wiretest.conversation.media import fingerprint
 
+DEFAULT_FOLDER = "_media"
 LFS_POINTER = b"version https://git-lfs"
 LFS_HELP = "is a Git LFS pointer, not the file itself; run `git lfs pull`"
 # Git takes a file for text, and may change its line ends, unless a zero byte comes this early.

@@ -14,10 +14,10 @@ def portable_name(text: str) -> str:
 
     Capitals get the hash too, since macOS and Windows would give `a` and `A` one file.
     """
-    name = _UNSAFE.sub("_", text)[:_LONGEST].strip(".")
-    if _RESERVED.match(name):
+    name = _UNSAFE.sub("_", text.replace("::", "."))[:_LONGEST].strip(".")
+    if not name or _RESERVED.match(name):
         name = f"_{name}"
-    if name and name == text == text.lower():
+    if name == text == text.lower():
         return name
     return f"{name[: _LONGEST - 11]}~{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:10]}"
 

@@ -55,7 +55,7 @@ def media_files(path: Path) -> set[Path]:
 
 def check_file_size(size: int, path: Path) -> None:
     if size > MAX_FILE_BYTES:
-        raise LimitError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**30} GB; split the test")
+        raise LimitError(f"{path} holds more than the limit of {MAX_FILE_BYTES // 2**30} GB; split the test")
 
 
 def _media_names(lines: Sequence[Line | Repeat]) -> list[str]:
@@ -77,6 +77,7 @@ def _read(path: Path) -> bytes:
 class _Cassette:
     def __init__(self, data: bytes, path: Path) -> None:
         self.path = path
+        self._absolute = path.absolute()  # Media is read later, when the test may be in another directory.
         data = data.removeprefix(codecs.BOM_UTF8)
         self.document = _validate(_parse(data, path), path)
         self.sealed = seal.is_intact(data) and len(self.document.digests) == len(self.document.exchanges)
@@ -84,6 +85,7 @@ class _Cassette:
         self.bodies = BodyReader(self.values, lambda name: media_store.load(self.media_folder, name, path))
         self.history = HistoryReader([stored.request.body for stored in self.document.exchanges])
         self.strings = LongStrings()
+        self._held = 0
 
     @cached_property
     def media_folder(self) -> Path:
@@ -91,7 +93,12 @@ class _Cassette:
         # On Windows, merely looking at a path such as //host/share contacts that host.
         if PureWindowsPath(folder).anchor or "\0" in folder:
             raise _damaged(self.path, "`media_folder` is not a relative path")
-        return Path(os.path.normpath(self.path.parent / folder))
+        named = Path(os.path.normpath(self._absolute.parent / folder))
+        if named.is_dir():
+            return named
+        # The cassette may have been moved, along with its test, to another depth.
+        above = (parent / media_store.DEFAULT_FOLDER for parent in self._absolute.resolve().parents)
+        return next(filter(Path.is_dir, above), named)
 
     def entries(self) -> list[Entry]:
         try:
@@ -120,14 +127,22 @@ class _Cassette:
         except ValueError as error:
             raise _damaged(self.path, str(error)) from None
         request.share(self.strings)
+        self._hold(sum(len(piece) for piece in request.pieces if isinstance(piece, bytes)))
         return request
 
     def response(self, index: int) -> Response:
         stored = self.document.exchanges[index].response
         try:
-            return Response(stored.status, self._headers(stored.headers), self.bodies.join(stored.body), stored.ending)
+            headers, body = self._headers(stored.headers), self.bodies.join(stored.body)
         except ValueError as error:
             raise _damaged(self.path, str(error)) from None
+        self._hold(len(body))
+        return Response(stored.status, headers, body, stored.ending)
+
+    def _hold(self, size: int) -> None:
+        """Repeats let a small file stand for far more than the memory holds."""
+        self._held += size
+        check_file_size(self._held, self.path)
 
     def _headers(self, headers: dict[str, str]) -> dict[str, str]:
         return {name: self.values.fill(value) for name, value in headers.items()}

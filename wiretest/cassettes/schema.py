@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
+from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.conversation.http import Ending
 
 
@@ -69,7 +70,7 @@ class StoredExchange(_Model):
 
 class Document(_Model):
     wiretest: Literal[1]
-    media_folder: str = "_media"
+    media_folder: str = DEFAULT_FOLDER
     exchanges: list[StoredExchange]
     values: dict[str, str] = Field(default_factory=dict)
     digests: list[str] = Field(default_factory=list)

@@ -28,7 +28,7 @@ REQUEST_HEADERS = frozenset(
 # What a client needs in order to behave as it did.
 RESPONSE_HEADERS = frozenset(
     {"content-type", "content-encoding", "content-disposition", "content-range", "location", "link", "allow"}
-    | {"retry-after", "retry-after-ms", "x-should-retry", "www-authenticate", "operation-location", "mcp-session-id"}
+    | {"retry-after", "retry-after-ms", "x-should-retry", "www-authenticate", "operation-location"}
     | {"x-amzn-errortype", "x-amzn-query-error", "x-amzn-bedrock-content-type", "x-amz-bucket-region"}
     | {"x-amzn-bedrock-input-token-count", "x-amzn-bedrock-output-token-count", "metadata-flavor"}
     | {"x-goog-upload-url", "x-goog-upload-control-url", "x-goog-upload-status", "x-goog-upload-chunk-granularity"}
@@ -55,6 +55,7 @@ class Scrubber:
         self._lock = threading.RLock()
         self._has_environment = False
         self._unread: list[tuple[Request, Response | None]] = []
+        self._read: dict[Request, tuple[str, None]] = {}
         self._strings = LongStrings()
         self._clean_strings: dict[str, str] = {}
 
@@ -84,7 +85,7 @@ class Scrubber:
             if pieces != clean.pieces:
                 clean = Request(request.method, url)
                 clean.pieces, clean.size = pieces, sum(map(len, pieces))
-            clean.url = self._text(url)
+            clean.url = self._string(url)
             clean.host, clean.path, clean.query = split_url(clean.url)
             clean.headers = self._headers(request.headers, REQUEST_HEADERS)
             return clean
@@ -93,7 +94,10 @@ class Scrubber:
         with self._lock:
             self._catch_up()
             body = scrub_reply(self._read_response(response, request), self._known)
-            return Response(response.status, self._headers(response.headers, RESPONSE_HEADERS), body, response.ending)
+            headers = self._headers(response.headers, RESPONSE_HEADERS)
+            if "mcp-session-id" in response.headers:  # It grants access, but a client without one acts differently.
+                headers["mcp-session-id"] = REDACTED
+            return Response(response.status, headers, body, response.ending)
 
     def text(self, text: str) -> str:
         with self._lock:
@@ -117,13 +121,18 @@ class Scrubber:
 
     def _read_request(self, request: Request) -> tuple[str, bytes | None]:
         """Learn its credentials. Gives the URL without them, and the body too if it had any."""
-        url, in_url = credentials.redact_url(request.url, self._named)
+        if request in self._read:
+            return self._read[request]
+        to_model = bool(request.query and recognise(request))
+        url, in_url = credentials.redact_url(request.url, self._named, to_model=to_model)
         body, in_body = secret_fields.redact_request(request, self._named)
         self._add([*in_url, *in_body, *credentials.in_headers(request.headers, self._named, echoed=False)])
         named = self._named_fields
         # A long value is a piece of its own, and its key ends the piece before.
         if named and any(isinstance(piece, bytes) and named.search(piece + b'x"') for piece in request.pieces):
             body = self._redact_named(body or request.body)
+        if body is None:  # An edited body is a copy of the whole history, too much to hold for each request.
+            self._read[request] = url, None
         return url, body
 
     def _read_response(self, response: Response, request: Request) -> bytes:
@@ -152,11 +161,13 @@ class Scrubber:
         return edited
 
     def _piece(self, piece: bytes | str) -> bytes | str:
-        if isinstance(piece, bytes):
-            return self._known.remove_from(piece)
-        if piece not in self._clean_strings:  # An image is searched once, however often it is sent.
-            self._clean_strings[piece] = self._text(piece)
-        return self._clean_strings[piece]
+        return self._known.remove_from(piece) if isinstance(piece, bytes) else self._string(piece)
+
+    def _string(self, text: str) -> str:
+        """An image or a header is searched once, however often it is sent."""
+        if text not in self._clean_strings:
+            self._clean_strings[text] = self._text(text)
+        return self._clean_strings[text]
 
     def _text(self, text: str) -> str:
         data = text.encode(errors="surrogatepass")
@@ -170,4 +181,4 @@ class Scrubber:
     def _header(self, value: str) -> str:
         if "?" in value or "@" in value:
             value = _URL.sub(lambda url: credentials.redact_url(url[0], self._named)[0], value)
-        return self._text(value)
+        return self._string(value)

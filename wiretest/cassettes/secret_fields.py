@@ -8,7 +8,16 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from wiretest.cassettes.credentials import REDACTED, in_authorization, is_credential, plain_name, redact_form
+from wiretest.cassettes.credentials import (
+    REDACTED,
+    SHORTEST_IF_UNSURE,
+    in_authorization,
+    is_credential,
+    is_secret_header,
+    plain_name,
+    redact_form,
+    redact_url,
+)
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
 
@@ -22,9 +31,14 @@ _TOKENS = frozenset(
     | {"accesskeyid", "secretaccesskey"}
 )
 _KEYS = frozenset({"apikey", "xapikey", "authorization", "privatekey", "awssecretaccesskey", "awssessiontoken"})
-# These are secret only beside a field that shows the object to be a grant.
-_IN_A_GRANT = frozenset({"token", "password", "assertion", "code", "codeverifier", "devicecode", "key", "secret"})
-_GRANT_SIGNS = _TOKENS | {"granttype", "expiresin", "expiresat", "expireson", "expiration", "refreshin"}
+# These are secret only in an object that has, or sits under, one of the given keys.
+_SECRET_BESIDE = {
+    "token": _TOKENS | {"expiresin", "expiresat", "expireson", "expiration"},
+    "value": {"clientsecret"},
+    "key": {"authentication"},
+    "connectionstring": {"authentication"},
+    **{name: {"granttype"} for name in ("assertion", "code", "codeverifier", "devicecode")},
+}
 # What the user, the model or a tool wrote. Nothing under these keys is a credential by its name.
 _CONTENT = frozenset(
     {"messages", "input", "inputs", "contents", "content", "system", "systeminstruction", "prompt", "documents"}
@@ -44,6 +58,16 @@ _EXPIRY_NUMBER = re.compile(rb'("(?:Expiration|expiration|expires_?(?:[aA]t|[oO]
 _Path = tuple[str | int, ...]
 
 
+class _Field(NamedTuple):
+    path: _Path
+    value: str
+    granted: bool = False
+    """It is a token that one party issues to the other."""
+    spreads: bool = True
+    """Its value is a secret wherever else it turns up."""
+    instead: str = REDACTED
+
+
 class Redacted(NamedTuple):
     body: bytes | None
     """`None` if nothing was replaced."""
@@ -55,9 +79,9 @@ def redact_request(request: Request, named: Collection[str]) -> Redacted:
         return Redacted(None, [])
     if not isinstance(request.json, dict | list):
         return _redact_other(request.body, named)
-    fields = {path: value for path, value, _ in _fields(request.json)}
-    body = _replace_strings(request.body, dict.fromkeys(fields, REDACTED)) if fields else None
-    return Redacted(body, _credentials(fields.values()))
+    fields = list(_fields(request.json))
+    body = _replace_strings(request.body, {field.path: field.instead for field in fields}) if fields else None
+    return Redacted(body, _credentials(field.value for field in fields if field.spreads))
 
 
 def redact_response(response: Response, request: Request, named: Collection[str]) -> Redacted:
@@ -70,8 +94,9 @@ def redact_response(response: Response, request: Request, named: Collection[str]
     if any(hint in lowered for hint in _HINTS) and isinstance(parsed := jsontext.parse(body), dict | list):
         fields = list(_fields(parsed))
         # A tool may hand any other field to the model, so that is replaced everywhere or nowhere.
-        granted = {path: _stand_in(value) for path, value, is_token in fields if is_token}
-        found = Redacted(_replace_strings(body, granted) if granted else None, _credentials(one[1] for one in fields))
+        granted = {field.path: _stand_in(field.value) for field in fields if field.granted}
+        secrets = _credentials(field.value for field in fields if field.spreads)
+        found = Redacted(_replace_strings(body, granted) if granted else None, secrets)
     else:
         found = _redact_other(body, named)
     if found.body is None:
@@ -106,44 +131,49 @@ def _credentials(values: Iterable[str]) -> list[str]:
     return [secret for value in values for secret in in_authorization(value) if is_credential(secret)]
 
 
-def _fields(root: Any) -> Iterator[tuple[_Path, str, bool]]:
-    """The path and value of each secret string, and whether it is a granted token."""
+def _fields(root: Any) -> Iterator[_Field]:
     pending: list[tuple[_Path, Any]] = [((), root)]
     while pending:
         path, node = pending.pop()
         if isinstance(node, list):
             pending += [((*path, at), item) for at, item in enumerate(node) if isinstance(item, dict | list)]
             continue
+        above = [plain_name(step) for step in path if isinstance(step, str)]
         names = {key: plain_name(key) for key in node}
-        is_grant = not _GRANT_SIGNS.isdisjoint(names.values()) or path[-1:] == ("authentication",)
-        is_tool = "name" in node and path[-2:-1] == ("tools",)
         for key, name in names.items():
             value = node[key]
-            if isinstance(value, str):
-                is_token = name in _TOKENS or (
-                    is_grant and name in _IN_A_GRANT and (name, value) != ("code", "Success")
-                )
-                if value and (is_token or name in _KEYS):
-                    yield (*path, key), value, is_token
-            elif name == "headers" and isinstance(value, dict) and _is_server(names.values()):
-                yield from _server_headers((*path, key), value)
-            elif isinstance(value, dict | list) and name not in _CONTENT and not (is_tool and name == "parameters"):
-                pending.append(((*path, key), value))
+            if isinstance(value, dict | list):
+                if name == "headers" and isinstance(value, dict) and ("tools" in above or "mcpservers" in above):
+                    yield from _server_headers((*path, key), value)
+                elif name not in _CONTENT and (name != "parameters" or "tools" not in above):
+                    pending.append(((*path, key), value))
+            elif not (value and isinstance(value, str)):
+                continue
+            elif name in _TOKENS or (name in _SECRET_BESIDE and _SECRET_BESIDE[name] & {*names.values(), *above[-1:]}):
+                yield _Field((*path, key), value, granted=True)
+            elif name in _KEYS:
+                yield _Field((*path, key), value)
+            elif name == "password":  # Outside a grant it is most likely a tool's argument, passed on.
+                yield _Field((*path, key), value, spreads="granttype" in names.values())
+            elif name in ("url", "serverurl") and ("tools" in above or "mcpservers" in above):
+                url, in_url = redact_url(value, ())
+                if url != value:
+                    yield from (_Field((*path, key), secret, instead=url) for secret in in_url or [""])
 
 
-def _is_server(names: Collection[str]) -> bool:
-    return any(name in names for name in ("serverurl", "serverlabel", "url"))
-
-
-def _server_headers(path: _Path, headers: dict[str, Any]) -> Iterator[tuple[_Path, str, bool]]:
+def _server_headers(path: _Path, headers: dict[str, Any]) -> Iterator[_Field]:
     """An MCP server can take its credential in a header of any name."""
     for name, value in headers.items():
         if value and isinstance(value, str) and name.lower() not in ("accept", "content-type", "user-agent"):
-            yield (*path, name), value, False
+            yield _Field(
+                (*path, name), value, spreads=is_secret_header(name.lower()) or len(value) >= SHORTEST_IF_UNSURE
+            )
 
 
 def _replace_strings(body: bytes, replacements: dict[_Path, str]) -> bytes:
     """Replace the strings at these paths of a valid JSON text, and keep every other byte."""
+    if b"\0" in body:  # JSON in UTF-16, which the pattern would misread.
+        return body
     deepest = max(map(len, replacements))
     parts, taken = [], 0
     path: list[Any] = []  # In an object, the last step is `None` until its key is read.
@@ -158,6 +188,6 @@ def _replace_strings(body: bytes, replacements: dict[_Path, str]) -> bytes:
         elif path[-1] is None:
             path[-1] = json.loads(match[0]) if len(path) <= deepest else ""
         elif len(path) <= deepest and (replacement := replacements.get(tuple(path))):
-            parts += [body[taken : match.start() + 1], replacement.encode()]
+            parts += [body[taken : match.start() + 1], json.dumps(replacement)[1:-1].encode()]
             taken = match.end() - 1
     return b"".join([*parts, body[taken:]])

@@ -5,14 +5,17 @@ import re
 from bisect import bisect_right
 from itertools import accumulate
 
+from wiretest.cassettes.event_openings import usual_opening
 from wiretest.cassettes.known_secrets import KnownSecrets
 from wiretest.conversation.media import decode_base64
 from wiretest.wires.streams import is_aws_stream, join_aws_frame, split_aws_frames
 
-_DELTA = re.compile(
-    rb'("(?:text|content|delta|partial_json|arguments|input|thinking|reasoning|reasoning_content|response)": ?")'
-    rb'([^"\\]*+(?:\\.[^"\\]*+)*+)'
+_DELTA = rb'("(?:%s)": ?")([^"\\]*+(?:\\.[^"\\]*+)*+)'
+_ANY_DELTA = re.compile(
+    _DELTA % b"text|content|delta|partial_json|arguments|input|thinking|reasoning(?:_content)?|response"
 )
+# The Responses API repeats each finished text under the other keys.
+_RESPONSES_DELTA = re.compile(_DELTA % b"delta")
 _CHUNK = re.compile(rb'(\{"bytes": ?")([A-Za-z0-9+/=]+)(".*)', re.DOTALL)
 _FRAME_OVERHEAD = 16
 
@@ -20,12 +23,22 @@ _FRAME_OVERHEAD = 16
 def scrub_reply(body: bytes, secrets: KnownSecrets) -> bytes:
     if is_aws_stream(body):
         return _scrub_frames(body, secrets)
-    return _scrub_deltas(secrets.remove_from(body), secrets)
+    if body.startswith(b"{") and b"}\n{" not in body:
+        return secrets.remove_from(body)
+    if (opening := usual_opening(body)) and not _ANY_DELTA.search(opening):
+        outline = opening + b"\n" + body.replace(opening, b" ")
+        if _scrub_events(outline, secrets) is outline:
+            return body
+    return _scrub_events(body, secrets)
+
+
+def _scrub_events(body: bytes, secrets: KnownSecrets) -> bytes:
+    return secrets.remove_from(_scrub_deltas(body, secrets))
 
 
 def _scrub_deltas(body: bytes, secrets: KnownSecrets) -> bytes:
     """The replacement goes into the delta where a secret starts, and later deltas lose their share of it."""
-    parts = _DELTA.split(body)
+    parts = (_RESPONSES_DELTA if b'"response.' in body[:200] else _ANY_DELTA).split(body)
     deltas = parts[2::3]
     spans = secrets.spans(b"".join(deltas)) if len(deltas) > 1 else []
     if not spans:
@@ -52,7 +65,7 @@ def _scrub_frames(body: bytes, secrets: KnownSecrets) -> bytes:
     if any(b"\0" in event for event in events):
         scrubbed = [secrets.remove_from(event) for event in events]
     else:
-        scrubbed = _scrub_deltas(secrets.remove_from(b"\0".join(events)), secrets).split(b"\0")
+        scrubbed = _scrub_events(b"\0".join(events), secrets).split(b"\0")
     rebuilt, changed = [], False
     for (headers, payload), chunk, event, clean in zip(frames, chunks, events, scrubbed, strict=False):
         clean_headers = _blank(headers, secrets)

@@ -8,6 +8,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from wiretest.conversation.errors import MAX_BODY_BYTES, check_body_size
+from wiretest.conversation.media import embedded_in
+
+_URL_SAFE = ":url"
 
 
 class _Kind(NamedTuple):
@@ -18,10 +21,11 @@ class _Kind(NamedTuple):
     """One name serves the whole cassette. Two times that are equal by chance must not share one."""
 
 
-_STRING = r'": ?")([\w+/=:.-]{9,}+)(?=")'
+_STRING = r'": ?")([\w+/=:.-]{3,}+)(?=")'
 _TIME = r'": ?"?)(\d[\dTZ:.+-]*+)'
 _IN_BODIES = [
     _Kind("id", re.compile(rf'(d(?<=["_a-z][iI]d){_STRING}', re.ASCII), True),
+    _Kind("thought", re.compile(rf"(thoughtSignature{_STRING}", re.ASCII), True),
     _Kind("opaque", re.compile(rf"(gnature{_STRING}", re.ASCII), True),
     _Kind("opaque", re.compile(rf"(ypted_content{_STRING}", re.ASCII), True),
     _Kind("opaque", re.compile(rf"(fingerprint{_STRING}", re.ASCII), False),
@@ -45,18 +49,28 @@ class ValueWriter:
 
     def mark(self, kind: str, value: str) -> str:
         """The text that stands for the value."""
-        if value not in self._marks:
-            self._marks[value] = self._new_mark(kind, value)
-        return self._marks[value]
+        if value in self._marks:
+            return self._marks[value]
+        if len(value) > 32 and any(embedded_in(value[:128])):
+            return value  # A picture of a signature, say, which belongs in the media folder.
+        mark = self._marks[value] = self._new_mark(kind, value)
+        if kind == "thought":  # Google's SDK sends a signature back in the other base64 alphabet.
+            self._marks[_url_safe(value)] = f"{mark[:-1]}{_URL_SAFE}~"
+        return mark
 
     def in_header(self, text: str) -> str:
-        return self._replace(text, _ANYWHERE)
+        return self._replace(text.replace("~", "~~"), _ANYWHERE)
 
-    def in_body(self, text: str) -> str:
-        return self._marks.get(text) or self._replace(text, _IN_BODIES + _ANYWHERE)
+    def in_body(self, text: str, event_opening: str = "") -> str:
+        text = text.replace("~", "~~")
+        if event_opening:
+            text = text.replace(event_opening, self._new_mark("event", event_opening))
+        if '"' in text:
+            return self._replace(text, _IN_BODIES + _ANYWHERE)
+        # The inside of one long string, such as a signature or an image.
+        return self._marks.get(text) or self._replace(text, _ANYWHERE if "." in text or " " in text else [])
 
     def _replace(self, text: str, kinds: list[_Kind]) -> str:
-        text = text.replace("~", "~~")
         for kind in kinds:
             parts = kind.pattern.split(text)
             if len(parts) > 1:
@@ -76,6 +90,7 @@ class ValueWriter:
 class ValueReader:
     def __init__(self, table: dict[str, str]) -> None:
         self._table = {**table, "": "~"}
+        self._table |= {name + _URL_SAFE: _url_safe(table[name]) for name in table if name.startswith("thought")}
         self._longest = max(map(len, self._table.values()))
 
     def fill(self, text: str) -> str:
@@ -91,3 +106,7 @@ class ValueReader:
         if len(parts) * self._longest > MAX_BODY_BYTES:
             check_body_size(sum(map(len, parts)))
         return "".join(parts)
+
+
+def _url_safe(encoded: str) -> str:
+    return encoded.replace("+", "-").replace("/", "_")

@@ -21,7 +21,7 @@ from wiretest.conversation.errors import WiretestError, check_body_size
 
 def write_cassette(path: Path, entries: Iterable[Entry], media_folder: Path | None = None) -> None:
     """Media is saved first, so a cassette never names a file that is not there."""
-    media_folder = media_folder or path.parent / "_media"
+    media_folder = media_folder or path.parent / media_store.DEFAULT_FOLDER
     writer = _Writer()
     exchanges = [writer.exchange(entry) for entry in entries]
     document = {
