@@ -78,6 +78,7 @@ def test_client_tools_are_scripted_in_the_sdks_types_and_pair(tool, call, output
     assert (Call(use.name, use.arguments), use.kind) == (call, tool["type"])
     assert result.images == [PNG] if call.name == "computer" else "Seen." in result.text
     assert result.is_error == result.can_flag == (call.name == "apply_patch")
+    assert result.loads_tools == (call.name == "tool_search")
 
 
 def test_results_that_pair_by_another_key():

@@ -137,7 +137,8 @@ def _read_result(item: dict[str, Any], kind: str, path: str) -> ToolResult:
     # On any other result, `status` tells how far the item got and not whether the tool failed.
     can_flag = kind == "apply_patch"
     failed = can_flag and item.get("status") == "failed"
-    return ToolResult(path, as_text(call_id), as_text(item.get("name")), content, failed, can_flag, item)
+    name, loads_tools = as_text(item.get("name")), kind == "tool_search"
+    return ToolResult(path, as_text(call_id), name, content, failed, can_flag, raw=item, loads_tools=loads_tools)
 
 
 def _read_block(block: dict[str, Any], path: str) -> Part | None:
