@@ -1,8 +1,12 @@
 """Runs examples, and requests built like them, through the real reader and the judge."""
 
+import base64
 import json
 
+import pytest
+
 from wiretest.checks.rules import Judge
+from wiretest.checks.rules.examples import Example
 from wiretest.conversation.http import Request, Response
 from wiretest.wires.reader import Reader
 
@@ -29,3 +33,17 @@ def judge(*examples, redact=str):
 def verdicts(*examples):
     """Such as `["image-as-text error lost"]`."""
     return [f"{finding.rule} {finding.severity} {finding.effect}" for finding in judge(*examples)]
+
+
+def with_body(example, **fields):
+    return example._replace(body={**example.body, **fields})
+
+
+def encoded(data):
+    return base64.b64encode(data).decode()
+
+
+def cases(**rows):
+    """Parametrise a test over `name=(example, "rule severity effect", ...)`. No verdict means a clean request."""
+    table = [(row, []) if isinstance(row, Example) else (row[0], list(row[1:])) for row in rows.values()]
+    return pytest.mark.parametrize(("example", "expected"), table, ids=list(rows))

@@ -13,6 +13,7 @@ Fate = Literal["seen", "ignored", "refused", "unknown"]
 
 _LOOPBACK = re.compile(r"localhost|127\..*|::1|0\.0\.0\.0|testserver|.*\.(test|localhost|invalid)")
 _PLACEHOLDER_MODEL = re.compile(r".?|model|.*\b(test|fake|mock|dummy|stub|scripted)\b.*")
+_OTHER_VENDORS = re.compile(r"grok|[sx]tral|deepseek|llama|kimi|qwen|glm|minimax|cohere|\bphi|gpt-oss")
 _OPENAI_MODEL = r"(gpt-\d|chatgpt-|o\d\b|codex-|computer-use).*"
 # For each wire, the providers that an unknown host may stand for, by the names that only they give
 # to models. Open models are absent on purpose: a server that runs them accepts nearly anything.
@@ -52,6 +53,9 @@ def target_of(exchange: Exchange) -> Target:
 @lru_cache(maxsize=512)
 def _target(wire: str, provider: str, host: str, model: str) -> Target:
     model = model.lower()
+    if provider in ("azure", "bedrock") and wire != "bedrock-converse" and _OTHER_VENDORS.search(model):
+        # These clouds put other vendors' models behind OpenAI's and Anthropic's wires, with checks of their own.
+        return Target(wire, "", model, relayed=True)
     if provider:
         return Target(wire, provider, model, relayed=False)
     native = _NATIVE_MODELS.get(wire, {})
@@ -112,7 +116,14 @@ SUPPORT = (
     Support(Where(_CHAT, "openai"), _ALL, "ignored", "B", "OpenHands/OpenHands#7700; openai/openai-openapi#523"),
     Support(Where(_CHAT, "azure", "gpt-4o"), _ALL, "refused", "A", "a recording in crmne/ruby_llm", _USER_ONLY),
     Support(Where(_CHAT, "azure groq"), _ALL, "refused", "C", _MATRIX),
-    Support(Where(_CHAT, "gemini"), "image", "refused", "B", "several codebases quote the error"),
+    Support(
+        Where(_CHAT, "gemini"),
+        "image",
+        "refused",
+        "B",
+        "several codebases quote the error",
+        "Invalid content part type: image_url",
+    ),
     Support(Where(_CHAT, "deepseek"), "image", "ignored", "C", _MATRIX),
     Support(Where(_CHAT, "copilot", "gemini"), "image", "ignored", "C", "caozhiyuan/copilot-api#372"),
     Support(Where(_CHAT, "xai"), "image", "seen", "B", _MATRIX),
@@ -121,13 +132,21 @@ SUPPORT = (
     Support(Where(_CHAT, "ollama"), "image", "seen", "A", "ollama/ollama, openai/openai.go"),
     Support(Where("openai-responses"), "image document audio", "seen", "A", "openai SDK types"),
     Support(Where("gemini gemini-interactions", models="computer-use"), "image", "seen", "C", "Gemini's guide"),
-    Support(Where("gemini", gemini=BEFORE_GEMINI_3), _ALL, "refused", "B", "google-gemini/gemini-cli#19436"),
+    Support(
+        Where("gemini", gemini=BEFORE_GEMINI_3),
+        _ALL,
+        "refused",
+        "B",
+        "google-gemini/gemini-cli#19436",
+        "Multimodal function responses are not supported for this model",
+    ),
     Support(Where("gemini", gemini=FROM_GEMINI_3), "image document", "seen", "A", _RECORDED),
     Support(Where("gemini-interactions", gemini=BEFORE_GEMINI_3), _ALL, "refused", "C", "one report"),
     Support(Where("gemini-interactions"), _ALL, "seen", "A", "google-genai SDK types"),
     Support(Where(_CONVERSE), "audio", "refused", "A", "botocore's service model"),
     Support(Where(_CONVERSE, models="claude"), "video", "refused", "A", _RECORDED),
     Support(Where(_CONVERSE, models="claude|nova|llama4"), "image document", "seen", "A", _RECORDED),
+    Support(Where(_CONVERSE, models="nova"), "video", "seen", "A", _RECORDED),
     Support(
         Where(_CONVERSE, models="openai|grok|pixtral|qwen|kimi"), "image", "refused", "B", "anomalyco/opencode#49443"
     ),

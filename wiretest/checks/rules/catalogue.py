@@ -7,6 +7,7 @@ from wiretest.checks.rules import (
     content,
     declarations,
     echo,
+    fields,
     media_as_text,
     media_bytes,
     media_placement,
@@ -31,6 +32,7 @@ _MODULES = {
     "Reasoning": reasoning,
     "Content": content,
     "Shapes": shapes,
+    "Fields": fields,
     "Declarations": declarations,
     "Server state": server_state,
 }

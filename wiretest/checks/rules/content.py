@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import fields_of, holds
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.jsontext import as_object, strings_in
 from wiretest.conversation.parts import Data, Media, Message, Text, ToolResult, ToolUse
@@ -30,7 +31,7 @@ def _is_blank(result: ToolResult) -> bool:
     help="leave the block out",
     scopes=[
         Scope(on.CLAUDE, "B", "vercel/ai#5576; anthropics/claude-code#23369", "text content blocks must be non-empty"),
-        Scope(on.CONVERSE_CLAUDE, "B", "NousResearch/hermes-agent#55092; boto/botocore#3525", "is blank"),
+        Scope(on.CONVERSE_CLAUDE, "B", "boto/botocore#3525; anomalyco/opencode#46335", "is blank"),
         Scope(Where("anthropic bedrock-converse"), "C", on.INFERRED),
         Scope(on.GEMINI, "C", "54xzh/FLIT#69", "must have one initialized field"),
     ],
@@ -40,9 +41,9 @@ def _is_blank(result: ToolResult) -> bool:
 def empty_text(part: Text, at: Place) -> Iterator[Fault]:
     """A text block is empty.
 
-    Adapters make one from the empty `content` that Chat Completions has beside a call. Whitespace alone is an error
-    only where the message has nothing else, since Claude writes such blocks itself. Inside a successful result,
-    Converse takes an empty block, and on Anthropic it warns.
+    Adapters make one from the empty `content` that Chat Completions has beside a call. Whitespace counts as empty,
+    but on Anthropic only warns if the message has other blocks. Inside a successful result, Converse takes an empty
+    block, and on Anthropic it warns.
     """
     if part.text and not part.text.isspace():
         return
@@ -56,7 +57,7 @@ def empty_text(part: Text, at: Place) -> Iterator[Fault]:
     elif not _is_prefill(at):
         alone = all(type(one) is Text and not one.text.strip() for one in at.message.parts)
         message = "the text holds only whitespace" if part.text else "the text is empty"
-        yield Fault(part.path, message, unsure=bool(part.text) and not alone)
+        yield Fault(part.path, message, unsure=bool(part.text) and not alone and wire == "anthropic")
 
 
 @rule(
@@ -67,7 +68,9 @@ def empty_text(part: Text, at: Place) -> Iterator[Fault]:
         Scope(on.CLAUDE, "B", on.QUOTED, "all messages must have non-empty content"),
         Scope(on.OPENAI_CHAT, "B", "openai/openai-node#1341; docker/docker-agent#63", "expected a string, got null"),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON),
-        Scope(Where("gemini bedrock-converse cohere"), "C", on.INFERRED),
+        Scope(on.GEMINI, "B", on.QUOTED, "contents.parts must not be empty"),
+        Scope(on.CONVERSE, "B", on.QUOTED, "The content field in the Message object"),
+        Scope(on.COHERE, "C", on.INFERRED),
         Scope(on.DEEPSEEK, "C", on.INFERRED),
     ],
     bad=ex.chat({"role": "assistant", "content": "Which page?", "tool_calls": []}, ex.user()),
@@ -84,7 +87,9 @@ def empty_message(message: Message, at: Place) -> Iterator[Fault]:
     if raw.get("tool_calls") == [] and at.target.provider in ("openai", "azure", "deepseek"):
         yield Fault(f"{message.path}.tool_calls", "the list of calls is empty")
     elif not (message.parts or _is_prefill(at) or message.role == "system" or raw.get("audio") or raw.get("refusal")):
-        yield Fault(message.path, "the message has no content", message.raw)
+        # Gemini is not known to check the model's own turns as closely as the user's.
+        unsure = at.target.wire == "gemini" and message.role == "assistant"
+        yield Fault(message.path, "the message has no content", message.raw, unsure=unsure)
 
 
 @rule(
@@ -129,9 +134,8 @@ def empty_result(result: ToolResult, at: Place) -> Iterator[Fault]:
     """
     if result.content or result.is_error or not at.in_last_step:
         return
-    block = as_object(result.raw)
-    block = as_object(block.get("toolResult", block))
-    moved = any(type(part) is Media for message in at.step.answer for part in message.parts)
+    block = fields_of(result)
+    moved = any(holds(message, Media) for message in at.step.answer)
     if not moved and [] in (block.get("content"), block.get("output"), block.get("result")):
         yield Fault(result.path, "the result has no blocks", result.raw)
 
@@ -170,8 +174,9 @@ def malformed_result(result: ToolResult, at: Place) -> Iterator[Fault]:
         if as_object(raw.get("toolResult")).get("content") is None:
             yield Fault(result.path, "the result has no `content`", result.raw)
     elif raw.get("role") == "tool" or raw.get("type") in ("function_call_output", "custom_tool_call_output"):
-        if raw.get("content") is None and raw.get("output") is None:
-            yield Fault(result.path, "the result's content is null or missing", result.raw)
+        key = "content" if "role" in raw else "output"
+        if raw.get(key) is None:
+            yield Fault(result.path, f"the result's `{key}` is null or missing", result.raw)
 
 
 @rule(
@@ -216,8 +221,8 @@ def lone_surrogate(part: Text | Data | ToolUse, at: Place) -> Iterator[Fault]:
         text = "".join(text for _, text in strings_in(part.arguments)) if changed else ""
     else:
         text = at.text
-    if not text.isascii() and (half := _SURROGATE.search(text)):
-        yield Fault(part.path, "the text holds half of a surrogate pair", text[max(0, half.start() - 40) : half.end()])
+    if not text.isascii() and _SURROGATE.search(text):
+        yield Fault(part.path, "the text holds half of a surrogate pair", text)
 
 
 @rule(
@@ -259,5 +264,5 @@ def dangling_ref(part: Data, at: Place) -> Iterator[Fault]:
 )
 def content_beside_calls(part: Text, at: Place) -> Iterator[Fault]:
     """A Cohere assistant message has both calls and text content. Empty text is fine."""
-    if part.text and any(type(one) is ToolUse for one in at.message.parts):
+    if part.text and holds(at.message, ToolUse):
         yield Fault(part.path, "the message has text content beside its calls", part.text)

@@ -82,7 +82,7 @@ def _openai_flaws(tool: Tool, at: Place) -> Iterator[_Flaw]:
     for schema in _subschemas(tool.schema):
         kind = schema.get("type")
         if (kind == "array" or "array" in as_list(kind)) and "items" not in schema and "prefixItems" not in schema:
-            yield _Flaw("an array in the schema has no `items`")
+            yield _Flaw("an array in the schema has no `items`", not strict and at.target.wire != "openai-chat")
         elif isinstance(schema.get("properties"), list):
             yield _Flaw("`properties` is a list, not an object")
         elif strict and kind == "object" and (properties := as_object(schema.get("properties"))):
@@ -151,9 +151,9 @@ def tool_config_missing(prompt: Prompt, at: Place) -> Iterator[Fault]:
 
     Code that removes the tools to force a final answer, or to summarise, does this. Other wires allow it.
     """
-    if not (as_object(prompt.raw.get("toolConfig")).get("tools") or prompt.tools_hidden):
-        if any(step.calls or step.results for step in at.exchange.steps):
-            yield Fault("toolConfig", "the history has tool blocks, but the request declares no tools")
+    declared = as_object(prompt.raw.get("toolConfig")).get("tools") or prompt.tools_hidden
+    if not declared and any(step.calls or step.results for step in at.exchange.steps):
+        yield Fault("toolConfig", "the history has tool blocks, but the request declares no tools")
 
 
 @rule(
@@ -177,15 +177,14 @@ def invalid_tool_choice(prompt: Prompt, at: Place) -> Iterator[Fault]:
     choice = prompt.raw.get("tool_choice")
     if choice is None or prompt.tools_hidden:
         return
-    fields = as_object(choice)
+    fields, thinking = as_object(choice), as_object(prompt.raw.get("thinking")).get("type")
     name = as_text(as_object(fields.get("function", fields)).get("name"))
     if name and fields.get("type") in ("tool", "function") and all(tool.name != name for tool in prompt.tools):
         yield Fault("tool_choice", f"{at.shown(name)} is forced, but not declared", unsure=not prompt.tools)
     elif at.scope.where is on.OPENAI_CHAT and not prompt.raw.get("tools"):
         yield Fault("tool_choice", "`tool_choice` is set without tools", unsure=choice in ("auto", "none"))
-    elif at.scope.where is on.CLAUDE and fields.get("type") in ("any", "tool"):
-        if as_object(prompt.raw.get("thinking")).get("type") == "enabled":
-            yield Fault("tool_choice", "a call is forced while thinking is enabled")
+    elif at.scope.where is on.CLAUDE and fields.get("type") in ("any", "tool") and thinking == "enabled":
+        yield Fault("tool_choice", "a call is forced while thinking is enabled")
 
 
 @rule(

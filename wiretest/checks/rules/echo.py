@@ -5,6 +5,7 @@ from typing import Any
 
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import contents_of
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Step
@@ -20,6 +21,12 @@ _TEXT_WIRES = ("openai-chat", "openai-responses", "cohere")
 def repeats_newest_reply(step: Step, at: Place) -> bool:
     """Clients may shorten old turns. The newest, which the model is in the middle of, has to be whole."""
     return step.source is not None and bool(step.said) and at.in_last_step
+
+
+def turns_of_reply(step: Step, at: Place) -> list[Step]:
+    """A client may repeat one reply's parallel calls as a turn each, with the text and reasoning in the first."""
+    most = len(step.source.reply.calls) if step.source else 1
+    return [one for one in at.exchange.steps[: at.position + 1][-most:] if one.source is step.source]
 
 
 @rule(
@@ -121,7 +128,7 @@ def _keeps(made: Any, sent: Any) -> bool:
         Scope(on.OPENAI, "A", on.OPENAI_SDK),
         Scope(on.GEMINI, "A", on.GEMINI_SDK),
         Scope(on.INTERACTIONS, "A", on.GEMINI_SDK),
-        Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, "tool_use.input: Input should be an object"),
+        Scope(on.CONVERSE, "B", on.QUOTED, "toolUse.input is invalid"),
         Scope(on.OLLAMA, "A", on.OLLAMA_SOURCE),
         Scope(on.COHERE, "A", "the cohere SDK's types"),
         Scope(on.EVERYWHERE, "C", "tailcallhq/forgecode#2764; unslothai/unsloth#10059"),
@@ -147,7 +154,9 @@ def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
         elif not (isinstance(sent, dict) and at.target.provider == "mistral"):
             yield Fault(call.path, "the arguments are not a string of JSON", call.raw)
     elif not isinstance(arguments, dict):
-        yield Fault(call.path, "the arguments are not a JSON object", call.raw)
+        # Interactions leaves the arguments of a tool without parameters out.
+        unsure = arguments is None and wire == "gemini-interactions"
+        yield Fault(call.path, "the arguments are not a JSON object", call.raw, unsure=unsure)
 
 
 def _unreadable(call: ToolUse, sent: str) -> Iterator[Fault]:
@@ -175,9 +184,34 @@ def text_dropped(step: Step, at: Place) -> Iterator[Fault]:
 
     The model then tends to say it again, or to lose its plan.
     """
-    if step.source and repeats_newest_reply(step, at):
-        if any(type(part) is Text and part.text.strip() for part in step.source.reply.parts):
-            turns = [one for one in at.exchange.steps if one.source is step.source]
-            parts = (part for turn in turns for message in turn.said for part in message.parts)
-            if not any(isinstance(part, Text | Reasoning) and part.text for part in parts):
-                yield Fault(step.said[0].path, "the text of the model's turn is missing", about=step.calls[0])
+    if not (step.source and repeats_newest_reply(step, at)):
+        return
+    if any(type(part) is Text and part.text.strip() for part in step.source.reply.parts):
+        parts = contents_of(message for turn in turns_of_reply(step, at) for message in turn.said)
+        # Cohere's plan and Mistral's thinking can come back as either kind.
+        if not any(isinstance(part, Text | Reasoning) and part.text for part in parts):
+            yield Fault(step.said[0].path, "the text of the model's turn is missing", about=step.calls[0])
+
+
+@rule(
+    "namespace-dropped",
+    ToolUse,
+    help="repeat the call's `namespace` or `toolset_name`",
+    scopes=[
+        Scope(on.OPENAI_RESPONSES, "B", on.QUOTED, "Missing namespace for function_call", "lost", terms="namespace"),
+        Scope(on.CLAUDE, "C", on.ANTHROPIC_SDK, effect="lost", terms="toolset_name"),
+    ],
+    bad=ex.responses().after({"output": [ex.function_call(namespace="browser")]}),
+    good=ex.responses(ex.function_call(namespace="browser"), ex.function_output()).after(
+        {"output": [ex.function_call(namespace="browser")]}
+    ),
+)
+def namespace_dropped(call: ToolUse, at: Place) -> Iterator[Fault]:
+    """The model called a tool in a namespace or a toolset, and the history repeats the bare name.
+
+    A namespace that only repeats the tool's name warns.
+    """
+    key = at.scope.terms
+    namespace = as_object(call.origin.raw).get(key) if call.origin else None
+    if namespace and not as_object(call.raw).get(key):
+        yield Fault(call.path, f"the call's `{key}` is missing", call.raw, unsure=namespace == call.name)

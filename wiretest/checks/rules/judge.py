@@ -34,6 +34,7 @@ class Judge:
     def __init__(self) -> None:
         self._reported: set[Hashable] = set()
         self._offered: set[str] = set()
+        self._noted: set[str] = set()
         self._last_tools: tuple[Target, list[Tool]] | None = None
 
     def judge(self, exchange: Exchange) -> list[Finding]:
@@ -41,7 +42,7 @@ class Judge:
         if exchange.wire not in WIRES:
             return []
         at = Place()
-        at.exchange, at.offered, at.result = exchange, self._offered, None
+        at.exchange, at.offered, at.noted, at.result = exchange, self._offered, self._noted, None
         at.target = target_of(exchange)
         plan = _plan_for(at.target)
         found: list[Finding] = []

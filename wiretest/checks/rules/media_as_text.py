@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import contents_of
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Step
@@ -82,8 +83,7 @@ def _is_incidental(whole: str, found: media.Embedded) -> bool:
 
 
 def _media_of(step: Step) -> list[Media]:
-    beside = [part for message in step.answer for part in message.parts if isinstance(part, Media)]
-    return beside + [block for result in step.results for block in result.media]
+    return [part for part in contents_of(step.answer) if type(part) is Media]
 
 
 def _also_sent_as_media(data: bytes | None, at: Place) -> bool:
@@ -182,12 +182,11 @@ def _sole_strings(result: ToolResult) -> Iterator[tuple[str, str]]:
 
 
 def _runs_code(result: ToolResult, at: Place) -> bool:
+    """A shell or an interpreter prints such forms in earnest."""
     call = at.step.call_of.get(result)
-    return (
-        call is not None
-        and not as_object(call.arguments).keys().isdisjoint(("code", "command", "expression"))
-        and (any(mark in str(value) for value in call.arguments.values() for mark in " ("))
-    )
+    arguments = as_object(call.arguments) if call else {}
+    programs = (as_text(arguments.get(key)) for key in ("code", "command", "cmd", "expression", "script"))
+    return any(" " in program or "(" in program for program in programs)
 
 
 @rule(

@@ -4,6 +4,7 @@ import base64
 import re
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
@@ -30,6 +31,12 @@ def bare_base64_in(part: Unknown, wire: str) -> bool:
         return False
     url = block.get("image_url")
     return bool(_BARE_BASE64.match(as_text(url.get("url") if isinstance(url, dict) else url)))
+
+
+@lru_cache(maxsize=1)
+def _actual_type(part: Media) -> str | None:
+    """Three rules ask about each block in turn."""
+    return media.sniff(part.data) if part.data else None
 
 
 def _inner_type(data: bytes) -> str | None:
@@ -93,7 +100,7 @@ def corrupt_media(part: Media, at: Place) -> Iterator[Fault]:
         yield Fault(part.path, "the base64 is URL-safe or lacks its padding", unsure=scrubbed or not strict)
     if not data:
         return
-    actual = media.sniff(data)
+    actual = _actual_type(part)
     if _is_cut_short(data, actual):
         unsure = not _has_real_header(data, actual)
         yield Fault(part.path, f"the {part.kind} stops before the file's end", part.raw, unsure=unsure, effect="lost")
@@ -122,7 +129,7 @@ def double_encoded_media(part: Media, at: Place) -> Iterator[Fault]:
 
     It happens when base64, such as an MCP tool's, goes to an SDK that expects bytes.
     """
-    if part.data and not part.media_type.startswith("text/") and _inner_type(part.data):
+    if part.data and not _actual_type(part) and not part.media_type.startswith("text/") and _inner_type(part.data):
         yield Fault(part.path, f"the {part.kind} is encoded as base64 twice", part.raw)
 
 
@@ -164,7 +171,7 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
     help="take the type from the file's bytes, not from its name or a default",
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#12041", "does not match the provided media type"),
-        Scope(on.CONVERSE_CLAUDE, "B", "anthropics/claude-code#12041", effect="lost"),
+        Scope(on.CONVERSE_CLAUDE, "B", "anthropics/claude-code#12041", "does not match the provided media type"),
         Scope(on.EVERYWHERE, "C", on.INFERRED, effect="lost"),
     ],
     bad=ex.anthropic(ex.tool_result([ex.image(media_type="image/jpeg")])),
@@ -175,7 +182,7 @@ def wrong_media_type(part: Media, at: Place) -> Iterator[Fault]:
 
     Claude compares the two. Other providers mostly go by the bytes.
     """
-    actual = media.sniff(part.data) if part.data else None
+    actual = _actual_type(part)
     declared = part.media_type.lower()
     declared = _SAME_TYPE.get(declared, declared)
     if actual and "/" in declared and actual != declared and (_should_be_known(part) or actual.startswith("image/")):

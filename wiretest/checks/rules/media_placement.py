@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiretest.checks.media_support import SUPPORT, Where, support_for
+from wiretest.checks.media_support import SUPPORT, Where, fate_in_result, support_for
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import contents_of, holds
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Prompt
-from wiretest.conversation.parts import Media, Text, ToolResult
+from wiretest.conversation.parts import Media, Text
 
 _ONLY_TEXT = "all content must be type `text` if `is_error` is true"
 _COMMON_IMAGES = r"image/(png|jpeg|gif|webp)"
@@ -22,6 +23,7 @@ _VERTEX = (
 )
 _LONGEST_SIDE = 8000
 _MANY_IMAGES, _LONGEST_SIDE_OF_MANY = 20, 2000
+_WIDE_IMAGE = "an image over the limit for many"
 _FORMER_LENGTH, _LONGEST_BASE64 = 5 * 2**20, 10 * 2**20
 _DOCUMENT_NAME = re.compile(r"(?:[^\W_]|[()\[\]-]|\s(?!\s))+")
 
@@ -31,9 +33,7 @@ def _a(kind: str) -> str:
 
 
 def _media_in(prompt: Prompt, kind: str) -> list[Media]:
-    parts = (part for message in prompt.messages for part in message.parts)
-    flat = (inner for part in parts for inner in (part.content if type(part) is ToolResult else [part]))
-    return [part for part in flat if type(part) is Media and part.kind == kind]
+    return [part for part in contents_of(prompt.messages) if type(part) is Media and part.kind == kind]
 
 
 @rule(
@@ -160,6 +160,8 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
     pattern, declared = types.taken.get(part.kind), part.media_type.lower()
     if pattern is None or (part.encoded is None and not declared) or (types.in_results_only and at.result is None):
         return
+    if at.result and fate_in_result(at.exchange, part) == "refused":
+        return
     if (declared or at.target.wire == "anthropic") and not re.fullmatch(pattern, declared):
         # OpenAI looks at an image's bytes, so a wrong name for a type that it takes can pass.
         readable = re.fullmatch(_COMMON_IMAGES, media.sniff(part.data or b"") or "")
@@ -167,20 +169,34 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
         yield Fault(part.path, f"{_a(part.kind)} block cannot hold {at.shown(declared)}", part.raw, unsure=unsure)
 
 
+class _Kinds(NamedTuple):
+    in_results: str
+    elsewhere: str
+
+
+_IMAGES = _Kinds("image", "image")
+
+
 @rule(
     "media-by-reference",
     Media,
     help="fetch the file and send its bytes",
     scopes=[
-        Scope(Where("anthropic", "bedrock vertex"), "A", _VISION_GUIDE, terms="image"),
-        Scope(Where("anthropic", "copilot"), "C", "microsoft/vscode-copilot-chat#3960", terms="image"),
-        Scope(on.CONVERSE_CLAUDE, "A", on.RECORDED, "doesn't support the s3Uri field", terms="image"),
+        Scope(Where("anthropic", "bedrock vertex"), "A", _VISION_GUIDE, terms=_IMAGES),
+        Scope(Where("anthropic", "copilot"), "C", "microsoft/vscode-copilot-chat#3960", terms=_IMAGES),
+        Scope(
+            on.CONVERSE_CLAUDE,
+            "A",
+            on.RECORDED,
+            "doesn't support the s3Uri field",
+            terms=_Kinds("image", "image document"),
+        ),
         Scope(
             Where("bedrock-converse", models="nova"),
             "A",
             on.RECORDED,
             "extraneous key [toolResult]",
-            terms="document video in results",
+            terms=_Kinds("document video", ""),
         ),
     ],
     bad=ex.anthropic(
@@ -192,10 +208,11 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
 def media_by_reference(part: Media, at: Place) -> Iterator[Fault]:
     """Media is given by URL, file id or S3 location where the host wants its bytes.
 
-    Claude on Bedrock and Vertex takes base64 images only. Nova refuses S3 documents and video inside results.
+    Claude on Bedrock and Vertex takes base64 images only, and on Converse an S3 document only inside a result.
+    Nova refuses S3 documents and video inside results.
     """
-    refused: str = at.scope.terms
-    if part.reference and part.kind in refused and (at.result or "in results" not in refused):
+    refused: _Kinds = at.scope.terms
+    if part.reference and part.kind in (refused.in_results if at.result else refused.elsewhere):
         yield Fault(part.path, f"the {part.kind} is sent by reference, which this host refuses", part.raw)
 
 
@@ -218,15 +235,21 @@ def image_too_large(part: Media, at: Place) -> Iterator[Fault]:
     if len(part.encoded) > _FORMER_LENGTH:
         message = f"the image is {len(part.encoded) / 2**20:.1f} MB as base64"
         yield Fault(part.path, message, unsure=len(part.encoded) <= _LONGEST_BASE64)
-    if _longest_side(part) > _LONGEST_SIDE:
+    side = _longest_side(part)
+    if side > _LONGEST_SIDE:
         yield Fault(part.path, f"a side of the image is over {_LONGEST_SIDE} pixels", part.raw)
-    elif len(images := _media_in(at.exchange.prompt, "image")) > _MANY_IMAGES:
-        # One more image puts all the older ones under the lower limit, and each is measured just once.
-        for image in images if part is images[_MANY_IMAGES] else [part]:
-            if _longest_side(image) > _LONGEST_SIDE_OF_MANY:
-                message = f"with over {_MANY_IMAGES} images, a side may be only {_LONGEST_SIDE_OF_MANY} pixels"
-                yield Fault(image.path, message, image.raw)
-                return
+        return
+    if side > _LONGEST_SIDE_OF_MANY:
+        at.noted.add(_WIDE_IMAGE)
+    # Counting walks the whole history, so it waits until the run has had an image that the count could affect.
+    images = _media_in(at.exchange.prompt, "image") if _WIDE_IMAGE in at.noted else []
+    if len(images) > _MANY_IMAGES:
+        # One more image puts all the older ones under the lower limit.
+        affected = images if part is images[_MANY_IMAGES] else [part]
+        if wide := next((image for image in affected if _longest_side(image) > _LONGEST_SIDE_OF_MANY), None):
+            message = f"with over {_MANY_IMAGES} images, a side may be only {_LONGEST_SIDE_OF_MANY} pixels"
+            yield Fault(wide.path, message, wide.raw)
+            at.noted.discard(_WIDE_IMAGE)
 
 
 def _longest_side(image: Media) -> int:
@@ -268,8 +291,8 @@ def document_without_text(part: Media, at: Place) -> Iterator[Fault]:
 
     Text inside a result does not count. A document inside a result needs none.
     """
-    if part.kind == "document" and at.result is None and not any(type(one) is Text for one in at.message.parts):
-        elsewhere = any(type(one) is Text for message in at.step.answer for one in message.parts)
+    if part.kind == "document" and at.result is None and not holds(at.message, Text):
+        elsewhere = any(holds(message, Text) for message in at.step.answer)
         yield Fault(part.path, "the document has no text block beside it", unsure=elsewhere)
 
 

@@ -59,8 +59,9 @@ def tool_not_offered(step: Step, at: Place) -> Iterator[Fault]:
         elif step.source and (call.origin or not step.said):
             if not step.source.prompt.tools_hidden and _was_run(call, at):
                 yield Fault(path, "the tool was run, but no request offered it", call.raw, call)
-        elif at.in_last_step and not at.exchange.prompt.tools_hidden:
-            if meant := next((name for name in sorted(at.offered) if call.name and _near(call.name, name)), None):
+        elif at.in_last_step and call.name and not at.exchange.prompt.tools_hidden:
+            meant = next((name for name in sorted(at.offered) if _near(call.name, name)), None)
+            if meant:
                 yield Fault(path, f"the tool was never offered, but {at.shown(meant)} was", call.raw, call, unsure=True)
 
 
@@ -123,7 +124,8 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
     help="map the name to one that fits, and map it back when the model calls it",
     scopes=[
         Scope(on.CLAUDE, "A", "Anthropic's guide to defining tools", terms=r"[a-zA-Z0-9_-]{1,128}"),
-        Scope(on.OPENAI, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,128}"),
+        Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,64}"),
+        Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,128}"),
         Scope(on.GEMINI, "A", on.GEMINI_SDK, terms=r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_-]{1,64}"),
         Scope(Where("openai-chat openai-responses"), "C", on.INFERRED, terms=r"[a-zA-Z0-9_.:-]{1,128}"),
@@ -135,9 +137,9 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
 def invalid_tool_name(tool: Tool | ToolUse, at: Place) -> Iterator[Fault]:
     """A tool's name is empty, too long, or has a character that the provider refuses.
 
-    Names take letters, digits, `_` and `-`; Gemini also takes `.` and `:`. OpenAI documents 64 characters, Converse
-    enforces that, and the others take 128. MCP allows more, so prefixed MCP names are the usual cause. In the
-    history, Claude and Gemini are only known to refuse an empty name.
+    Names take letters, digits, `_` and `-`; Gemini also takes `.` and `:`. Chat Completions and Converse take 64
+    characters, and the others 128. MCP allows more, so prefixed MCP names are the usual cause. In the history,
+    Claude and Gemini are only known to refuse an empty name.
     """
     name, wire = tool.name, at.target.wire
     if tool.kind not in _NAMED_BY_CLIENT or (isinstance(tool, ToolUse) and name in at.offered):
@@ -145,8 +147,6 @@ def invalid_tool_name(tool: Tool | ToolUse, at: Place) -> Iterator[Fault]:
     if not re.fullmatch(at.scope.terms, name):
         unsure = isinstance(tool, ToolUse) and bool(name) and wire in ("anthropic", "gemini")
         yield Fault(tool.path, f"the name {at.shown(name)} does not match {at.scope.terms}", unsure=unsure)
-    elif len(name) > 64 and at.scope.where is on.OPENAI:
-        yield Fault(tool.path, f"the name has {len(name)} characters, over 64", unsure=isinstance(tool, ToolUse))
 
 
 @rule(
@@ -167,6 +167,14 @@ def duplicate_tool_name(tool: Tool, at: Place) -> Iterator[Fault]:
     if tool is tools[-1] and len(first := {one.name: one for one in reversed(tools)}) < len(tools):
         second = next(one for one in tools if first[one.name] is not one)
         yield Fault(second.path, f"two tools are named {at.shown(second.name)}", about=second)
+
+
+def _issued_here(call: ToolUse, at: Place) -> bool:
+    """A loopback stand-in, or a host that has changed its ids, is not the client's fault."""
+    source = at.step.source
+    if not (source and call.origin and call.id and call.origin.id == call.id):
+        return False
+    return (source.request.url, source.prompt.model) == (at.exchange.request.url, at.exchange.prompt.model)
 
 
 @rule(
@@ -191,15 +199,13 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
     Converse take 64 characters; on Chat, over 40, the former limit, warns. Mistral takes exactly nine letters and
     digits. Vertex's `v1` has refused any id. An id that this host issued itself is fine.
     """
-    source, wire = at.step.source, at.target.wire
-    issued_here = call.origin and source and call.origin.id == call.id and source.request.url == at.exchange.request.url
-    if wire == "gemini":
-        if call.id and "/v1/" in at.exchange.request.path and not issued_here:
-            yield Fault(call.path, "the call has an id, which Vertex's v1 has refused")
-    elif (issued_here and source and source.prompt.model == at.exchange.prompt.model and call.id) or (
-        call.path.endswith(".function_call")
-    ):
+    wire = at.target.wire
+    # Chat's legacy `function_call` has no id.
+    if _issued_here(call, at) or call.path.endswith(".function_call"):
         return
+    if wire == "gemini":
+        if call.id and "/v1/" in at.exchange.request.path:
+            yield Fault(call.path, "the call has an id, which Vertex's v1 has refused")
     elif not re.fullmatch(at.scope.terms, call.id):
         yield Fault(call.path, f"the id {at.shown(call.id)} does not match {at.scope.terms}")
     elif wire == "openai-chat" and len(call.id) > _FORMER_CHAT_ID_LENGTH:

@@ -5,18 +5,15 @@ from collections.abc import Iterator
 from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import holds
 from wiretest.checks.rules.pairing import is_running
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Step
 from wiretest.conversation.jsontext import as_object
-from wiretest.conversation.parts import Media, Message, Part, Text, ToolResult, ToolUse, Unknown
+from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse, Unknown
 
 _TWO_CALLS = ex.chat_turn(ex.chat_call(), ex.chat_call("call_2"))
 _TWO_GEMINI_CALLS = (ex.gemini_call(), ex.gemini_call(""))
-
-
-def _holds(message: Message, kind: type) -> bool:
-    return any(type(part) is kind for part in message.parts)
 
 
 def _is_content(part: Part) -> bool:
@@ -27,8 +24,8 @@ def _is_content(part: Part) -> bool:
 def _between_messages(step: Step) -> str | None:
     """On Chat, the messages after a call are its results and nothing else."""
     messages = step.said + step.answer
-    first = next((index for index, message in enumerate(messages) if _holds(message, ToolUse)), len(messages))
-    last = max(index for index, message in enumerate(messages) if _holds(message, ToolResult))
+    first = next((index for index, message in enumerate(messages) if holds(message, ToolUse)), len(messages))
+    last = max(index for index, message in enumerate(messages) if holds(message, ToolResult))
     return next((message.path for message in messages[first + 1 : last] if message.role != "tool"), None)
 
 
@@ -42,17 +39,17 @@ def _before_blocks(step: Step) -> str | None:
 def _text_before_contents(step: Step) -> str | None:
     """Gemini takes other parts beside the responses, and media ahead of them."""
     for message in step.answer:
-        if _holds(message, ToolResult):
+        if holds(message, ToolResult):
             break
-        if _holds(message, Text):
+        if holds(message, Text):
             return message.path
     return None
 
 
 def _between_calls(step: Step) -> str | None:
-    calls = [index for index, message in enumerate(step.said) if _holds(message, ToolUse)]
+    calls = [index for index, message in enumerate(step.said) if holds(message, ToolUse)]
     between = step.said[calls[0] : calls[-1]] if calls else []
-    return next((message.path for message in between if _holds(message, Text)), None)
+    return next((message.path for message in between if holds(message, Text)), None)
 
 
 @rule(
@@ -88,9 +85,10 @@ def result_not_adjacent(step: Step, at: Place) -> Iterator[Fault]:
             yield Fault(result.path, "a later turn of the model stands between the call and its result", about=result)
             return
     plain = len(step.said) == len(step.answer) == 1 and len(step.answer[0].parts) == len(step.results)
-    if not plain and not all(map(is_running, step.results)) and (path := at.scope.terms(step)):
-        if step.calls and any(call in step.calls for call in step.call_of.values()):
-            yield Fault(path, "this stands between a call and its result", about=step.results[-1])
+    if plain or all(map(is_running, step.results)) or set(step.calls).isdisjoint(step.call_of.values()):
+        return
+    if path := at.scope.terms(step):
+        yield Fault(path, "this stands between a call and its result", about=step.results[-1])
 
 
 def _was_answered(call: ToolUse, at: Place) -> bool:
@@ -116,7 +114,7 @@ def results_split(step: Step, at: Place) -> Iterator[Fault]:
     Gemini and Converse look for all the results in the next message. Anthropic merges messages and does not mind.
     """
     if len(step.calls) > 1:
-        holders = [message for message in step.answer if _holds(message, ToolResult)]
+        holders = [message for message in step.answer if holds(message, ToolResult)]
         if len(holders) > 1:
             yield Fault(holders[1].path, "the turn's results are split over several messages", about=step.results[-1])
 
@@ -126,7 +124,7 @@ def _next_message(step: Step) -> str | None:
 
 
 def _same_message(step: Step) -> str | None:
-    holders = (message for message in step.answer if _holds(message, ToolResult))
+    holders = (message for message in step.answer if holds(message, ToolResult))
     return next((part.path for message in holders for part in message.parts if _is_content(part)), None)
 
 
@@ -177,9 +175,31 @@ def content_after_result(step: Step, at: Place) -> Iterator[Fault]:
     Gemini 3.6 refuses a part after a response in the request's last content. Llama, Mistral and Writer on Converse
     want results alone in their message. Mistral's own API has refused a user message after a tool message.
     """
-    if step.results and step.answer and (at.in_last_step or at.target.wire != "gemini"):
-        if path := at.scope.terms(step):
-            yield Fault(path, "this provider takes no such content next to a result", about=step.results[-1])
+    applies = step.results and (at.in_last_step or at.target.wire != "gemini")
+    if applies and (path := at.scope.terms(step)):
+        yield Fault(path, "this provider takes no such content next to a result", about=step.results[-1])
+
+
+@rule(
+    "text-after-call",
+    Step,
+    help="keep the blocks of the model's turn in the order in which they came",
+    scopes=[
+        Scope(on.CLAUDE, "C", on.RECORDED, "`tool_result` blocks immediately after"),
+        Scope(on.CONVERSE_CLAUDE, "C", "inferred from Anthropic's own API"),
+    ],
+    bad=ex.anthropic(said=[ex.tool_use(), ex.text("Let me look.")]),
+    good=ex.anthropic(said=[ex.text("Let me look."), ex.tool_use()]),
+)
+def text_after_call(step: Step, at: Place) -> Iterator[Fault]:
+    """Claude's turn goes on with text after its last call.
+
+    Claude stops at its calls, so the client has moved the text, merged two turns, or repeated a provider-run call
+    as one of its own. A recorded request of that last kind was refused as if the result were missing.
+    """
+    last = step.said[-1].parts[-1:] if step.said and step.calls else []
+    if last and type(last[0]) is Text and last[0].text.strip():
+        yield Fault(last[0].path, "text follows the last call of the model's turn", about=step.calls[-1])
 
 
 _HEADLESS = ex.gemini()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import fields_of
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text
@@ -14,7 +15,6 @@ _GEMINI_COUNT = "number of function response parts is equal to the number of fun
 _CLAUDE_UNANSWERED = "ids were found without `tool_result` blocks immediately after"
 _CHAT_UNANSWERED = "must be followed by tool messages responding to each"
 _CHAT_ORPHAN = "must be a response to a preceding message with 'tool_calls'"
-_NEEDS_WAIT = "wait_20261101"
 
 
 def is_running(result: ToolResult) -> bool:
@@ -51,7 +51,7 @@ def call_without_result(step: Step, at: Place) -> Iterator[Fault]:
     message. A server that accepts it leaves the model to guess what the tool did. Calls marked `async` may wait.
     """
     answered = set(step.call_of.values())
-    if len(answered) == len(step.calls) == len(step.results) and answered.issuperset(step.calls):
+    if answered.issuperset(step.calls):
         return
     answered.update(call for later in at.exchange.steps[at.position + 1 :] for call in later.call_of.values())
     in_body = {part for message in step.said for part in message.parts}
@@ -61,10 +61,8 @@ def call_without_result(step: Step, at: Place) -> Iterator[Fault]:
             continue
         if call in in_body:
             # Only some providers are known to refuse a history that ends with the call, as a prefill does.
-            lenient = not step.answer and (at.scope.effect == "lost" or at.target.wire == "gemini")
-            # Gemini is known to count responses only where there are some.
-            effect = "lost" if at.target.wire == "gemini" and not step.results else None
-            yield Fault(call.path, "the call has no result", call.raw, call, lenient, effect)
+            unsure = not step.answer and (at.scope.effect == "lost" or at.target.wire == "gemini")
+            yield Fault(call.path, "the call has no result", call.raw, call, unsure)
         elif call in continued:
             location = next((message.path for message in at.exchange.prompt.messages), "$")
             yield Fault(location, "the call in the response that this continues has no result", call.raw, call)
@@ -101,10 +99,9 @@ def result_without_call(result: ToolResult, at: Place) -> Iterator[Fault]:
         return
     # Neither `call_id` on Responses nor the call before a legacy `function` message is required.
     optional = not result.id and (wire == "openai-responses" or as_object(result.raw).get("role") == "function")
-    # Ollama's tool messages often follow a turn that was kept only as text, or hold an image for the result before.
+    # Some clients send Ollama a result's image in a tool message of its own.
     if not (wire == "ollama" and step.calls):
-        effect = "lost" if wire == "gemini" and not step.calls else None
-        yield Fault(result.path, "the result answers no call", result.raw, unsure=optional, effect=effect)
+        yield Fault(result.path, "the result answers no call", result.raw, unsure=optional)
 
 
 def _whole_chain_was_seen(at: Place) -> bool:
@@ -167,13 +164,16 @@ def duplicate_result(result: ToolResult, at: Place) -> Iterator[Fault]:
 def duplicate_call_id(step: Step, at: Place) -> Iterator[Fault]:
     """Two calls of one turn have the same id, so their results cannot be told apart.
 
-    Anthropic wants ids to be unique in the whole request. Other hosts reuse them from turn to turn.
+    Other hosts reuse ids from turn to turn, but Anthropic wants them unique in the whole request. It has once been
+    recorded to accept one id for calls to two different tools in separate turns, so that only warns.
     """
-    earlier = at.exchange.steps[: at.position] if at.scope.terms == "request" else []
-    taken = {call.id for one in earlier for call in one.calls}
+    steps = at.exchange.steps[: at.position] if at.scope.terms == "request" else []
+    earlier = {call.id: call for one in steps for call in one.calls}
+    taken = set()
     for call in step.calls:
-        if call.id and call.id in taken:
-            yield Fault(call.path, f"the id {at.shown(call.id)} is used for two calls", about=call)
+        if call.id and (call.id in taken or call.id in earlier):
+            unsure = call.id not in taken and earlier[call.id].name != call.name
+            yield Fault(call.path, f"the id {at.shown(call.id)} is used for two calls", about=call, unsure=unsure)
         taken.add(call.id)
 
 
@@ -220,8 +220,7 @@ def invalid_result_status(result: ToolResult, at: Place) -> Iterator[Fault]:
     Anthropic refuses `status` together with `is_error`, and `running` unless the wait tool is declared. Converse
     takes `success` and `error`, and Writer's models no status at all. On Responses it is no error flag.
     """
-    block = as_object(result.raw)
-    block = as_object(block.get("toolResult", block))
+    block = fields_of(result)
     status, prompt = block.get("status"), at.exchange.prompt
     if status is None or (at.target.wire == "openai-responses" and block.get("type") != "function_call_output"):
         return
@@ -230,7 +229,6 @@ def invalid_result_status(result: ToolResult, at: Place) -> Iterator[Fault]:
     elif at.target.wire == "anthropic" and block.get("is_error") is not None:
         yield Fault(result.path, "the result has both `status` and `is_error`")
     elif status == "running" and not prompt.stateful:
-        if not any(
-            as_text(as_object(tool).get("type")).startswith("wait_") for tool in as_list(prompt.raw.get("tools"))
-        ):
-            yield Fault(result.path, f"a running result needs the `{_NEEDS_WAIT}` tool")
+        types = (as_text(as_object(tool).get("type")) for tool in as_list(prompt.raw.get("tools")))
+        if not any(kind.startswith("wait_") for kind in types):
+            yield Fault(result.path, "a running result needs the wait tool to be declared")

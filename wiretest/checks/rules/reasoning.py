@@ -6,12 +6,12 @@ from typing import Any
 from wiretest.checks.media_support import FROM_GEMINI_3, Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
-from wiretest.checks.rules.echo import repeats_newest_reply
+from wiretest.checks.rules.echo import repeats_newest_reply, turns_of_reply
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation import media
-from wiretest.conversation.exchange import Step
+from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object
-from wiretest.conversation.parts import Reasoning, ToolResult
+from wiretest.conversation.parts import Reasoning, ToolResult, ToolUse
 
 _PLACEHOLDERS = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
 _THINKING = {"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}
@@ -25,12 +25,18 @@ def _reasoning_in(step: Step) -> list[Reasoning]:
     return [part for message in step.said for part in message.parts if type(part) is Reasoning]
 
 
+def _same_model(source: Exchange, at: Place) -> bool:
+    return (source.wire, source.host, source.prompt.model) == (
+        at.target.wire,
+        at.exchange.host,
+        at.exchange.prompt.model,
+    )
+
+
 def _reasoning_made(step: Step, at: Place) -> list[Reasoning]:
     """What the newest reply held. Reasoning is bound to its model, so another one is owed none of it."""
     source = step.source
-    if not (source and repeats_newest_reply(step, at)):
-        return []
-    if (source.wire, source.host, source.prompt.model) != (at.target.wire, at.exchange.host, at.exchange.prompt.model):
+    if not (source and repeats_newest_reply(step, at) and _same_model(source, at)):
         return []
     return [part for part in source.reply.parts if type(part) is Reasoning and (part.text or part.signature or part.id)]
 
@@ -82,10 +88,11 @@ def reasoning_dropped(step: Step, at: Place) -> Iterator[Fault]:
     if not (step.calls and step.said and at.in_last_step):
         return
     wire, call = at.target.wire, step.calls[0]
-    # A client may repeat parallel calls as separate turns, with the reasoning in the first.
-    turns = [one for one in at.exchange.steps if one.source is step.source] if step.source else [step]
+    turns = turns_of_reply(step, at)
     if made := _reasoning_made(step, at):
-        if lost := _missing_from([part for turn in turns for part in _reasoning_in(turn)], made, wire):
+        kept = [part for turn in turns for part in _reasoning_in(turn)]
+        # Gemini before version 3 signs its first part, and clients may move that signature to the call.
+        if not (wire == "gemini" and call.signature) and (lost := _missing_from(kept, made, wire)):
             yield Fault(step.said[0].path, f"the model's {lost} is missing from its turn", about=call)
     elif step.source is None and _thinks(at) and not _reasoning_in(step) and _opens_turn(at):
         message = "thinking is on, but the model's turn has no reasoning"
@@ -96,10 +103,10 @@ def _missing_from(kept: list[Reasoning], made: list[Reasoning], wire: str) -> st
     signed = {part.signature for part in made if part.signature}
     if wire == "gemini":
         # Thought summaries need not come back, and `signature-missing` covers the calls.
-        return ""
+        return "signature" if signed and not any(part.signature for part in kept) else ""
     if not kept:
         return "reasoning"
-    # OpenAI can look an item up by its id, and `reasoning-changed` covers Claude's unsigned blocks.
+    # OpenAI can look an item up by its id, and `unsigned-thinking` covers Claude's blocks.
     unsigned_pass = wire in ("anthropic", "bedrock-converse")
     usable = [part for part in kept if part.signature or unsigned_pass or (part.id and wire == "openai-responses")]
     return "signed reasoning" if len(usable) < len(signed) else ""
@@ -130,43 +137,62 @@ def _opens_turn(at: Place) -> bool:
     good=ex.anthropic(said=_THOUGHT_OUT["content"]).after(_THOUGHT_OUT),
 )
 def reasoning_changed(step: Step, at: Place) -> Iterator[Fault]:
-    """Signed reasoning comes back with another signature, and on Claude with other text, moved, or unsigned.
+    """Signed reasoning comes back with another signature, or on Claude with other text or in another place.
 
-    The provider cannot verify it, and refuses the request or discards the reasoning. Stream accumulators that miss
-    the signature's delta, and code that encodes a signature again, are the usual causes.
+    The provider cannot verify it, and refuses the request or discards the reasoning. The usual causes are trimming
+    or joining the text, sorting blocks by type, and encoding a signature again.
     """
-    kept = _reasoning_in(step)
-    made = _reasoning_made(step, at) if kept else []
-    signed = [part for part in made if part.signature]
-    claude = at.scope.where in (on.CLAUDE, on.CONVERSE_CLAUDE)
-    about = step.calls[0] if step.calls else None
+    for call in step.calls:
+        if call.origin and _is_altered(call.signature, [call.origin.signature]):
+            yield Fault(call.path, "the signature is not the one that the model sent", about=call)
+    kept = [part for part in _reasoning_in(step) if part.signature]
+    signed = [part for part in _reasoning_made(step, at) if part.signature] if kept else []
+    # OpenAI encrypts an item anew for each event of a stream, and Gemini may sign any part.
+    if not signed or at.target.wire in ("gemini", "openai-responses"):
+        return
+    for part in kept:
+        if _is_altered(part.signature, [one.signature for one in signed]):
+            yield Fault(part.path, "the signature is not the one that the model sent", about=step.calls[0])
+    if at.scope.where in (on.CLAUDE, on.CONVERSE_CLAUDE):
+        yield from _edited_thinking(step, kept, signed)
+
+
+def _is_altered(signature: str, issued: list[str]) -> bool:
+    if not (signature and all(issued)) or any(_same_signature(one, signature) for one in issued):
+        return False
+    return not _is_placeholder(signature)
+
+
+def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning]) -> Iterator[Fault]:
     order = []
     for part in kept:
-        original = next((one for one in signed if _same_signature(one.signature, part.signature)), None)
-        if not part.signature:
-            if claude:
-                yield Fault(part.path, "the thinking block has no signature", None, about, effect="rejected")
-        elif original is None:
-            # OpenAI encrypts an item anew for each event of a stream, so its id is what counts.
-            if signed and not _is_placeholder(part.signature) and not any(part.id == one.id != "" for one in made):
-                if at.target.wire not in ("gemini", "openai-responses"):
-                    yield Fault(part.path, "the signature is not the one that the model sent", about=about)
-        elif claude:
-            order.append(signed.index(original))
-            if part.text != original.text:
-                yield Fault(part.path, "the thinking is not the text that was signed", part.text, about)
-    if order and step.source:
-        displaced = type(step.source.reply.parts[0]) is Reasoning and step.said[0].parts[:1] != kept[:1]
-        if displaced or order != sorted(set(order)):
-            yield Fault(kept[0].path, "the thinking blocks are moved or repeated", about=about)
-    for call in step.calls:
-        issued = call.origin.signature if call.origin else ""
-        if (
-            issued
-            and call.signature
-            and not (_same_signature(issued, call.signature) or _is_placeholder(call.signature))
-        ):
-            yield Fault(call.path, "the signature is not the one that the model sent", about=call)
+        for index, original in enumerate(signed):
+            if _same_signature(original.signature, part.signature):
+                order.append(index)
+                if part.text != original.text:
+                    yield Fault(part.path, "the thinking is not the text that was signed", part.text, step.calls[0])
+                break
+    led = step.source is not None and type(step.source.reply.parts[0]) is Reasoning
+    leads = any(type(part) is Reasoning for part in step.said[0].parts[:1])
+    if order != sorted(set(order)) or (led and not leads and len(step.said) == 1):
+        yield Fault(kept[0].path, "the thinking blocks are moved or repeated", about=step.calls[0])
+
+
+@rule(
+    "unsigned-thinking",
+    Reasoning,
+    help="keep the signature, which a stream sends last, or leave out reasoning that another provider wrote",
+    scopes=[
+        Scope(on.CLAUDE, "B", on.QUOTED, "thinking.signature: Field required"),
+        Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, "thinking.signature: Field required"),
+    ],
+    bad=ex.anthropic(said=[{**_THINKING, "signature": ""}, ex.tool_use()]),
+    good=ex.anthropic(said=_THOUGHT_OUT["content"]),
+)
+def unsigned_thinking(part: Reasoning, at: Place) -> Iterator[Fault]:
+    """A thinking block that is sent to Claude has no signature."""
+    if not part.signature:
+        yield Fault(part.path, "the thinking block has no signature")
 
 
 @rule(
@@ -210,14 +236,15 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
         if issued and _is_placeholder(call.signature):
             yield Fault(call.path, "a placeholder replaces the call's signature", None, call, True, "lost")
     elif at.scope.terms == "required" and _turn_goes_on(at) and not _signed_elsewhere(step, at):
-        unsure = (
-            call.origin is not None and not any(one.signature for one in step.source.reply.calls)
-            if step.source
-            else False
-        )
+        # If Gemini itself signed nothing, the client had nothing to keep.
+        unsure = step.source is not None and _same_model(step.source, at) and not _is_signed(step.source)
         yield Fault(call.path, "the call has no thought signature", call.raw, call, unsure)
     elif issued and not _signed_elsewhere(step, at):
         yield Fault(call.path, "the call's thought signature is missing", call.raw, call, True, "lost")
+
+
+def _is_signed(source: Exchange) -> bool:
+    return any(isinstance(part, ToolUse | Reasoning) and part.signature for part in source.reply.parts)
 
 
 def _signed_elsewhere(step: Step, at: Place) -> bool:

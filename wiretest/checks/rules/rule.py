@@ -17,7 +17,7 @@ from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
 class Scope:
     where: Where
     grade: str
-    """A: a recorded response, or the vendor's docs, types or source. B: several public reports. C: one, or inference."""
+    """A: a recording, or the vendor's docs, types or source. B: several public reports. C: one, or inference."""
     source: str
     says: str = ""
     """A fragment of the provider's error."""
@@ -51,13 +51,15 @@ class Fault(NamedTuple):
 class Place:
     """Where the judge stands in a request as it calls a check."""
 
-    __slots__ = ("exchange", "message", "offered", "position", "result", "scope", "step", "target", "text")
+    __slots__ = ("exchange", "message", "noted", "offered", "position", "result", "scope", "step", "target", "text")
 
     exchange: Exchange
     target: Target
     scope: Scope
     offered: set[str]
     """The name of each tool that this request or an earlier one offered."""
+    noted: set[str]
+    """Facts that a check keeps for the run's later requests."""
     step: Step
     position: int
     """The index of `step` in the exchange's steps."""
@@ -99,5 +101,5 @@ class Rule:
 def rule(
     name: str, *subjects: type, help: str, scopes: Sequence[Scope], bad: Example, good: Example
 ) -> Callable[[Check], Rule]:
-    """Make a rule of a check, which is called for each new thing of the `subjects` types. Its docstring is the manual."""
+    """Make a rule of a check, which is called for each new one of its `subjects`. Its docstring is the manual."""
     return lambda check: Rule(name, help, inspect.getdoc(check) or "", scopes, bad, good, subjects, check)

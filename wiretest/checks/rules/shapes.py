@@ -1,15 +1,14 @@
-"""Blocks, keys and roles that belong to another wire, or to none."""
+"""Blocks and roles that belong to another wire, or to none."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.media_bytes import bare_base64_in
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
-from wiretest.conversation.jsontext import as_list, as_object, child_path
-from wiretest.conversation.parts import Media, Message, ToolResult, ToolUse, Unknown
+from wiretest.conversation.jsontext import as_list, as_object
+from wiretest.conversation.parts import Media, Message, Reasoning, ToolResult, ToolUse, Unknown
 
 # A reader leaves a block unknown if it is new, provider-run, foreign or malformed. These tell the last two.
 _HOME_OF_TYPE = {
@@ -31,33 +30,38 @@ _HOME_OF_KEY = {
     **dict.fromkeys(("toolUse", "toolResult"), "Converse's"),
     **dict.fromkeys(("text", "json", "image", "image_url", "document", "video", "content"), ""),
 }
+_OWN_SHAPE = {
+    "anthropic": "Anthropic's",
+    "openai-chat": "Chat Completions'",
+    "openai-responses": "Responses'",
+    "gemini": "Gemini's",
+    "bedrock-converse": "Converse's",
+}
 _KEYED_WIRES = ("gemini", "bedrock-converse")
 
 
-def _home_of(block: Any, wire: str) -> str | None:
+def _home_of(part: Unknown, at: Place) -> str | None:
     """Whose shape a block has: empty if that is unclear, and `None` if it may be a sound block of this wire."""
-    if not isinstance(block, dict) or not block or wire == "ollama":
+    block, wire = part.raw, at.target.wire
+    if not isinstance(block, dict) or not block or wire == "ollama" or part.path.endswith(".content"):
         return ""
     kind = block.get("type")
     if isinstance(kind, str):
-        return _HOME_OF_TYPE.get(kind, "" if wire in _KEYED_WIRES else None)
-    known = next((_HOME_OF_KEY[key] for key in block if key in _HOME_OF_KEY), None)
+        # OpenAI's results take so few types that any other is a tool's own value.
+        closed = wire in _KEYED_WIRES or (at.result is not None and at.scope.where is on.OPENAI and "_" not in kind)
+        return _HOME_OF_TYPE.get(kind, "" if closed else None)
+    known = next((_HOME_OF_KEY[key] for key, value in block.items() if key in _HOME_OF_KEY and value is not None), None)
     return known if wire in _KEYED_WIRES else known or ""
 
 
 def _is_sound(part: Unknown, at: Place) -> bool:
-    """Blocks of the wire's own that the neutral view has no part for."""
+    """Blocks that the neutral view has no part for: a provider-run Converse call, or a Responses reference."""
     block, wire = as_object(part.raw), at.target.wire
     if wire == "bedrock-converse":
-        return at.message.role == "assistant" and any(
-            isinstance(block.get(key), dict) for key in ("toolUse", "toolResult")
-        )
-    return (
-        wire == "openai-responses"
-        and part.path == at.message.path
-        and ("role" in block or "id" in block)
-        and not block.get("type")
-    )
+        return at.message.role == "assistant" and ("toolUse" in block or "toolResult" in block)
+    # An item with a foreign role is for `wrong-role`.
+    whole_item = wire == "openai-responses" and part.path == at.message.path
+    return whole_item and not block.get("type") and ("role" in block or "id" in block)
 
 
 @rule(
@@ -85,7 +89,7 @@ def foreign_block(part: Unknown, at: Place) -> Iterator[Fault]:
     those of provider-run tools, are left alone.
     """
     wire = at.target.wire
-    home = _home_of(part.raw, wire)
+    home = _home_of(part, at)
     if home is None or _is_sound(part, at) or bare_base64_in(part, wire):
         return
     message = f"the block has {home} shape, not this wire's" if home else "this is not a block that the wire takes"
@@ -96,13 +100,37 @@ def foreign_block(part: Unknown, at: Place) -> Iterator[Fault]:
     yield Fault(part.path, message, part.raw if part.raw is not None else "null", unsure=untyped)
 
 
-_OWN_SHAPE = {
-    "anthropic": "Anthropic's",
-    "openai-chat": "Chat Completions'",
-    "openai-responses": "Responses'",
-    "gemini": "Gemini's",
-    "bedrock-converse": "Converse's",
-}
+@rule(
+    "incomplete-block",
+    Media,
+    ToolUse,
+    Reasoning,
+    help="send the block with all the fields that the provider's SDK would send",
+    scopes=[
+        Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK),
+        Scope(on.OPENAI, "A", on.OPENAI_SDK, "expected an object, but got a string", repairable=True),
+    ],
+    bad=ex.chat(ex.user({"type": "image_url", "image_url": ex.PNG_URL})),
+    good=ex.chat(ex.user(ex.image_url())),
+)
+def incomplete_block(part: Media | ToolUse | Reasoning, at: Place) -> Iterator[Fault]:
+    """A block of the right type lacks something that its provider requires.
+
+    On Chat Completions `image_url` is an object, and a call has a `type`. A Responses reasoning item has a
+    `summary`. The `source` of an Anthropic image says which type of source it is.
+    """
+    block = as_object(part.raw)
+    match at.target.wire, part:
+        case "anthropic", Media(kind="image", encoded=None, reference=None):
+            yield Fault(part.path, "the image's `source` is not base64, a URL or a file", block)
+        case "openai-chat", Media() if isinstance(block.get("image_url"), str):
+            yield Fault(part.path, "`image_url` is a string, not an object with a `url`", block)
+        case "openai-chat", ToolUse() if "function" in block and not block.get("type"):
+            yield Fault(part.path, "the call has no `type`", block)
+        case "openai-responses", Reasoning() if block.get("summary") is None:
+            yield Fault(part.path, "the reasoning item has no `summary`")
+
+
 _USUAL_ROLES = ("user", "assistant", "system")
 
 
@@ -145,171 +173,13 @@ def wrong_role(message: Message, at: Place) -> Iterator[Fault]:
     for part in message.parts:
         if type(part) is (ToolResult if by_model else ToolUse):
             yield Fault(part.path, f"a message of the {message.role} cannot hold this", about=part)
-        elif type(part) is Media and message.role in ("assistant", "system") and wire not in ("gemini", "ollama"):
-            yield Fault(part.path, f"a message of the {message.role} cannot hold media", part.raw)
+        elif type(part) is Media and by_model and wire not in ("gemini", "ollama"):
+            # Models that generate images return them in their own turn.
+            unsure = at.scope.where not in (on.CLAUDE, on.OPENAI_CHAT, on.OPENAI_RESPONSES)
+            yield Fault(part.path, "a message of the assistant cannot hold media", part.raw, unsure=unsure)
     if by_model and wire == "openai-responses":
         for index, block in enumerate(as_list(raw.get("content")) if role else ()):
             if as_object(block).get("type") == "input_text":
                 yield Fault(
                     f"{message.path}.content[{index}]", "the assistant's text is `output_text`, not `input_text`"
                 )
-
-
-class _Keys(NamedTuple):
-    """The keys that each kind of object may have, by its type or else its role."""
-
-    known: dict[str, frozenset[str]]
-    strays: frozenset[str]
-    """Keys that are known to leak in from elsewhere. Any other unknown key may be new, and only warns."""
-
-
-def _keys(strays: str, **known: str) -> _Keys:
-    return _Keys(
-        {kind: frozenset(f"type role {keys}".split()) for kind, keys in known.items()}, frozenset(strays.split())
-    )
-
-
-_ERROR_FLAGS = "is_error isError error"
-_CLAUDE_KEYS = _keys(
-    f"{_ERROR_FLAGS} id index name text content input arguments partial_json tool_calls tool_call_id tool_name"
-    " annotations meta _meta mimeType detail cache_control reasoning_content parsed_output output toolUseId title",
-    user="content",
-    assistant="content",
-    text="text cache_control citations",
-    image="source cache_control transformations",
-    document="source cache_control citations context title",
-    tool_use="id name input cache_control caller toolset_name",
-    tool_result="tool_use_id content is_error status cache_control toolset_name",
-    thinking="thinking signature",
-)
-_STRICT_CHAT_STRAYS = f"{_ERROR_FLAGS} id name status timestamp metadata annotations cache_control provider_specific_fields reasoning_content reasoning_details extra_content"
-_GROQ_KEYS = _keys(
-    _STRICT_CHAT_STRAYS,
-    user="content name",
-    assistant="content name tool_calls function_call reasoning",
-    tool="content tool_call_id name",
-)
-_MISTRAL_KEYS = _keys(
-    _STRICT_CHAT_STRAYS.removesuffix(" extra_content"),
-    user="content",
-    assistant="content tool_calls prefix",
-    tool="content tool_call_id name",
-    function="id function index",
-)
-_RESPONSES_KEYS = _keys(
-    f"{_ERROR_FLAGS} tool_call_id content parsed_arguments",
-    function_call="id call_id name namespace arguments status async caller created_by",
-    function_call_output="id call_id output name namespace status caller created_by",
-    reasoning="id summary content encrypted_content",
-)
-_GEMINI_KEYS = _keys(
-    f"{_ERROR_FLAGS} content output result arguments thoughtSignature thought_signature call_id tool_call_id status",
-    functionCall="id name args partialArgs partial_args willContinue will_continue",
-    functionResponse="id name response parts scheduling willContinue will_continue",
-)
-_GEMINI_KINDS = {
-    "functionCall": "functionCall",
-    "function_call": "functionCall",
-    "functionResponse": "functionResponse",
-    "function_response": "functionResponse",
-}
-
-
-def _objects_in(raw: dict[str, Any], path: str) -> Iterator[tuple[str, Any, dict[str, Any]]]:
-    """The path, the kind and the fields of a message and of the blocks in it."""
-    yield path, raw.get("type") or raw.get("role"), raw
-    for key in ("content", "tool_calls", "parts"):
-        blocks = raw.get(key)
-        for index, block in enumerate(blocks if type(blocks) is list else ()):
-            if type(block) is not dict:
-                continue
-            if key != "parts":
-                yield from _objects_in(block, f"{path}.{key}[{index}]")
-            for name in block.keys() & _GEMINI_KINDS.keys() if key == "parts" else ():
-                yield f"{path}.parts[{index}].{name}", _GEMINI_KINDS[name], as_object(block[name])
-
-
-@rule(
-    "unknown-field",
-    Message,
-    help="build the request from the fields that the provider defines, not from a dump of another object",
-    scopes=[
-        Scope(
-            on.CLAUDE,
-            "B",
-            "langchain-ai/langchain#31208; anthropics/claude-code#4378",
-            "Extra inputs are not permitted",
-            repairable=True,
-            terms=_CLAUDE_KEYS,
-        ),
-        Scope(Where("openai-chat", "groq"), "B", "ServiceStack/llms#17", "is unsupported", terms=_GROQ_KEYS),
-        Scope(
-            on.MISTRAL,
-            "B",
-            "charmbracelet/crush#1590; zeroclaw-labs/zeroclaw#3572",
-            "Extra inputs are not permitted",
-            repairable=True,
-            terms=_MISTRAL_KEYS,
-        ),
-        Scope(
-            on.OPENAI_RESPONSES,
-            "B",
-            "BerriAI/litellm#13420; 1jehuang/jcode#1028",
-            "Unknown parameter",
-            repairable=True,
-            terms=_RESPONSES_KEYS,
-        ),
-        Scope(on.GEMINI, "B", "gera2ld/ai.nvim#13; vercel/ai#15664", "Cannot find field", terms=_GEMINI_KEYS),
-    ],
-    bad=ex.anthropic(said=[ex.tool_use(index=0)]),
-    good=ex.anthropic(),
-)
-def unknown_field(message: Message, at: Place) -> Iterator[Fault]:
-    """A message or block has a key that the provider does not define, and this provider refuses such keys.
-
-    Stream bookkeeping (`index`), MCP's `annotations`, another host's `reasoning_content` and an invented error flag
-    are errors. Any other key may be newer than wiretest, and warns, as does a key whose value is null.
-    """
-    raw = message.raw
-    if type(raw) is not dict or (len(raw) == 2 and type(raw.get("content")) is str):
-        return
-    keys: _Keys = at.scope.terms
-    for path, kind, fields in _objects_in(raw, message.path):
-        known = keys.known.get(kind) if type(kind) is str else None
-        # A block with none of its own keys is in another wire's shape, which is a rule of its own.
-        if known is None or known.issuperset(fields) or _is_unknown_block(fields, message):
-            continue
-        for key in sorted(fields.keys() - known):
-            unsure = key not in keys.strays or fields[key] is None
-            yield Fault(child_path(path, key), f"{at.shown(key)} is not a field of `{kind}`", unsure=unsure)
-
-
-def _is_unknown_block(fields: dict[str, Any], message: Message) -> bool:
-    parts = (inner for part in message.parts for inner in (part.content if type(part) is ToolResult else [part]))
-    return any(type(part) is Unknown and part.raw is fields for part in parts)
-
-
-@rule(
-    "ignored-field",
-    ToolResult,
-    help="say in the result's text that the tool failed, and send images in this wire's own way",
-    scopes=[
-        Scope(on.CONVERSE, "C", on.BOTOCORE, effect="lost", terms=("is_error", "isError")),
-        Scope(
-            Where("openai-chat ollama cohere"),
-            "C",
-            f"{on.OPENAI_SDK}; {on.OLLAMA_SOURCE}",
-            effect="lost",
-            terms=("is_error", "isError", "images", "image_url", "attachments"),
-        ),
-    ],
-    bad=ex.chat(ex.chat_turn(), ex.tool_message("30 seconds", is_error=True)),
-    good=ex.chat(ex.chat_turn(), ex.tool_message("Error: timed out after 30 seconds")),
-)
-def ignored_field(result: ToolResult, at: Place) -> Iterator[Fault]:
-    """A result carries its error flag or its images in a key that the wire does not have, so the model never learns of it."""
-    block = as_object(result.raw)
-    block = as_object(block.get("toolResult", block))
-    for key in at.scope.terms:
-        if block.get(key) and (key, at.target.wire) != ("images", "ollama"):
-            yield Fault(result.path, f"the wire has no `{key}` on a result")
