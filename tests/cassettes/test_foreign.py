@@ -166,6 +166,7 @@ def test_other_files_are_no_recordings(read, content):
         (interaction({"body": {"type": "binary", "content": "sk-hidden"}}), "not hexadecimal"),
         (layouts.har(CALLS, lambda body: {"_file": "a.json"}), "content embedded"),
         ('{"wiretest": 1, "exchanges": [', "not valid JSON"),
+        ('{"wiretest": "1", "exchanges": []}', "is damaged"),
     ],
 )
 def test_damage_is_named_with_the_file_and_without_its_content(read, content, cause):

@@ -37,7 +37,8 @@ def test_the_fault_is_found_in_each_layout(command, save, layout):
 
 
 def test_warnings_fail_only_when_strict(command, save):
-    save("a.yaml", layouts.vcrpy(run("")))
+    # An unknown host may be a gateway that repairs the fault, so it only warns.
+    save("a.yaml", layouts.vcrpy(run("fine", isError=True, url="https://gateway.example.com/v1/messages")))
     ran = command("check", ".")
     assert (ran.status, "warning[" in ran.out) == (0, True)
     assert command("check", "--strict", ".").status == 1
@@ -116,6 +117,12 @@ def test_unreadable_files_are_named_while_the_rest_go_on(command, save):
     assert "missing.yaml: No such file" in ran.err
     assert "cut.yaml: its YAML is damaged at line" in ran.err
     assert ran.out.endswith("1 error, 0 warnings. 2 files could not be read.\n")
+
+
+def test_a_request_that_the_recorder_garbled_is_named(command, save):
+    first, (url, body, reply), _ = run("fine")
+    save("a.yaml", layouts.vcrpy([first, (url, body[:50], reply), ("https://a.test/batch", b"{}\n{}", b"")]))
+    assert command("check", ".").err == "wiretest: a.yaml: request 2 was not checked: its body is not valid JSON\n"
 
 
 def test_other_files_are_counted_and_tools_folders_are_not(command, save):

@@ -7,14 +7,15 @@ from wiretest.cassettes.recordings import request_lines
 from wiretest.checks.rules import check_rule_names
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
 from wiretest.cli.project import Projects, split_words
-from wiretest.cli.walk import Found, walk
+from wiretest.cli.walk import Found, add_paths_argument, walk
+from wiretest.conversation import jsontext
 from wiretest.conversation.errors import NotARecordingError, WiretestError
 from wiretest.reports.findings import REPORTS, Tally
 from wiretest.session.traffic import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a recording, or a folder to search")
+    add_paths_argument(parser)
     parser.add_argument("--format", choices=REPORTS, default="text", help="how to print findings (default: text)")
     parser.add_argument(
         "--allow",
@@ -41,6 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
     return FINDINGS if tally.errors or (arguments.strict and tally.warnings) else CLEAN
 
 
+def _is_broken_json(body: bytes) -> bool:
+    """A filter that cut or garbled a model request would otherwise make it pass for other traffic."""
+    first_line = body.partition(b"\n")[0]  # A batch upload has an object on each line.
+    return body.startswith(b"{") and jsontext.parse(first_line) is None and jsontext.parse(body) is None
+
+
 class _Check:
     def __init__(self, arguments: argparse.Namespace) -> None:
         allowed = split_words(arguments.allow)
@@ -56,6 +63,7 @@ class _Check:
         try:
             traffic = load(path)
             findings = list(traffic.findings)
+            garbled = [one.index for one in traffic.exchanges if not one.wire and _is_broken_json(one.request.body)]
             # A pipe, such as /dev/stdin, cannot be read a second time.
             lines = request_lines(path, len(traffic.exchanges)) if findings and path.is_file() else []
         except NotARecordingError as error:
@@ -68,6 +76,8 @@ class _Check:
             return
         self.tally.recordings += 1
         self.tally.model_requests += sum(exchange.wire is not None for exchange in traffic.exchanges)
+        for index in garbled:
+            complain(f"{path}: request {index + 1} was not checked: its body is not valid JSON")
         allowed = self._allowed_for(path)
         for finding in findings:
             if finding.rule in allowed:

@@ -12,13 +12,13 @@ from wiretest.checks.diagnostic import printable
 from wiretest.cli import CLEAN, FAILED, complain
 from wiretest.cli.destinations import bare_name, owning_test
 from wiretest.cli.project import Projects
-from wiretest.cli.walk import Found, walk
+from wiretest.cli.walk import Found, add_paths_argument, walk
 from wiretest.conversation.errors import NotARecordingError, WiretestError
 from wiretest.reports.findings import counted, left_out
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a recording, or a folder to search")
+    add_paths_argument(parser)
     place = parser.add_mutually_exclusive_group()
     place.add_argument(
         "-o",

@@ -1,5 +1,6 @@
 """Goes through the files and folders named on the command line, with a progress bar on a long run."""
 
+import argparse
 import os
 import sys
 import time
@@ -23,6 +24,10 @@ class Found(NamedTuple):
     path: Path
     under: Path | None
     """The folder that was named; `None` if the file itself was."""
+
+
+def add_paths_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a recording, or a folder to search")
 
 
 def walk(paths: Sequence[Path], on_error: Callable[[OSError], None], activity: str) -> Iterator[Found]:
