@@ -20,6 +20,7 @@ _MEDIA_TYPES = ("image/", "audio/", "video/", "application/pdf")
 # Base64 of no known type is a file from this many bytes on: raw audio, say. Shorter runs are ids and hashes.
 _UNKNOWN_FILE_SIZE = 768
 _WIDEST_WRAP = 128
+_TOO_DEEP = "\\" * 16
 
 
 class Found(NamedTuple):
@@ -63,6 +64,8 @@ def _read(text: str, start: int, end: int, declared_type: str) -> Found | None:
         end = tail.start()
     encoded = written = text[start:end]
     spelling: dict[str, Any] = {}
+    if _TOO_DEEP in encoded:  # No encoder writes this, and the patterns below would crawl over it.
+        return None
     if "\\" in encoded or "\n" in encoded:
         escapes = {plain: match[0] for plain, pattern in _ESCAPES.items() if (match := pattern.search(encoded))}
         for plain, escape in escapes.items():
