@@ -104,3 +104,20 @@ def test_rerecording_changes_no_snapshot(project):
     assert runs[0][0] == runs[1][0]
     assert runs[0][1] != runs[1][1]
     project.run().assert_outcomes(passed=10)
+
+
+def test_async_gemini_without_aiohttp(project):
+    project.pytester.makeconftest("import sys; sys.modules['aiohttp'] = None")
+    project.write("""
+        import asyncio
+        from google.genai import _api_client
+        from tests.support.sdks import gemini
+
+        @pytest.mark.parametrize("stream", [False, True])
+        def test_shot(wiretest, stream):
+            assert not _api_client.has_aiohttp
+            wiretest.script(SHOT, "Done.")
+            asyncio.run(gemini.arun(stream=stream))
+            wiretest.assert_survived("screenshot", text="timed out", image=PNG, error=True)
+    """)
+    project.run("-Wdefault", apart=True).assert_outcomes(passed=2)

@@ -15,11 +15,13 @@ _OPENINGS = (
     r"iVBORw0KGgo|\\{0,4}/9j\\{0,4}/|_9j_|R0lGOD|UklGR|"
     r"JVBERi0|SUQz|SUQ0|T2dnUw|ZkxhQ|AAAA.GZ0eX|GkXfo|SUkqA|TU0AK"
 )
+_LINE_END = r"(?:\r?\n|\\{1,4}n)"
 _ENCODED_MEDIA = re.compile(
-    # The second group takes base64 that was wrapped into lines, with the line ends escaped or not.
-    rf"(?:{_OPENINGS})(?:{_BASE64}|\\+/){{16,}}+(?:(?:\r?\n|\\+n){_BASE64}{{60,76}}+(?!{_BASE64}))*+"
-    rf"(?:(?:\r?\n|\\+n){_BASE64}{{1,76}}+(?==|\\+n|\r?\n|$))?={{0,2}}"
+    # Wrapped into lines, with the line ends escaped or not; else in one run, perhaps with its slashes escaped.
+    rf"(?=(?:{_OPENINGS}))(?:(?:{_BASE64}{{60,76}}+{_LINE_END}){{2,}}+(?:{_BASE64}{{1,76}}+(?! ?\w))?"
+    rf"|(?:{_BASE64}++|\\{{1,4}}/)++)={{0,2}}"
 )
+_SHORTEST = 24
 _WRAPPING = re.compile(r"\\+n|\\+|\s")
 # A file printed by Python's repr, or as the list of numbers that JavaScript makes of a Buffer.
 _PRINTED_MEDIA = re.compile(
@@ -113,7 +115,7 @@ def embedded_in(text: str) -> Iterator[Embedded]:
     for match in _ENCODED_MEDIA.finditer(text) if any(hint in text for hint in _ENCODED_HINTS) else ():
         encoded = _WRAPPING.sub("", match[0]).rstrip("=")
         data = decode_base64(encoded[: len(encoded) - (len(encoded) % 4 == 1)])
-        if data and (media_type := sniff(data)):
+        if data and len(encoded) >= _SHORTEST and (media_type := sniff(data)):
             yield Embedded(match.start(), match.end(), media_type, data)
     for match in _PRINTED_MEDIA.finditer(text) if any(hint in text for hint in _PRINTED_HINTS) else ():
         yield Embedded(match.start(), match.end(), "application/pdf" if "%PDF" in match[0][:8] else "image/*", None)

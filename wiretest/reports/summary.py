@@ -13,7 +13,7 @@ from wiretest.checks.verdict_lines import Observation
 from wiretest.session.session import Session
 
 _SHOWN = 10
-_ITEMS = ("result", "image", "document", "audio", "video", "error flag", "name", "text", "arguments")
+_ITEMS = ("rules broken", "result", "image", "document", "audio", "video", "error flag", "name", "text", "arguments")
 
 
 def summarise(session: Session, observations: Mapping[str, list[Observation]]) -> dict[str, Any]:
@@ -23,14 +23,13 @@ def summarise(session: Session, observations: Mapping[str, list[Observation]]) -
     verdicts += [
         (wire, seen.item, seen.outcome, seen.is_loss) for wire, lines in observations.items() for seen in lines
     ]
+    findings = [finding for finding in session.findings if finding.rule not in session.options.allow]
+    errors = [finding for finding in findings if finding.severity == "error"]
+    verdicts += [(session.exchanges[error.exchange].dialect, "rules broken", error.rule, False) for error in errors]
     return {
         "requests": dict(Counter(exchange.dialect for exchange in session.exchanges if exchange.wire)),
         "verdicts": verdicts,
-        "warnings": [
-            str(finding)
-            for finding in session.findings
-            if finding.severity == "warning" and finding.rule not in session.options.allow
-        ],
+        "warnings": [str(finding) for finding in findings if finding.severity == "warning"],
         "drift": tape.reported_drift,
         "hosts": dict(tape.recording.hosts),
         "accepted_offline": sum(not entry.seen_by_provider for entry in tape.entries),

@@ -1,0 +1,144 @@
+import errno
+import gzip
+import json
+from contextlib import suppress
+
+import pytest
+
+from tests.support.chat import NOWHERE, ask, body, echo, failing, post, said
+from tests.support.sdks import Outcome, anthropic
+from tests.support.server import Server, stand_in
+from wiretest import Call, Session, load
+from wiretest.conversation.http import Response
+
+KEY = "sk-proj-Zk81hQv0aX7LmN3pR5tYw9Bc2DeF4gJs"
+
+
+@pytest.fixture
+def cassette(tmp_path):
+    with Server(echo) as server, Session(tmp_path / "c.json", "record"):
+        ask(server.url)
+    return tmp_path / "c.json"
+
+
+@pytest.mark.parametrize("status", [401, 403, 429, 500, 529])
+def test_a_swallowed_provider_error_keeps_the_old_cassette(cassette, status):
+    before = cassette.read_bytes()
+    with Server(failing(status)) as server, pytest.raises(AssertionError, match=f"answered {status}"):  # noqa: SIM117
+        with Session(cassette, "rerecord"):
+            ask(server.url)
+    assert cassette.read_bytes() == before
+
+
+def test_a_provider_that_is_down_keeps_the_old_cassette(cassette):
+    before = cassette.read_bytes()
+    with Server(echo) as server:
+        pass
+    with pytest.raises(AssertionError, match="did not answer"), Session(cassette, "rerecord"), suppress(Exception):
+        ask(server.url)
+    with pytest.raises(AssertionError, match="no request was sent"), Session(cassette, "rerecord"):
+        pass
+    assert cassette.read_bytes() == before
+
+
+def test_an_error_can_be_recorded_on_purpose_and_again(tmp_path):
+    for mode in ("record", "rerecord"):
+        with Server(failing(401)) as server, Session(tmp_path / "c.json", mode):
+            ask(server.url)
+    with Session(tmp_path / "c.json"):
+        assert ask(NOWHERE).status_code == 401
+
+
+def test_a_retried_error_is_recorded_with_its_retry(cassette):
+    answers = iter([failing(429), echo])
+    with Server(lambda request: next(answers)(request)) as server, Session(cassette, "rerecord"):
+        ask(server.url)
+        ask(server.url)
+    assert [exchange.response.status for exchange in load(cassette).exchanges] == [429, 200]
+
+
+def test_a_full_disk_fails_the_test_and_keeps_the_old_cassette(cassette, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = cassette.read_bytes()
+    monkeypatch.setattr("os.replace", full)
+    with Server(echo) as server, pytest.raises(AssertionError, match="No space left"), Session(cassette, "rerecord"):
+        ask(server.url, "Another.")
+    assert cassette.read_bytes() == before
+
+
+@pytest.mark.parametrize("mode", ["replay", "record"])
+def test_a_damaged_cassette_is_named_and_replaced_only_on_request(cassette, mode):
+    cassette.write_bytes(damaged := cassette.read_bytes()[:150])
+    with Server(echo) as server:
+        with pytest.raises(AssertionError, match=r"c\.json"), Session(cassette, mode):
+            ask(server.url)
+        assert (cassette.read_bytes(), server.received) == (damaged, [])
+        with Session(cassette, "rerecord"):
+            ask(server.url)
+    assert len(load(cassette).exchanges) == 1
+
+
+def test_a_cassette_recorded_with_a_key_replays_with_none(tmp_path, monkeypatch):
+    def run(url, key):
+        tools = [{"type": "mcp", "server_label": "shop", "server_url": "https://shop.test", "authorization": key}]
+        request = {"model": "gpt-4.1", "input": "Hello.", "tools": tools}
+        return post(url, "/v1/responses", json=request, headers={"authorization": f"Bearer {key}"})
+
+    reply = Response(200, {"content-encoding": "gzip"}, gzip.compress(json.dumps({"id": f"echoed {KEY}"}).encode()))
+    with Server(lambda request: reply) as server, Session(tmp_path / "c.json", "record"):
+        assert KEY in run(server.url, KEY).text
+    assert not any(KEY[8:].encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    with Session(tmp_path / "c.json"):
+        assert run(NOWHERE, "none").json() == {"id": "echoed REDACTED"}
+
+
+def test_no_message_holds_a_secret(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", secret := "q7Lm2Xv9Rt4Kp8Zw1Ny6")
+    with stand_in(Call("screenshot")) as server, Session(tmp_path / "c.json", "record"):
+        anthropic.run(url=server.url)
+    for padding in range(60, 180, 7):
+        with pytest.raises(AssertionError) as failure, Session(tmp_path / "c.json") as session:  # noqa: PT012
+            anthropic.run({"screenshot": Outcome(f"{'. ' * (padding // 2)}{secret}{' .' * 100}")})
+            session.assert_survived("screenshot", text="absent")
+        message = f"{failure.value} {failure.value.__notes__}"
+        assert "drift" in message
+        assert secret[:6] not in message
+
+
+def test_a_compressed_request_is_judged_and_stored_decoded(tmp_path):
+    plain = json.dumps(body()).encode()
+
+    def respond(request):
+        request.json = json.loads(gzip.decompress(request.body))
+        return echo(request)
+
+    with Server(respond) as server, Session(tmp_path / "c.json", "record"):
+        post(server.url, content=gzip.compress(plain), headers={"content-encoding": "gzip"})
+    assert load(tmp_path / "c.json").exchanges[0].request.body == plain
+    with Session(tmp_path / "c.json"):
+        assert said(post(NOWHERE, content=plain)) == "Hello."
+
+
+def test_a_token_exchange_is_not_stored_and_does_not_stop_replay(tmp_path):
+    token = "ya29.Zk81hQv0aX7LmN3pR5tYw9Bc"
+
+    def run(url):
+        form = {"grant_type": "refresh_token", "refresh_token": "1//Rt4Kp8Zw1Ny6q7Lm2Xv9"}
+        granted = post(url, "/token", data=form).json()["access_token"]
+        post(url, json=body(), headers={"authorization": f"Bearer {granted}"})
+        return granted
+
+    def respond(request):
+        return (
+            Response(200, {}, json.dumps({"access_token": token}).encode())
+            if request.path == "/token"
+            else echo(request)
+        )
+
+    with Server(respond) as server, Session(tmp_path / "c.json", "record"):
+        assert run(server.url) == token
+    assert len(load(tmp_path / "c.json").exchanges) == 1
+    with Session(tmp_path / "c.json"):
+        assert run(server.url) != token
