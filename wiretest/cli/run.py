@@ -1,0 +1,153 @@
+"""`wiretest run`: a session and its checks around a program in any language, with no pytest."""
+
+import argparse
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+from wiretest.cassettes import read_cassette
+from wiretest.cassettes.atomic import write_atomically
+from wiretest.checks.diagnostic import diagnostic, printable
+from wiretest.checks.snapshot import observe
+from wiretest.cli import CLEAN, FINDINGS, complain
+from wiretest.cli.child import run_child
+from wiretest.cli.project import Project, Projects, split_words
+from wiretest.cli.run_arguments import add_arguments
+from wiretest.conversation.errors import WiretestError
+from wiretest.reports.summary import summarise, summary_lines
+from wiretest.session import snapshot_files
+from wiretest.session.script_file import ScriptFile, read_expectation, read_script_file
+from wiretest.session.session import Session
+
+__all__ = ["add_arguments", "run"]
+
+_RECORD_COMMAND = "wiretest run --mode {mode} --cassette FILE -- COMMAND"
+
+
+def run(arguments: argparse.Namespace) -> int:
+    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+    if not command:
+        raise WiretestError("name the program after `--`, as in `wiretest run --script script.json -- node agent.js`")
+    script = read_script_file(arguments.script) if arguments.script else ScriptFile()
+    expectations = [*script.expect, *(read_expectation(given, "--survived", Path()) for given in arguments.expect)]
+    project = Projects().around(Path("pyproject.toml"))
+    session = Session(arguments.cassette, arguments.mode, **_options(arguments, project))
+    _check_who_answers(session, has_steps=bool(script.steps))
+    passed = False
+    session.__enter__()
+    try:
+        if script.steps:
+            session.script(*script.steps)
+        for program in arguments.cli:
+            session.cli(program)
+        with session.serve(upstreams=_upstreams(arguments.upstream)) as server:
+            outcome = run_child(command, {**os.environ, **server.env})
+        if outcome.stopped_by:
+            complain(f"stopped by {_signal_name(outcome.stopped_by)}; nothing was saved")
+            return 128 + outcome.stopped_by
+        if outcome.status:
+            session.report(_describe_failure(command[0], outcome.status))
+        else:
+            _check(session, expectations)
+            if arguments.snapshot and session.exchanges:
+                _check_snapshots(session, arguments, project)
+        passed = not session.ledger.ever_failed
+    finally:
+        session.close(passed=passed)
+    return _report(session, Path(command[0]).name)
+
+
+def _options(arguments: argparse.Namespace, project: Project) -> dict[str, Any]:
+    def setting(name: str, default: str | None) -> Any:
+        return next(iter(project.lines(f"wiretest_{name}")), default)
+
+    # A project's cassettes share one media folder.
+    folder = project.root / setting("cassettes", "cassettes")
+    is_in_folder = arguments.cassette and arguments.cassette.resolve().is_relative_to(folder.resolve())
+    return {
+        "allow": project.words("wiretest_allow") + split_words(arguments.allow),
+        "ignore": project.lines("wiretest_ignore") + arguments.ignore,
+        "passthrough": project.words("wiretest_passthrough") + split_words(arguments.passthrough),
+        "secrets": project.lines("wiretest_secrets") + arguments.secret,
+        "drift": "accept" if arguments.snapshot_update else setting("drift", "fail"),
+        "error_marker": arguments.error_marker or setting("error_marker", ""),
+        "max_age": setting("max_age", None),
+        "media_folder": folder / "_media" if is_in_folder else None,
+        "record_command": _RECORD_COMMAND,
+    }
+
+
+def _upstreams(pairs: list[str]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise WiretestError("--upstream takes NAME=URL, such as openai=https://host/v1")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _check_who_answers(session: Session, *, has_steps: bool) -> None:
+    """Find out before the command runs."""
+    path = session.tape.path
+    if session.options.mode == "live":
+        return
+    if has_steps and path:
+        raise WiretestError("give a script's steps or a cassette, not both; beside a cassette a script holds `expect`")
+    if not (has_steps or path):
+        raise WiretestError("nothing would answer: give --script with steps, --cassette, or --mode live")
+    if path and session.tape.replays:
+        if not path.exists():
+            raise WiretestError(f"there is no cassette at {path}; record it with --mode record")
+        read_cassette(path)
+
+
+def _check(session: Session, expectations: list[dict[str, Any]]) -> None:
+    if not any(exchange.wire for exchange in session.exchanges):
+        advice = "have its SDK read the base-URL variables, or give it WIRETEST_URL as its base URL"
+        session.report(diagnostic("the command sent no request to a model, so nothing was checked", help=advice))
+        expectations = []
+    for expectation in expectations:
+        try:
+            session.assert_survived(**expectation)
+        except AssertionError as failure:
+            session.report(str(failure))
+    session.note_leftovers()
+
+
+def _check_snapshots(session: Session, arguments: argparse.Namespace, project: Project) -> None:
+    folder = arguments.artifacts or project.root / next(iter(project.lines("wiretest_artifacts")), "__artifacts__")
+    try:
+        texts = snapshot_files.snapshot_texts(session, snapshot_files.named_stem(folder, arguments.snapshot))
+    except AssertionError as failure:
+        session.report(str(failure))
+        return
+    for path, text in texts.items():
+        try:
+            stored = snapshot_files.read_snapshot(path)
+        except (OSError, WiretestError) as error:
+            session.report(snapshot_files.describe_mismatch(path, project.root, error, text))
+            continue
+        if stored is not None and snapshot_files.is_same_snapshot(stored, text):
+            continue
+        if not arguments.snapshot_update:
+            session.report(snapshot_files.describe_mismatch(path, project.root, stored, text))
+        elif not session.ledger.ever_failed:
+            write_atomically(path, text.encode())
+            complain(f"wrote the snapshot {path}")
+
+
+def _describe_failure(program: str, status: int) -> str:
+    ending = f"exited with status {status}" if status > 0 else f"was killed by {_signal_name(-status)}"
+    return diagnostic(f"`{program}` {ending}", help="see its own output above; no further check ran, nothing was saved")
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
+
+
+def _report(session: Session, program: str) -> int:
+    """On standard error, since standard output is the command's."""
+    summary = summarise(session, {} if session.verdicts else observe(session.tool_calls))
+    problems = session.ledger.take()
+    lines = [*([problems, ""] if problems else []), *summary_lines([summary | {"test": printable(program)}])]
+    print(*lines, f"wiretest: {'failed' if problems else 'passed'}", sep="\n", file=sys.stderr)
+    return FINDINGS if problems else CLEAN

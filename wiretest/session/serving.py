@@ -1,0 +1,154 @@
+"""`Session.serve()`: the proxy, the settings that lead a child process to it, and what it may not send on."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Self
+
+from wiretest.capture.credentials import DUMMY_ENVIRONMENT, missing_settings
+from wiretest.capture.loopback import is_loopback
+from wiretest.capture.proxy import HOST, Proxy, error_response
+from wiretest.capture.proxy_upstreams import PREFIX, UNSET_DOMAIN, Upstream, Upstreams
+from wiretest.capture.seam import Forward, Refused
+from wiretest.capture.tokens import DUMMY_KEY
+from wiretest.cassettes.compression import decompress
+from wiretest.checks.diagnostic import diagnostic
+from wiretest.conversation.errors import WiretestError
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Request, Response
+from wiretest.session import routing
+from wiretest.wires import recognise
+from wiretest.wires.hosts import provider_of
+
+if TYPE_CHECKING:
+    from wiretest.session.session import Session
+
+_OWN_NAMES = (HOST, "localhost")
+
+
+class Server:
+    """A loopback proxy in front of a session. Start a child with `env={**os.environ, **server.env}`.
+
+    `upstreams` maps a provider's name to its base URL, and wins over the base-URL variables that are set.
+    """
+
+    def __init__(self, session: "Session", *, upstreams: Mapping[str, str] | None = None) -> None:
+        self._session = session
+        self._upstreams = Upstreams(upstreams or {}, os.environ)
+        self._proxy = Proxy(_Gate(session), self._upstreams)
+        self._closed = False
+        self.url = f"http://{HOST}:{self._proxy.port}"
+        """A base URL for any SDK. The provider is told from the request, and is OpenAI for OpenAI's wires."""
+        # What this process sends to the proxy would otherwise be captured twice.
+        self._addresses = [f"{name}:{self._proxy.port}" for name in _OWN_NAMES]
+        self._set_passthrough([*session.options.passthrough, *self._addresses])
+
+    def url_for(self, provider: str) -> str:
+        """A base URL that leads to one upstream, such as `groq`."""
+        if provider not in self._upstreams:
+            raise WiretestError(f"there is no upstream `{provider}`; use one of {', '.join(sorted(self._upstreams))}")
+        return f"{self.url}{PREFIX}{provider}{self._upstreams[provider].version}"
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Base URLs and dummy keys. Read it after `script(...)`, which decides whether real keys are needed."""
+        offline = self._session.is_offline
+        own = {name: value for name, value in os.environ.items() if value != DUMMY_ENVIRONMENT.get(name)}
+        env = {"WIRETEST_URL": self.url}
+        if offline:
+            env |= missing_settings(own)
+        for name, upstream in self._upstreams.items():
+            address = Request("GET", upstream.root)
+            if routing.is_listed(address.host, routing.port_of(address), self._session.options.passthrough):
+                env = {key: value for key, value in env.items() if key not in upstream.provider.keys}
+            elif not address.host.endswith(UNSET_DOMAIN):
+                env |= dict.fromkeys(upstream.provider.variables, self.url_for(name))
+                if offline or (is_loopback(address.host) and own.keys().isdisjoint(upstream.provider.keys)):
+                    env |= _dummy_keys(upstream, own)
+        if offline and "OPENAI_API_TYPE" not in own and "AZURE_OPENAI_ENDPOINT" not in env:
+            # With a dummy key for Azure as well, the default client of openai would refuse to choose.
+            env["OPENAI_API_TYPE"] = "openai"
+        exempt = f"{own.get('no_proxy', '')},{own.get('NO_PROXY', '')}".replace(",", " ").split()
+        no_proxy = "*" if "*" in exempt else ",".join(dict.fromkeys([*exempt, *_OWN_NAMES]))
+        return env | {"NO_PROXY": no_proxy, "no_proxy": no_proxy}
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._proxy.close()
+            self._set_passthrough([host for host in self._session.options.passthrough if host not in self._addresses])
+
+    def leftovers(self) -> list[str]:
+        """A client that falls back to plain HTTP is no problem."""
+        if self._proxy.other_protocol and not self._proxy.has_served:
+            return [diagnostic("a client reached the proxy, but was turned away", help=self._proxy.other_protocol)]
+        return []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+    def _set_passthrough(self, hosts: list[str]) -> None:
+        self._session.options = self._session.options.model_copy(update={"passthrough": tuple(hosts)})
+
+
+def _dummy_keys(upstream: Upstream, own: Mapping[str, str]) -> dict[str, str]:
+    """They replace real keys, so that an SDK which ignores its base URL spends no money."""
+    dummies = {name: DUMMY_ENVIRONMENT.get(name, DUMMY_KEY) for name in upstream.provider.keys}
+    # A child's tools may need its AWS account for other services.
+    return {} if "AWS_ACCESS_KEY_ID" in dummies and "AWS_ACCESS_KEY_ID" in own else dummies
+
+
+class _Gate:
+    """The session as the proxy sees it. An exception cannot reach another process, so a refusal is a response."""
+
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self.check_connection = session.check_connection
+        self.report = session.report
+
+    def answer(self, request: Request) -> Response | Forward | None:
+        offline, outside = self._session.is_offline, not is_loopback(request.host)
+        if outside and not offline and (problem := _why_unsendable(request)):
+            return _refusal(request, self._session.ledger.add(problem))
+        try:
+            outcome = self._session.answer(request)
+        except Refused as refusal:
+            return _refusal(request, str(refusal))
+        if outside and offline and not isinstance(outcome, Response):
+            problem = diagnostic(
+                f"a request to {request.host} was refused: under a script or a cassette the proxy sends nothing out",
+                help="give that client the host's own address, or take the host off `passthrough`",
+            )
+            return _refusal(request, self._session.ledger.add(problem))
+        return outcome
+
+
+def _why_unsendable(request: Request) -> str:
+    if request.host.endswith(UNSET_DOMAIN):
+        name = request.host.removesuffix(UNSET_DOMAIN)
+        return diagnostic(
+            f"a request for {name} cannot be sent on, since its address is not known",
+            help=f'give it as `upstreams={{"{name}": URL}}`, or `--upstream {name}=URL`',
+        )
+    if request.headers.get("authorization", "").startswith("AWS4-"):
+        return diagnostic(
+            f"a request to {request.host} cannot be sent on: its AWS signature holds only for the proxy's address",
+            help="set AWS_BEARER_TOKEN_BEDROCK to a Bedrock API key, or record the cassette from Python, in process",
+        )
+    return ""
+
+
+def _refusal(request: Request, problem: str) -> Response:
+    """A status that no SDK retries."""
+    message, wire = f"wiretest: {problem}", None
+    with suppress(WiretestError):  # The body is past a limit, which is what was refused.
+        request = Request(request.method, request.url, *decompress(request.headers, request.body))
+        wire = recognise(request)
+    exchange = Exchange(0, request)
+    exchange.host = provider_of(request)
+    response = wire.write_error(exchange, 400, message) if wire else error_response(400, message)
+    response.headers["x-should-retry"] = "false"
+    return response
