@@ -6,7 +6,7 @@ from pathlib import Path
 from wiretest.cassettes.recordings import request_lines
 from wiretest.checks.rules import check_rule_names
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
-from wiretest.cli.project import Projects, split_words
+from wiretest.cli.project import Project, Projects, split_words
 from wiretest.cli.walk import Found, add_paths_argument, walk
 from wiretest.conversation import jsontext
 from wiretest.conversation.errors import NotARecordingError, WiretestError
@@ -57,6 +57,7 @@ class _Check:
         self._allowed = allowed
         self._expects_others = arguments.allow_empty
         self._projects = Projects()
+        self._allowed_in(self._projects.current())  # A misspelt rule shows even if nothing is found.
 
     def file(self, found: Found) -> None:
         path = found.path
@@ -78,7 +79,7 @@ class _Check:
         self.tally.model_requests += sum(exchange.wire is not None for exchange in traffic.exchanges)
         for index in garbled:
             complain(f"{path}: request {index + 1} was not checked: its body is not valid JSON")
-        allowed = self._allowed_for(path)
+        allowed = self._allowed_in(self._projects.around(path)) if findings else []
         for finding in findings:
             if finding.rule in allowed:
                 self.tally.allowed += 1
@@ -96,8 +97,7 @@ class _Check:
         complain(problem if problem.startswith(str(path)) else f"{path}: {cause}")
         self.report.unreadable(path.as_posix(), cause)
 
-    def _allowed_for(self, path: Path) -> list[str]:
-        project = self._projects.around(path)
+    def _allowed_in(self, project: Project) -> list[str]:
         names = project.words("wiretest_allow")
         try:
             check_rule_names(names)

@@ -35,7 +35,10 @@ class Projects:
 
     def around(self, path: Path) -> Project:
         """The nearest project above the file, else the one that the command runs in."""
-        return self._nearest(path.resolve().parent) or self._nearest(Path.cwd()) or Project(Path.cwd(), None, {})
+        return self._nearest(path.resolve().parent) or self.current()
+
+    def current(self) -> Project:
+        return self._nearest(Path.cwd()) or Project(Path.cwd(), None, {})
 
     def _search(self, folder: Path) -> Project | None:
         for name in _CONFIG_NAMES:

@@ -16,7 +16,7 @@ _PASSED_OVER = frozenset(
         *("__artifacts__", "__snapshots__", "_media"),
     )
 )
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
 _PATIENCE_SECONDS = 0.5
 
 
@@ -48,20 +48,19 @@ def _files(paths: Sequence[Path], on_error: Callable[[OSError], None]) -> Iterat
             yield Found(path, None)
             continue
         for folder, subfolders, names in os.walk(path, onerror=on_error):
-            real_folder = Path(real_path, os.path.relpath(folder, path))
+            within = folder.removeprefix(str(path))
+            if within and not _ENVIRONMENT_MARKS.isdisjoint(names + subfolders):
+                subfolders.clear()
+                continue
             # Whatever was also named by itself has its own turn.
+            prefix = (real_path + within).rstrip(os.sep) + os.sep
             subfolders[:] = sorted(
-                name for name in subfolders if str(real_folder / name) not in named and _is_walked(Path(folder, name))
+                name for name in subfolders if name not in _PASSED_OVER and prefix + name not in named
             )
             for name in sorted(names):
                 # Opening a pipe or a device could wait for ever.
-                if str(real_folder / name) not in named and (file := Path(folder, name)).is_file():
+                if prefix + name not in named and (file := Path(folder, name)).is_file():
                     yield Found(file, path)
-
-
-def _is_walked(folder: Path) -> bool:
-    marks = (folder / mark for mark in _ENVIRONMENT_MARKS)
-    return folder.name not in _PASSED_OVER and not any(map(os.path.exists, marks))
 
 
 def _with_progress(files: Iterator[Found], activity: str, done: int, total: int) -> Iterator[Found]:

@@ -47,9 +47,11 @@ def build_response(status: Any, headers: Iterable[tuple[Any, Any]], body: bytes)
 
 
 def text_of(value: Any) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    return str(value) if isinstance(value, str | int | float) else ""
+    return str(value) if isinstance(value, int | float) else ""
 
 
 def from_text(value: Any) -> bytes:
@@ -79,11 +81,13 @@ def from_hex(value: Any) -> bytes:
 
 
 def _decoded(fields: Iterable[tuple[Any, Any]], body: bytes) -> tuple[dict[str, str], bytes]:
-    values: dict[str, list[str]] = {}
-    for name, value in fields:
-        values.setdefault(text_of(name).lower(), []).extend(map(text_of, value if isinstance(value, list) else [value]))
-    # Names such as `:authority` are HTTP/2's own, which browsers list with the headers.
-    headers = {name: ", ".join(texts) for name, texts in values.items() if name and not name.startswith(":")}
+    headers: dict[str, str] = {}
+    for stored_name, stored in fields:
+        name = text_of(stored_name).lower()
+        # Names such as `:authority` are HTTP/2's own, which browsers list with the headers.
+        if name and name[0] != ":":
+            value = ", ".join(map(text_of, stored)) if isinstance(stored, list) else text_of(stored)
+            headers[name] = f"{headers[name]}, {value}" if name in headers else value
     check_body_size(len(body))
     body = _decompressed(headers, body)
     for name in _TRANSPORT_HEADERS:
