@@ -123,7 +123,9 @@ def test_any_damaged_request_gets_findings_that_can_be_shown(random):
     body, reply = json.loads(json.dumps([example.body, example.earlier_reply or {}]))
     donor = [owner[key] for owner, key in slots_in(random.choice([example, random.choice(EXAMPLES)]).body)]
     for _ in range(random.randint(1, 3)):
-        owner, key = random.choice([*slots_in(body), *slots_in(reply)])
+        if not (slots := [*slots_in(body), *slots_in(reply)]):
+            break
+        owner, key = random.choice(slots)
         if random.random() < 0.2:
             del owner[key]
         else:

@@ -34,6 +34,10 @@ WAV = encoded(b"RIFF\x64\0\0\0WAVEfmt " + bytes(96))
     converse_json=(ex.converse(ex.converse_result({"json": {"image": IMAGE}})), AS_TEXT),
     moved_to_a_user_message=(ex.chat(ex.chat_turn(), ex.tool_message(), ex.user(ex.text(URL))), AS_TEXT),
     audio=(chat_result(json.dumps({"type": "audio", "data": WAV})), "file-as-text error lost"),
+    spreadsheet=(
+        chat_result(f"data:application/vnd.ms-excel;base64,{encoded(bytes(range(99)))}"),
+        "file-as-text error lost",
+    ),
     large_asset=(chat_result(f'<img src="data:image/png;base64,{LARGE}">'), "image-as-text warning lost"),
     asked_for=(
         ex.chat(ex.chat_turn(ex.chat_call(arguments='{"command": "base64 a.png"}')), ex.tool_message(IMAGE)),

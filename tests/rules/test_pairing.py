@@ -10,6 +10,7 @@ TWO_USES = [ex.tool_use(), ex.tool_use(id="toolu_2")]
 SECOND_RESULT = ex.tool_result(tool_use_id="toolu_2")
 TWO_GEMINI_CALLS = [ex.gemini_call(), ex.gemini_call("")]
 REMARK = {"role": "assistant", "content": "One moment."}
+WITH_ID = {"candidates": [{"content": {"role": "model", "parts": [ex.gemini_call(id="a")]}}]}
 CHAINED = {"id": "resp_1", "output": [ex.function_call()]}
 
 
@@ -73,6 +74,17 @@ A, B = ex.converse_result(toolUseId="a"), ex.converse_result(toolUseId="b")
     converse_status=(ex.converse(ex.converse_result(status="failed")), "invalid-result-status error rejected"),
     responses_status=(responses_result("No.", status="error"), "invalid-result-status error rejected"),
     gemini_id_left_out=(ex.gemini(said=[ex.gemini_call(id="a")]), "result-id-mismatch warning lost"),
+    gemini_ids_not_echoed=ex.gemini(model="gemini-3-flash-preview").after(WITH_ID),
+    gemini_3_5_ids_not_echoed=(ex.gemini(model="gemini-3.5-flash").after(WITH_ID), "result-id-mismatch warning lost"),
+    id_under_a_foreign_key=(
+        ex.anthropic({"type": "tool_result", "tool_call_id": "toolu_1", "content": "Done."}),
+        "unknown-field error rejected",
+        "result-without-id error rejected",
+    ),
+    legacy_function_message=ex.chat(
+        {"role": "assistant", "function_call": {"name": ex.TOOL, "arguments": "{}"}},
+        {"role": "function", "name": ex.TOOL, "content": "Done."},
+    ),
     gemini_id_invented=ex.gemini([ex.gemini_response(id="mine")]),
 )
 def test_pairing(example, expected):

@@ -130,7 +130,7 @@ def _keeps(made: Any, sent: Any) -> bool:
         Scope(on.INTERACTIONS, "A", on.GEMINI_SDK),
         Scope(on.CONVERSE, "B", on.QUOTED, "toolUse.input is invalid"),
         Scope(on.OLLAMA, "A", on.OLLAMA_SOURCE),
-        Scope(on.COHERE, "A", "the cohere SDK's types"),
+        Scope(on.COHERE, "A", on.COHERE_SDK),
         Scope(on.EVERYWHERE, "C", "tailcallhq/forgecode#2764; unslothai/unsloth#10059"),
     ],
     bad=ex.anthropic(said=[ex.tool_use(input=_ARGUMENTS)]),

@@ -20,6 +20,9 @@ _LARGEST_ASSET = 16_384
 """Bytes up to which an image inside a page or a program is taken for an icon."""
 _CONTEXT = 160
 _DATA_PREFIX = re.compile(r"data:[\w.+/\\-]*(;[\w=-]+)*;base64,$")
+_DATA_URL = re.compile(
+    r"data:((?:image|audio|video|application)/(?!svg|json|font)[\w.+-]{1,80});base64,([\w+/]{64,}=*)"
+)
 _IN_SOURCE = re.compile(r"""((src|href|srcset|poster)=|url\(|\w =\s+\(?\s*b?|(decode|atob|\.from)\(\s*b?)[\\"'`]*$""")
 _IN_DOCUMENT = re.compile(r"""(\]\(|\]: |: ?[\\"']+)$""")
 _BLOCK_WORDS = re.compile(r"mime_?type|media_?type|image|screenshot|inline_?data|base64|b64|bytes|blob", re.IGNORECASE)
@@ -47,7 +50,11 @@ _SHORT = 400
 @lru_cache(maxsize=1)
 def _files_in(text: str) -> list[media.Embedded]:
     """Two rules ask about each text in turn."""
-    return list(media.embedded_in(text))
+    found = list(media.embedded_in(text))
+    if found or ";base64," not in text:
+        return found
+    # A format that the bytes do not give away, such as a spreadsheet, is still declared by its data URL.
+    return [media.Embedded(*url.span(2), url[1], media.decode_base64(url[2])) for url in _DATA_URL.finditer(text)]
 
 
 def _from_a_tool(at: Place) -> bool:

@@ -13,6 +13,7 @@ from wiretest.conversation.jsontext import as_object
 from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse, Unknown
 
 _TWO_CALLS = ex.chat_turn(ex.chat_call(), ex.chat_call("call_2"))
+_SHOT_AND_CLICK = (ex.gemini_call(), ex.gemini_call("", name="click"))
 _TWO_GEMINI_CALLS = (ex.gemini_call(), ex.gemini_call(""))
 
 
@@ -117,6 +118,25 @@ def results_split(step: Step, at: Place) -> Iterator[Fault]:
         holders = [message for message in step.answer if holds(message, ToolResult)]
         if len(holders) > 1:
             yield Fault(holders[1].path, "the turn's results are split over several messages", about=step.results[-1])
+
+
+@rule(
+    "results-out-of-order",
+    Step,
+    help="send the results in the order of the calls, not in the order in which the tools finished",
+    scopes=[Scope(Where("gemini ollama"), "C", "inferred from wires that pair by order", effect="lost")],
+    bad=ex.gemini([ex.gemini_response(name="click"), ex.gemini_response()], said=_SHOT_AND_CLICK),
+    good=ex.gemini([ex.gemini_response(), ex.gemini_response(name="click")], said=_SHOT_AND_CLICK),
+)
+def results_out_of_order(step: Step, at: Place) -> Iterator[Fault]:
+    """Results that have no ids come in another order than their calls.
+
+    Names still tell these apart, but two calls to one tool would get each other's results, which no rule can see.
+    """
+    if len(step.calls) > 1 and not any(result.id for result in step.results):
+        answered = [step.call_of[result] for result in step.results if result in step.call_of]
+        if len(answered) == len(step.calls) and answered != step.calls:
+            yield Fault(step.results[0].path, "the results are not in the order of the calls", about=step.results[0])
 
 
 def _next_message(step: Step) -> str | None:

@@ -10,10 +10,12 @@ from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import ToolResult
+from wiretest.wires.openai_responses_items import SHAPES
 
 _GEMINI_COUNT = "number of function response parts is equal to the number of function call parts"
 _CLAUDE_UNANSWERED = "ids were found without `tool_result` blocks immediately after"
 _CHAT_UNANSWERED = "must be followed by tool messages responding to each"
+_CUSTOM_CALL = {"type": "custom_tool_call", "call_id": "call_1", "name": ex.TOOL, "input": "checkout"}
 _CHAT_ORPHAN = "must be a response to a preceding message with 'tool_calls'"
 
 
@@ -115,6 +117,48 @@ def _whole_chain_was_seen(at: Place) -> bool:
 
 
 @rule(
+    "result-without-id",
+    ToolResult,
+    help="copy the call's id into the result, under this wire's key for it",
+    scopes=[
+        Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK),
+        Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK),
+        Scope(on.CONVERSE, "A", on.BOTOCORE),
+        Scope(on.COHERE, "A", on.COHERE_SDK),
+        Scope(on.INTERACTIONS, "A", on.GEMINI_SDK),
+        Scope(Where("anthropic openai-chat openai-responses"), "C", on.INFERRED),
+    ],
+    bad=ex.chat(ex.chat_turn(), {"role": "tool", "name": ex.TOOL, "content": "Done."}),
+    good=ex.chat(),
+)
+def result_without_id(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """A result does not say which call it answers, on a wire that pairs by id."""
+    call = at.step.call_of.get(result)
+    if call and not result.id and (call.id or (call.origin and call.origin.id)):
+        yield Fault(result.path, "the result lacks the id of its call", result.raw)
+
+
+@rule(
+    "wrong-result-type",
+    ToolResult,
+    help="answer each kind of call with the output item of that kind",
+    scopes=[Scope(on.RESPONSES, "C", f"inferred from {on.OPENAI_SDK}")],
+    bad=ex.responses(_CUSTOM_CALL, ex.function_output()),
+    good=ex.responses(_CUSTOM_CALL, ex.function_output(type="custom_tool_call_output")),
+)
+def wrong_result_type(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """A Responses call is answered by the output item of another kind of call.
+
+    A `function_call_output` for a tool search is fine.
+    """
+    call = at.step.call_of.get(result)
+    if call and call.kind != "tool_search":
+        wanted = SHAPES[call.kind].result_type
+        if as_object(result.raw).get("type") != wanted:
+            yield Fault(result.path, f"the call needs a `{wanted}`", result.raw)
+
+
+@rule(
     "duplicate-result",
     ToolResult,
     help="send one result for the call, with all of its content",
@@ -182,6 +226,7 @@ def duplicate_call_id(step: Step, at: Place) -> Iterator[Fault]:
     Step,
     help="copy the call's `id` into its response",
     scopes=[
+        Scope(Where("gemini", gemini=(3.5, 100)), "A", on.GEMINI_GUIDE, effect="lost", terms="ids expected"),
         Scope(on.GEMINI_3, "A", on.GEMINI_GUIDE, effect="lost"),
         Scope(on.GEMINI, "C", "inferred from Gemini 3", effect="lost"),
     ],
@@ -191,13 +236,16 @@ def duplicate_call_id(step: Step, at: Place) -> Iterator[Fault]:
 def result_id_mismatch(step: Step, at: Place) -> Iterator[Fault]:
     """A Gemini function response has another id than its call, or lacks the id that the call has.
 
-    Gemini 3 usually answers 200 with nothing. A missing id only warns, and leaving ids out on both sides is fine.
+    Gemini 3 usually answers 200 with nothing. A missing id only warns. Before Gemini 3.5, leaving the ids out on
+    both sides is fine.
     """
     for result in step.results if _counted_not_paired(step, at) else ():
         call = step.call_of.get(result)
         if call is None:
             yield Fault(result.path, f"no call has the id {at.shown(result.id)}", about=result)
-        elif call.id and not result.id and at.scope.grade == "A":
+        elif (
+            not result.id and (call.id or (at.scope.terms and call.origin and call.origin.id)) and at.scope.grade == "A"
+        ):
             yield Fault(result.path, "the response lacks the id of its call", about=result, unsure=True)
 
 

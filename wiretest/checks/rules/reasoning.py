@@ -68,7 +68,9 @@ def _same_signature(one: str, other: str) -> bool:
     Step,
     help="append the model's turn to the history whole, with its reasoning and signatures",
     scopes=[
-        Scope(on.DEEPSEEK, "A", "api-docs.deepseek.com/guides/thinking_mode", "must be passed back", effect="lost"),
+        Scope(
+            on.DEEPSEEK, "A", "api-docs.deepseek.com/zh-cn/guides/thinking_mode", "must be passed back", effect="lost"
+        ),
         Scope(on.CLAUDE, "A", f"{_PRESERVED}; run-llama/llama_index#18834", effect="lost", unsettled=True),
         Scope(on.CONVERSE, "C", "spring-projects/spring-ai#6413", effect="lost"),
         Scope(on.RESPONSES, "C", "TanStack/ai#1212", effect="lost"),

@@ -143,7 +143,7 @@ _USUAL_ROLES = ("user", "assistant", "system")
         Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, terms=(*_USUAL_ROLES, "developer", "tool", "function")),
         Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, terms=(*_USUAL_ROLES, "developer")),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=_USUAL_ROLES),
-        Scope(on.COHERE, "A", "the cohere SDK's types", terms=(*_USUAL_ROLES, "tool")),
+        Scope(on.COHERE, "A", on.COHERE_SDK, terms=(*_USUAL_ROLES, "tool")),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, unsettled=True, terms=(*_USUAL_ROLES, "tool")),
         Scope(
             on.GEMINI,
