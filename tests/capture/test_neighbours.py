@@ -5,12 +5,14 @@ import importlib
 import subprocess
 import sys
 
+import aiohttp
 import httpx
 import httpx2
 import pytest
 
-from tests.capture.support import CLIENTS, FORWARD, OUTSIDE, Ear, live_server, saying
+from tests.capture.support import FORWARD, OUTSIDE, Ear, fetch, live_server, saying
 from wiretest.capture.interception import PATCHES
+from wiretest.capture.seam import Refused
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import Response
 
@@ -73,17 +75,40 @@ def test_a_recorder_entered_later_is_reported(recorder, tmp_path):
     assert recorder.__name__ in ear.problems[0]
 
 
-@pytest.mark.parametrize("client", [CLIENTS[0], *CLIENTS[3:6]], ids=lambda client: client.name)
-def test_a_recorder_works_between_sessions(recorder, client, tmp_path):
+async def get_with_aiohttp(url):
+    async with aiohttp.ClientSession() as session:
+        return await (await session.get(url)).text()
+
+
+@pytest.mark.parametrize(
+    "get",
+    [
+        lambda url: httpx.get(url).text,
+        lambda url: httpx2.get(url).text,
+        fetch,
+        lambda url: asyncio.run(get_with_aiohttp(url)),
+    ],
+    ids=["httpx", "httpx2", "urllib3", "aiohttp"],
+)
+def test_a_recorder_works_between_sessions(recorder, get, tmp_path):
     with Ear() as before:
         pass
     with live_server() as server:
         for _ in range(2):
             with recorder.use_cassette(str(tmp_path / "a.yaml")):
-                assert client.post(server.url).body == b"live"
+                assert get(server.url) == "live"
     with saying("played") as after:
-        assert client.post(OUTSIDE).body == b"played"
+        assert get(OUTSIDE) == "played"
     assert (len(server.received), before.problems, after.problems) == (1, [], [])
+
+
+def test_respx_works_after_a_session():
+    respx = pytest.importorskip("respx")
+    with Ear(), pytest.raises(Refused):
+        httpx.get(OUTSIDE)
+    with respx.mock() as router:
+        router.get(OUTSIDE).respond(text="mocked")
+        assert httpx.get(OUTSIDE).text == "mocked"
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ class Proxy:
         if isinstance(outcome, Response):
             _play(client, Playback(cast(Route, self), request, outcome))
         else:
-            self._forward(client, request, outcome and Recording(cast(Route, self), request, outcome))
+            self._forward(client, request, None if outcome is None else Recording(cast(Route, self), request, outcome))
 
     def _forward(self, client: Client, request: Request, recording: Recording | None) -> None:
         from wiretest.capture.proxy_forwarding import Forwarder, Unreachable

@@ -12,7 +12,7 @@ from wiretest.capture.proxy_providers import PROVIDERS, Provider
 from wiretest.conversation.errors import WiretestError
 
 PREFIX = "/via/"
-"""`/via/NAME/…` names the upstream. Providers' own paths start with words such as `/openai`, so a bare name won't do."""
+"""`/via/NAME/…` names the upstream. A bare name would clash with providers' own paths, such as `/openai/v1`."""
 UNSET_DOMAIN = ".invalid"
 """Stands for the host of a provider that has no default and was given none."""
 

@@ -14,6 +14,8 @@ def _wrap_make_request(original: Any, _: Any) -> Any:
     def make_request(pool: Any, connection: Any, method: str, url: str, **options: Any) -> Any:
         tunnel_due = vars(connection).pop(_TUNNEL_DUE, False)
         if (route := watching()) is None:
+            if tunnel_due:  # The session has closed since.
+                pool._prepare_proxy(connection)
             return original(pool, connection, method, url, **options)
         given, headers = options.get("body"), options.get("headers") or {}
         body = read_body(given)
