@@ -197,7 +197,6 @@ def duplicate_result(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.CLAUDE, "B", "trycua/cua#524", "ids must be unique", terms="request"),
         Scope(on.CONVERSE_CLAUDE, "B", "trycua/cua#524", "ids must be unique"),
         Scope(on.DEEPSEEK, "B", on.QUOTED, "Duplicate value for 'tool_call_id'"),
-        Scope(on.MISTRAL, "A", on.MISTRAL_COMMON),
         Scope(on.EVERYWHERE, "C", on.INFERRED),
     ],
     bad=ex.anthropic(ex.tool_result(), ex.tool_result(), said=[ex.tool_use(), ex.tool_use()]),
