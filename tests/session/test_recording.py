@@ -142,3 +142,12 @@ def test_a_token_exchange_is_not_stored_and_does_not_stop_replay(tmp_path):
     assert len(load(tmp_path / "c.json").exchanges) == 1
     with Session(tmp_path / "c.json"):
         assert run(server.url) != token
+
+
+def test_any_placeholder_may_stand_where_a_secret_was_removed(tmp_path):
+    with Server(echo) as server, Session(tmp_path / "c.json", "record"):
+        ask(server.url, f"Log in with {KEY} now.")
+    with Session(tmp_path / "c.json"):
+        ask(NOWHERE, "Log in with test now.")
+    with pytest.raises(AssertionError, match="drift"), Session(tmp_path / "c.json"):
+        ask(NOWHERE, "Log in with test later.")

@@ -10,6 +10,8 @@ from wiretest.plugin.run_log import RunLog
 if TYPE_CHECKING:
     from wiretest.plugin.fixture import FixtureSession
 
+pytest_plugins = ["wiretest.plugin.scenarios"]
+
 RUN_LOG = pytest.StashKey[RunLog]()
 _SESSION = pytest.StashKey["FixtureSession"]()
 

@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from wiretest.cassettes.paths import cassette_path, portable_name
-from wiretest.checks.diagnostic import diagnostic
-from wiretest.checks.snapshot import observe, take_snapshots
+from wiretest.checks.snapshot import observe
 from wiretest.conversation.errors import WiretestError
 from wiretest.plugin import settings
 from wiretest.plugin.artifacts import match_snapshot
 from wiretest.plugin.run_log import RunLog
 from wiretest.reports.summary import summarise
 from wiretest.session.session import Session
+from wiretest.session.snapshot_files import named_stem, snapshot_texts
 
 
 class FixtureSession(Session):
@@ -29,17 +28,10 @@ class FixtureSession(Session):
     def assert_snapshot(self, name: str | None = None) -> None:
         """Compare the messages after the last tool call with `__artifacts__/<name>.<wire>.json`, for each wire used."""
         __tracebackhide__ = True
-        snapshots = take_snapshots(self.exchanges, self.tool_calls, self.volatile)
-        if not snapshots:
-            advice = "call `assert_snapshot` after the agent has sent a tool's result"
-            raise AssertionError(diagnostic("nothing to snapshot: no request holds a tool call", help=advice))
-        stem = self._snapshot_stem(name)
-        failures = []
-        for dialect, text in snapshots.items():
-            path = stem.with_name(f"{stem.name}.{dialect}.json")
-            failures.append(
-                self._run_log.claim(path, self._request.node.nodeid) or match_snapshot(self._request, path, text)
-            )
+        failures = [
+            self._run_log.claim(path, self._request.node.nodeid) or match_snapshot(self._request, path, text)
+            for path, text in snapshot_texts(self, self._snapshot_stem(name)).items()
+        ]
         if any(failures):
             raise AssertionError("\n\n".join(filter(None, failures)))
 
@@ -57,11 +49,7 @@ class FixtureSession(Session):
     def _snapshot_stem(self, name: str | None) -> Path:
         """A test's second snapshot under one name is `<name>.2`, and so on."""
         folder = settings.artifact_folder(self._request.config)
-        if not name:
-            stem = cassette_path(folder, self._request.node.nodeid).with_suffix("")
-        else:
-            # Capitals can stay, since two names that differ only in case claim one file.
-            stem = folder / (name if portable_name(name.lower()) == name.lower() else portable_name(name))
+        stem = named_stem(folder, name) if name else settings.default_path(folder, self._request.node).with_suffix("")
         self._snapshot_names[name] += 1
         count = self._snapshot_names[name]
         return stem if count == 1 else stem.with_name(f"{stem.name}.{count}")

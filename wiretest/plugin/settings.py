@@ -32,7 +32,13 @@ def cassette_of(item: pytest.Item) -> Path:
     for marker in item.iter_markers("wiretest"):
         if name := marker.args[0] if marker.args else marker.kwargs.get("cassette"):
             return folder / (name if str(name).endswith(".json") else f"{name}.json")
-    return cassette_path(folder, item.nodeid)
+    return default_path(folder, item)
+
+
+def default_path(folder: Path, item: pytest.Item) -> Path:
+    # Older xdist appends `@group` to the id under --dist loadgroup.
+    nodeid = item.nodeid
+    return cassette_path(folder, nodeid.rpartition("@")[0] if f"{item.name}@" in nodeid else nodeid)
 
 
 def options_of(item: pytest.Item) -> dict[str, Any]:

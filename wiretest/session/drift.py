@@ -9,6 +9,7 @@ from os.path import commonprefix
 from typing import Any
 from urllib.parse import parse_qs
 
+from wiretest.cassettes.known_secrets import REDACTED
 from wiretest.checks.diagnostic import excerpt, printable
 from wiretest.checks.differences import ABSENT, Difference, differences
 from wiretest.checks.volatile import Volatile
@@ -66,6 +67,16 @@ class Comparer:
             return body
         query = self._volatile.rewrite(parse_qs(request.query, keep_blank_values=True), "query", visit, frozenset())
         return {"query": query, "body": body}
+
+
+def differ_only_in_secrets(recorded: Any, sent: Any) -> bool:
+    """Where a secret was removed from the recording, the test may now send any placeholder, or nothing."""
+    return all(
+        isinstance(before, str)
+        and REDACTED in before
+        and re.fullmatch(r"[^\s\"']*".join(map(re.escape, before.split(REDACTED))), jsontext.as_text(after))
+        for _, before, after in differences(recorded, sent)
+    )
 
 
 def _content(request: Request) -> Any:

@@ -23,8 +23,13 @@ class Ledger:
         self.ever_failed = True
         return problem
 
+    def drain(self) -> list[str]:
+        """The problems since the last call, one by one."""
+        problems, self._problems = list(self._problems), {}
+        return problems
+
     def take(self) -> str:
         """The problems since the last call as one message, which is empty if there were none."""
-        problems, self._problems = list(self._problems), {}
+        problems = self.drain()
         more = [f"… and {len(problems) - _SHOWN} more"] if len(problems) > _SHOWN else []
         return "\n\n".join(problems[:_SHOWN] + more)

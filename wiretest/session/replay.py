@@ -12,13 +12,14 @@ from typing import Any
 
 from wiretest.capture.loopback import is_loopback
 from wiretest.cassettes import Entry
+from wiretest.cassettes.known_secrets import REDACTED
 from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.diagnostic import diagnostic, subject
 from wiretest.checks.volatile import Volatile
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, split_url
 from wiretest.conversation.jsontext import strings_in
-from wiretest.session.drift import Comparer, describe_drift, without_region
+from wiretest.session.drift import Comparer, describe_drift, differ_only_in_secrets, without_region
 from wiretest.session.ledger import Miss
 from wiretest.session.options import Options
 from wiretest.wires import WIRES
@@ -114,6 +115,9 @@ class Replay:
         unused = [index for index in candidates if index in self._unused]
         if not unused:
             raise self._miss(exchange, _describe(*here))
+        for index in unused:
+            if self._has_secrets(index) and differ_only_in_secrets(self._essence(index), sent):
+                return index
         # Among concurrent conversations, the right one is the one whose calls this request answers.
         answered = [result.id.encode(errors="replace") for result in exchange.tool_results[-1:]]
         index = next((i for i in unused if all(one in self.entries[i].request.body for one in answered)), unused[0])
@@ -138,6 +142,11 @@ class Replay:
         if index not in self._essences:
             self._essences[index] = self._comparer.essence(self.entries[index].request, self.entries[index].wire)
         return self._essences[index]
+
+    def _has_secrets(self, index: int) -> bool:
+        return any(
+            isinstance(piece, bytes) and REDACTED.encode() in piece for piece in self.entries[index].request.pieces
+        )
 
     def _issued_ids(self) -> set[str]:
         issued = set()

@@ -73,7 +73,7 @@ class Session(Traffic):
         """
         from wiretest.session.spy import Spies
 
-        self._spies = self._spies or Spies()
+        self._spies = self._spies or Spies(self.exchanges)
         return self._spies.wrap(function, name)
 
     def serve(self, **options: Any) -> "Server":
