@@ -2,21 +2,29 @@
 
 from contextvars import ContextVar
 from types import TracebackType
+from typing import Protocol
 from urllib.parse import urlsplit
 
 from wiretest.capture import routing
 from wiretest.capture.routing import Route
-from wiretest.capture.seam import Forward, Refused
+from wiretest.capture.seam import Forward, Listener, Refused
 from wiretest.conversation.errors import MAX_BODY_BYTES
 from wiretest.conversation.http import Ending, Request, Response
 
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 
 
+class Owner(Protocol):
+    """A route, or the proxy."""
+
+    listener: Listener
+    recordings: dict["Recording", None]
+
+
 class Recording:
     """Collects the response to a forwarded request, and reports it exactly once."""
 
-    def __init__(self, route: Route, request: Request, forward: Forward) -> None:
+    def __init__(self, route: Owner, request: Request, forward: Forward) -> None:
         self._route = route
         self._forward = forward
         self._is_head = request.method == "HEAD"
@@ -77,7 +85,7 @@ passage: ContextVar[Passage | None] = ContextVar("wiretest_passage", default=Non
 class Playback:
     """A response from the listener, with headers that fit its decoded body."""
 
-    def __init__(self, route: Route, request: Request, response: Response) -> None:
+    def __init__(self, route: Owner, request: Request, response: Response) -> None:
         self._route = route
         self._request = request
         self.status, self.body, self.ending = response.status, response.body, response.ending
