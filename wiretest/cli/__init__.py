@@ -22,6 +22,7 @@ _COMMANDS = {
     "show": ("show", "print a recording's conversation, with each tool call and its result"),
     "rules": ("rules", "list the rules, or explain one"),
     "import": ("import_", "convert other recorders' files to scrubbed cassettes that replay"),
+    "run": ("run", "run a program in any language behind the proxy, and check its model traffic"),
 }
 
 
