@@ -8,14 +8,13 @@ import socket
 import threading
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import h11
 
 from wiretest.capture.proxy_http import Client, Head, TurnedAway, hang_up, response_head
 from wiretest.capture.proxy_upstreams import PREFIX, Upstreams
 from wiretest.capture.relay import Playback, Recording
-from wiretest.capture.routing import Route
 from wiretest.capture.seam import Listener, Refused
 from wiretest.conversation.errors import LimitError
 from wiretest.conversation.http import Request, Response
@@ -56,7 +55,8 @@ class Proxy:
 
     def close(self) -> None:
         """Also reports each forwarded response that is still open, as far as it got."""
-        self._bell.close()
+        with self._bell:
+            hang_up(self._bell)  # A forked child may hold it open.
         self._acceptor.join()
         self._settle_abandoned()
         for recording in list(self.recordings):
@@ -117,9 +117,9 @@ class Proxy:
         self._settle_abandoned()
         outcome = self.listener.answer(request)
         if isinstance(outcome, Response):
-            _play(client, Playback(cast(Route, self), request, outcome))
+            _play(client, Playback(self, request, outcome))
         else:
-            self._forward(client, request, None if outcome is None else Recording(cast(Route, self), request, outcome))
+            self._forward(client, request, None if outcome is None else Recording(self, request, outcome))
 
     def _forward(self, client: Client, request: Request, recording: Recording | None) -> None:
         from wiretest.capture.proxy_forwarding import Forwarder, Unreachable
