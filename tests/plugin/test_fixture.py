@@ -145,6 +145,28 @@ def test_the_marker_turns_the_fixture_on_before_other_fixtures(project):
     project.run().assert_outcomes(passed=1)
 
 
+def test_dummy_keys_outlast_a_fixture_that_clears_keys_and_not_the_test(project):
+    project.write("""
+        @pytest.fixture(autouse=True)
+        def no_keys(monkeypatch):
+            monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+        @pytest.fixture
+        def key():
+            return os.environ["OPENAI_API_KEY"]
+
+        def test_in_the_body(wiretest):
+            assert os.environ["OPENAI_API_KEY"]
+
+        def test_in_a_fixture(key, wiretest):
+            assert key
+
+        def test_afterwards():
+            assert "ANTHROPIC_API_KEY" not in os.environ
+    """)
+    project.run().assert_outcomes(passed=3)
+
+
 @pytest.mark.parametrize(
     ("marker", "message"),
     [

@@ -18,6 +18,8 @@ _PROXY_SETTINGS = [
     name for scheme in ("http", "https", "all", "ws", "wss") for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY")
 ]
 
+PROXY_ON = "a proxy on "
+
 
 def _is_proxy(port: int) -> bool:
     for setting in filter(None, map(os.environ.get, _PROXY_SETTINGS)):
@@ -41,7 +43,7 @@ def _check_address(sock: Any, address: Any) -> None:
         return
     host, port = _text(address[0]) or "localhost", address[1]
     if is_loopback(host) and _is_proxy(port):
-        host = f"a proxy on {host}"  # It leads outside, so it must not pass for loopback.
+        host = PROXY_ON + host  # It leads outside, so it must not pass for loopback.
     route.listener.check_connection(route.names.get(host, host), port)
 
 

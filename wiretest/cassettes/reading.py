@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -23,6 +23,8 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.long_strings import LongStrings
 
 VERSION = 1
+FindMedia = Callable[[str], bytes | None]
+"""Gives a media file by its name from elsewhere than the media folder, such as a git revision."""
 _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:<<<<<<<.*\s*)?\{\s*(?:<<<<<<<.*\s*)?"wiretest"\s*:')
 _CONFLICT = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 _REMEDY = "restore it from version control, or record it again with --wiretest=rerecord"
@@ -39,9 +41,9 @@ def read_cassette(path: Path) -> list[Entry]:
     return parse_cassette(_read(path), path)
 
 
-def parse_cassette(data: bytes, path: Path) -> list[Entry]:
+def parse_cassette(data: bytes, path: Path, find_media: FindMedia | None = None) -> list[Entry]:
     """`path` is where the media folder is looked for from, and names the file in errors."""
-    return _Cassette(data, path).entries()
+    return _Cassette(data, path, find_media).entries()
 
 
 def media_files(path: Path) -> set[Path]:
@@ -75,14 +77,17 @@ def _read(path: Path) -> bytes:
 
 
 class _Cassette:
-    def __init__(self, data: bytes, path: Path) -> None:
+    def __init__(self, data: bytes, path: Path, find_media: FindMedia | None = None) -> None:
         self.path = path
         self._absolute = path.absolute()  # Media is read later, when the test may be in another directory.
         data = data.removeprefix(codecs.BOM_UTF8)
         self.document = _validate(_parse(data, path), path)
         self.sealed = seal.is_intact(data) and len(self.document.digests) == len(self.document.exchanges)
         self.values = ValueReader(self.document.values)
-        self.bodies = BodyReader(self.values, lambda name: media_store.load(self.media_folder, name, path))
+        self.bodies = BodyReader(
+            self.values,
+            lambda name: (find_media and find_media(name)) or media_store.load(self.media_folder, name, path),
+        )
         self.history = HistoryReader([stored.request.body for stored in self.document.exchanges])
         self.strings = LongStrings()
         self._held = 0

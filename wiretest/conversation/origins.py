@@ -65,7 +65,9 @@ class Origins:
         candidates = (same_id or self._by_context.get(context, []))[-_CANDIDATES:]
         # A client's own call can reuse the id of one that the history has already repeated.
         candidates = [made_in for made_in in candidates if not _is_spent(made_in, steps, index)]
-        if len(candidates) > 1:
+        if step.said and step.said[0].source:
+            candidates = [step.said[0].source]
+        elif len(candidates) > 1:
             # Some hosts give every call the same id, and concurrent runs can share a prompt.
             candidates.sort(key=lambda made_in: (self._contexts[made_in] == context, _likeness(step, made_in)))
         if candidates:

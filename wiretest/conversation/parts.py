@@ -149,6 +149,8 @@ class Message:
     role: Role
     parts: list[Part]
     raw: Any = field(default=None, repr=False)
+    source: Any = field(default=None, repr=False)
+    """For the model's turn, the exchange that made it, on a wire that has no ids and works it out itself."""
 
 
 @dataclass(slots=True)

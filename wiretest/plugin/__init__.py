@@ -1,5 +1,6 @@
 """The pytest plugin. Every pytest run imports this module, so all that is heavy is imported on first use."""
 
+import sys
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -75,10 +76,18 @@ def _wiretest(request: pytest.FixtureRequest) -> Iterator["FixtureSession"]:
     session.finish()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
+    if session := request.node.stash.get(_SESSION, None):
+        session.restore_credentials()
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     """Raise the ledger here and not in the fixture, so that the test is failed and not errored."""
     __tracebackhide__ = True
+    if session := item.stash.get(_SESSION, None):
+        session.restore_credentials()
     try:
         yield
     except BaseException as error:
@@ -88,6 +97,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     if session := item.stash.get(_SESSION, None):
         session.note_leftovers(more_may_come=True)
         session.raise_problems()
+
+
+def pytest_runtest_logfinish() -> None:
+    if credentials := sys.modules.get("wiretest.capture.credentials"):
+        credentials.remove_restored_dummies()
 
 
 @pytest.hookimpl(wrapper=True)

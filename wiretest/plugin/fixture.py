@@ -35,6 +35,10 @@ class FixtureSession(Session):
         if any(failures):
             raise AssertionError("\n\n".join(filter(None, failures)))
 
+    def restore_credentials(self) -> None:
+        """Suites often have a fixture that clears provider keys, and it takes the dummies too."""
+        self._supply_credentials()
+
     def note_report(self, report: pytest.TestReport) -> None:
         if report.when == "call":
             self._passed = report.passed

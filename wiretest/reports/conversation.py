@@ -16,14 +16,15 @@ from wiretest.conversation.tool_calls import Delivery
 from wiretest.reports.findings import counted
 from wiretest.session.traffic import Traffic
 
-_FATES = {"ignored": ", where this host ignores it", "refused": ", where this host refuses it"}
-_Tree = dict[Hashable, "_Tree"]
+FATES = {"ignored": ", where this host ignores it", "refused": ", where this host refuses it"}
+Shown = dict[Hashable, "Shown"]
+"""A tree of all histories shown so far, since one run can hold several conversations."""
 
 
 def conversation_lines(traffic: Traffic, *, full: bool = False) -> Iterator[str]:
     """`full` prints each text whole. Media stays a label, and secrets stay out, either way."""
     findings = {index: list(group) for index, group in groupby(traffic.findings, lambda finding: finding.exchange)}
-    shown: _Tree = {}
+    shown: Shown = {}
     for exchange in traffic.exchanges:
         yield from _ExchangeText(exchange, full).lines(shown)
         for finding in findings.get(exchange.index, ()):
@@ -38,16 +39,39 @@ def conversation_lines(traffic: Traffic, *, full: bool = False) -> Iterator[str]
     )
 
 
+def new_parts(exchange: Exchange, shown: Shown) -> Iterator[tuple[str, Part, Step]]:
+    """What no earlier request showed, then the reply, each part with who sent it."""
+    # A request that leaves history on the server holds only what is new.
+    node = shown = {} if exchange.prompt.stateful else shown
+    for step in exchange.steps:
+        for message in step.said + step.answer:
+            # Agents rewrite the system prompt, which must not make all that follows it look new.
+            branch = shown.setdefault("system", {}) if message.role == "system" else None
+            label = "history" if message.role == "assistant" else message.role
+            for part in message.parts:
+                if message.role == "assistant" and isinstance(part, Reasoning | Unknown):
+                    continue  # Clients may leave these out or reword them; the reply showed them.
+                level, key = node if branch is None else branch, _identity(part)
+                if key not in level:
+                    yield label, part, step
+                below = level.setdefault(key, {})
+                node = below if branch is None else node
+    for part in exchange.reply.parts:
+        yield "model", part, Step()
+        if not isinstance(part, Reasoning | Unknown):
+            node = node.setdefault(_identity(part), {})
+
+
 class _ExchangeText:
     def __init__(self, exchange: Exchange, full: bool) -> None:
         self._exchange = exchange
         self._full = full
 
-    def lines(self, shown: _Tree) -> Iterator[str]:
+    def lines(self, shown: Shown) -> Iterator[str]:
         exchange, response = self._exchange, self._exchange.response
         yield self._heading()
-        # A request that leaves history on the server holds only what is new.
-        yield from self._history({} if exchange.prompt.stateful else shown)
+        for label, part, step in new_parts(exchange, shown):
+            yield from self._part(label, part, step)
         if exchange.wire and response.status >= 400:
             yield from _labelled("provider", self._quote(response.body.decode(errors="replace")))
 
@@ -58,27 +82,6 @@ class _ExchangeText:
         # No query: it can hold a key.
         target = f"{request.method} {request.host}{request.path}"
         return f"request {exchange.index + 1} ({self._safe(kind)}): {self._safe(target)} -> {outcome}"
-
-    def _history(self, shown: _Tree) -> Iterator[str]:
-        """`shown` is a tree of all histories printed so far, since one run can hold several conversations."""
-        exchange, node = self._exchange, shown
-        for step in exchange.steps:
-            for message in step.said + step.answer:
-                # Agents rewrite the system prompt, which must not make all that follows it look new.
-                branch = shown.setdefault("system", {}) if message.role == "system" else None
-                label = "history" if message.role == "assistant" else message.role
-                for part in message.parts:
-                    if message.role == "assistant" and isinstance(part, Reasoning | Unknown):
-                        continue  # Clients may leave these out or reword them; the reply showed them.
-                    level, key = node if branch is None else branch, _identity(part)
-                    if key not in level:
-                        yield from self._part(label, part, step)
-                    below = level.setdefault(key, {})
-                    node = below if branch is None else node
-        for part in exchange.reply.parts:
-            yield from self._part("model", part, Step())
-            if not isinstance(part, Reasoning | Unknown):
-                node = node.setdefault(_identity(part), {})
 
     def _part(self, label: str, part: Part, step: Step) -> Iterator[str]:
         if isinstance(part, ToolResult):
@@ -106,7 +109,7 @@ class _ExchangeText:
         yield f"{name}: {'flagged as an error' if result.is_error else flag}"
         for part in result.content:
             if isinstance(part, Media):
-                yield f"{self._media(part)} is in the result{_FATES.get(fate_in_result(exchange, part), '')}"
+                yield f"{self._media(part)} is in the result{FATES.get(fate_in_result(exchange, part), '')}"
             else:
                 yield from self._content(part)
         for found in media.embedded_in(result.text):

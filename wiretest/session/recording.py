@@ -73,6 +73,8 @@ class Recording:
 def _describe(errand: Errand, consequence: str) -> str:
     exchange = errand.exchange
     trouble = _trouble(exchange.response) or f"did not answer ({errand.failure or 'the test ended first'})"
+    if exchange.wire == "text" and exchange.response.status:
+        trouble = "failed"
     advice = "; to record the error itself, delete the cassette first" if exchange.response.status else ""
     return diagnostic(
         f"{subject('', exchange.wire, exchange.index)}: {exchange.request.host} {trouble}, so {consequence}",

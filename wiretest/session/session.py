@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from wiretest.capture.credentials import DummyCredentials, answer_token_exchange, is_token_exchange
+from wiretest.capture.guard import PROXY_ON
 from wiretest.capture.interception import Interception
 from wiretest.capture.loopback import is_loopback
 from wiretest.capture.seam import Forward, Refused
@@ -160,14 +161,13 @@ class Session(Traffic):
             raise self._refuse(str(error)) from None
 
     def check_connection(self, host: str, port: int) -> None:
-        if self.is_offline and not is_loopback(host) and not routing.is_listed(host, port, self.options.passthrough):
-            raise self._refuse(
-                diagnostic(
-                    f"a connection to {host}{f':{port}' if port else ''} was refused: "
-                    "it is not an HTTP request that wiretest can replay",
-                    help=f'mock it, or let it out with `passthrough=["{host}"]`',
-                )
-            )
+        guarded = self.is_offline or self._closed
+        if not guarded or is_loopback(host) or routing.is_listed(host, port, self.options.passthrough):
+            return
+        reason = "it came after the test had ended" if self._closed else "it is no HTTP request that can be replayed"
+        way_out = "unset the proxy variable" if host.startswith(PROXY_ON) else f'use `passthrough=["{host}"]`'
+        headline = f"a connection to {host}{f':{port}' if port else ''} was refused: {reason}"
+        raise self._refuse(diagnostic(headline, help=f"mock it, or {way_out}"))
 
     def report(self, problem: str) -> None:
         problem = self.ledger.add(problem)
@@ -228,6 +228,6 @@ class Session(Traffic):
         return Refused(self._scrubber.text(problem))
 
     def _supply_credentials(self) -> None:
-        if self._opened and not self._closed and self.is_offline and self._credentials is None:
-            self._credentials = DummyCredentials()
+        if self._opened and not self._closed and self.is_offline:
+            self._credentials = self._credentials or DummyCredentials()
             self._credentials.start()

@@ -12,6 +12,7 @@ from wiretest.checks.survival import Expectation, FileSources, check_survival, r
 from wiretest.checks.verdicts import Verdict
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Request, Response
 from wiretest.conversation.tool_calls import ToolCall, gather_tool_calls
 from wiretest.wires.reader import Reader
 
@@ -107,8 +108,15 @@ def load(path: str | os.PathLike[str]) -> Traffic:
 
     if "pytest" in sys.modules:
         OPENED_FILES.add(str(Path(path).absolute()))
-    traffic = Traffic()
-    for number, (request, response) in enumerate(read_recording(Path(path)), 1):
+    return read_traffic(read_recording(Path(path)), path)
+
+
+def read_traffic(
+    pairs: Iterable[tuple[Request, Response]], path: str | os.PathLike[str], secrets: Iterable[str] = ()
+) -> Traffic:
+    """`path` names the recording in errors."""
+    traffic = Traffic(secrets=secrets)
+    for number, (request, response) in enumerate(pairs, 1):
         traffic._scrubber.learn(request, response)
         try:
             traffic._reader.add(request, response)

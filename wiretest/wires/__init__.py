@@ -10,6 +10,7 @@ from wiretest.wires.gemini_interactions import GeminiInteractions
 from wiretest.wires.ollama import Ollama
 from wiretest.wires.openai_chat import OpenAIChat
 from wiretest.wires.openai_responses import OpenAIResponses
+from wiretest.wires.text import TextWire
 
 WIRES: dict[str, Wire] = {
     wire.name: wire
@@ -22,6 +23,7 @@ WIRES: dict[str, Wire] = {
         BedrockConverse(),
         Cohere(),
         Ollama(),
+        TextWire(),
     )
 }
 

@@ -58,6 +58,9 @@ class Cohere(ChatShapedWire):
             "finish_reason": "TOOL_CALL" if draft.calls else "COMPLETE",
             "usage": {"billed_units": _TOKENS, "tokens": _TOKENS},
         }
+        # A client that accepts only JSON, as LiteLLM does, expects the events as JSON lines.
+        if exchange.prompt.stream and exchange.request.headers.get("accept") == "application/json":
+            return streams.write_json_lines(_write_events(reply))
         if exchange.prompt.stream:
             return streams.write_sse(_write_events(reply), name_key="type", done=True)
         return json_response(reply)
