@@ -105,7 +105,7 @@ def cell_of(item: pytest.Item, report: pytest.TestReport) -> dict[str, Any]:
     skipped = report.skipped and isinstance(report.longrepr, tuple)
     empty: dict[str, Any] = {"wire": "", "streamed": False, "verdicts": [], "losses": [], "fixed": [], "warnings": []}
     return {
-        "test": item.nodeid.removesuffix(f"[{callspec.id}]"),
+        "test": item.nodeid.rpartition(f"[{callspec.id}]")[0],
         "variant": "-".join(filter(None, (part.strip("-") for part in callspec.id.rsplit(_id_of(scenario), 1)))),
         "scenario": scenario.name,
         "stream": scenario.stream,

@@ -82,7 +82,7 @@ class Returned:
     """Text that a generator yielded before its last. Some frameworks send it, and some only show it."""
     is_final: bool = True
     unread: str = ""
-    """The type of a value that could not be looked into."""
+    """Describes a value that could not be looked into."""
 
     @property
     def is_empty(self) -> bool:
@@ -99,7 +99,7 @@ def read_return(value: Any) -> Returned:
     try:
         reader.read(value, speaks_for_call=True)
     except (RecursionError, LimitError):
-        return Returned(error=None, unread="value that is nested too deeply")
+        return Returned(error=None, unread="a value that is nested too deeply")
     reader.found.texts = list(dict.fromkeys(reader.found.texts))
     return reader.found
 
@@ -156,7 +156,7 @@ class _Reader:
             for item in value:
                 self.read(item)
         else:
-            self.found.unread = type(value).__name__
+            self.found.unread = f"a value of type {type(value).__name__}"
         self._open.remove(id(value))
 
     def _read_exception(self, error: BaseException, speaks_for_call: bool) -> None:

@@ -6,7 +6,7 @@ in, then by arguments and by when the function ran, and only then by order.
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
@@ -15,6 +15,8 @@ from wiretest.session.returns import Returned, fields_of
 
 _NAME_PARAMETERS = ("name", "tool_name", "tool")
 _ARGUMENT_PARAMETERS = ("arguments", "args", "tool_args", "tool_input", "input")
+_EVIDENCE = ({"id", "time"}, {"arguments", "time"}, {"arguments"}, {"time"})
+"""The strongest first. A result may have been computed ahead, and a framework may change the arguments."""
 
 
 @dataclass(eq=False)
@@ -30,7 +32,7 @@ class Run:
     thread: int
     is_nested: bool
     """Another spied function called it, so its result need not be for the model."""
-    returned: Returned | None = field(default=None)
+    returned: Returned | None = None
 
     def dispatched(self) -> "Run":
         """For a function such as MCP's `call_tool(name, arguments)`, the run of the tool that it names."""
@@ -39,11 +41,17 @@ class Run:
         arguments = next((known[key] or {} for key in _ARGUMENT_PARAMETERS if key in known), None)
         if name is None or not isinstance(arguments, Mapping):
             return self
-        return Run(**{**vars(self), "tool": name, "given": dict(arguments), "defaults": {}})
+        return replace(self, tool=name, given=dict(arguments), defaults={})
 
 
 Misfit = Callable[[ToolCall, Run], tuple[int, int]]
 """How badly a run's return fits a call's result. It settles only what nothing else can."""
+
+
+def as_called(runs: Sequence[Run], calls: Sequence[ToolCall]) -> list[Run]:
+    """A function that the model never calls may be one that dispatches to the tools that it does call."""
+    called = set(_owners({run.tool for run in runs}, {call.name for call in calls}).values())
+    return [run if run.tool in called else run.dispatched() for run in runs]
 
 
 def pair_runs(runs: Sequence[Run], calls: Sequence[ToolCall], misfit: Misfit) -> dict[ToolCall, Run]:
@@ -53,8 +61,9 @@ def pair_runs(runs: Sequence[Run], calls: Sequence[ToolCall], misfit: Misfit) ->
         # A function that was registered under quite another name can answer any call that no spy claims.
         free.setdefault(run.tool if run.tool in owners.values() else None, []).append(run)
     pairs: dict[ToolCall, Run] = {}
-    for by_id, by_arguments, by_time in ((1, 0, 1), (0, 1, 1), (0, 1, 0), (0, 0, 1)):
-        for twins in _twins([call for call in calls if call not in pairs], apart=bool(by_id)):
+    for evidence in _EVIDENCE:
+        by_id, by_arguments, by_time = "id" in evidence, "arguments" in evidence, "time" in evidence
+        for twins in _twins([call for call in calls if call not in pairs], apart=by_id):
             call, owner = twins[0], owners.get(twins[0].name)
             if owner is None and not (by_id or (by_arguments and by_time)):
                 continue
@@ -66,8 +75,10 @@ def pair_runs(runs: Sequence[Run], calls: Sequence[ToolCall], misfit: Misfit) ->
                 and (not by_arguments or takes(run, call.arguments))
             ]
             if by_arguments and isinstance(call.arguments, Mapping):
-                surplus = [len(run.given.keys() - call.arguments.keys()) for run in fitting]
-                fitting = [run for run, count in zip(fitting, surplus, strict=True) if count == min(surplus)]
+                # A call that leaves an argument out also agrees with a run that was given it.
+                surplus = {run: len(run.given.keys() - call.arguments.keys()) for run in fitting}
+                least = min(surplus.values(), default=0)
+                fitting = [run for run in fitting if surplus[run] == least]
             for twin, run in _assign(twins, fitting, misfit):
                 pairs[twin] = run
                 free[owner].remove(run)

@@ -18,7 +18,7 @@ from wiretest.conversation.parts import Media
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.session.lookalike import lookalike
 from wiretest.session.returns import Pixels, Returned, read_return
-from wiretest.session.runs import Run, pair_runs, takes
+from wiretest.session.runs import Run, as_called, pair_runs, takes
 from wiretest.session.traffic import Traffic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -63,9 +63,7 @@ class Spies:
     ) -> list[Verdict]:
         """Verdicts on every return, or on those of one tool. Empty if that tool has no spy."""
         calls, exchanges = traffic.tool_calls, traffic.exchanges
-        called = {call.name for call in calls}
-        finished = [run for run in self._runs if run.returned and run.returned.is_final]
-        runs = [run if run.tool in called else run.dispatched() for run in finished]
+        runs = as_called([run for run in self._runs if run.returned and run.returned.is_final], calls)
         copies = _copies(calls, None if request is None else exchanges[request])
 
         def judge(call: ToolCall, run: Run) -> list[Verdict]:
@@ -248,7 +246,7 @@ def _unchecked(runs: Sequence[Run]) -> Iterator[Verdict]:
     empty = [(run.tool, run.returned.unread) for run in runs if run.returned and run.returned.is_empty]
     for tool, unread in dict.fromkeys(empty):
         if unread:
-            yield _nothing_to_check(tool, f"it returned a {unread}, in which the spy sees no text or media")
+            yield _nothing_to_check(tool, f"it returned {unread}, in which the spy sees no text or media")
         elif len(empty) == len(runs):
             yield _nothing_to_check(tool, "it returned no text, media or failure")
 

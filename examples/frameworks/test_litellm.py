@@ -1,0 +1,38 @@
+import litellm
+import pytest
+from known_losses import LITELLM as pytestmark  # noqa: F401
+
+MODELS = {
+    "anthropic": "anthropic/claude-sonnet-4-6",
+    "chat": "openai/gpt-4.1",
+    "responses": "openai/responses/gpt-4.1",
+    "gemini-2": "gemini/gemini-2.5-flash",
+    "gemini-3": "gemini/gemini-3-flash-preview",
+    "bedrock": "bedrock/converse/us.anthropic.claude-sonnet-4-6",
+    "cohere": "cohere_chat/v2/command-a-vision-07-2025",
+    "ollama": "ollama_chat/qwen3-vl:8b",
+}
+
+
+def answer(call, scenario):
+    output = scenario.call(call.function.name, call.function.arguments)
+    parts = [{"type": "text", "text": output.text}] if output.text else []
+    parts += [{"type": "image_url", "image_url": {"url": file.data_url}} for file in output.images]
+    parts += [{"type": "file", "file": {"file_data": f.data_url, "filename": f.name}} for f in output.documents]
+    message = {"role": "tool", "tool_call_id": call.id, "content": parts if output.files else output.text}
+    return message | ({"is_error": True} if output.failed else {})
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_litellm(wiretest_scenario, model):
+    scenario, messages = wiretest_scenario, []
+    if not scenario.vision:
+        pytest.skip("LiteLLM leaves it to the application to keep images from a text-only model.")
+    functions = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in scenario.tools]
+    tools = [{"type": "function", "function": function} for function in functions]
+    for turn in scenario.turns:
+        messages.append({"role": "user", "content": turn.prompt})
+        while messages[-1]["role"] != "assistant":
+            reply = litellm.completion(MODELS[model], messages, tools=tools, stream=scenario.stream)
+            message = (litellm.stream_chunk_builder(list(reply)) if scenario.stream else reply).choices[0].message
+            messages += [message, *(answer(call, scenario) for call in message.tool_calls or [])]

@@ -1,0 +1,38 @@
+import asyncio
+
+import pytest
+from agents import Agent, MultiProvider, RunConfig, Runner, function_tool
+from known_losses import OPENAI_AGENTS as pytestmark  # noqa: F401
+from test_litellm import MODELS as LITELLM_MODELS
+
+MODELS = {wire: "gpt-4.1" if "gpt" in name else f"litellm/{name}" for wire, name in LITELLM_MODELS.items()}
+
+
+def convert(output):
+    parts = [{"type": "text", "text": output.text}] if output.text else []
+    parts += [{"type": "image", "image_url": file.data_url} for file in output.images]
+    parts += [{"type": "file", "file_data": file.data_url, "filename": file.name} for file in output.documents]
+    if output.failed and not output.files:  # An exception cannot hold a file.
+        raise RuntimeError(output.text)
+    return parts if output.files else output.text
+
+
+async def converse(scenario, model):
+    tools = [function_tool(f, failure_error_function=lambda _, error: str(error)) for f in scenario.functions(convert)]
+    agent, items = Agent(name="shop", model=MODELS[model], tools=tools), []
+    config = RunConfig(model_provider=MultiProvider(openai_use_responses=model != "chat"), tracing_disabled=True)
+    for turn in scenario.turns:
+        items.append({"role": "user", "content": turn.prompt})
+        if scenario.stream:
+            async for _ in (result := Runner.run_streamed(agent, items, run_config=config)).stream_events():
+                pass
+        else:
+            result = await Runner.run(agent, items, run_config=config)
+        items = result.to_input_list()
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_openai_agents(wiretest_scenario, model):
+    if not wiretest_scenario.vision:
+        pytest.skip("OpenAI Agents leaves it to the application to keep images from a text-only model.")
+    asyncio.run(converse(wiretest_scenario, model))
