@@ -2,8 +2,9 @@ import shlex
 
 import pytest
 
-from tests.support.server import stand_in
+from tests.support.server import Server, stand_in
 from wiretest import Call
+from wiretest.wires.base import json_response
 
 SHOT = Call("screenshot", {"page": "checkout"})
 REPLAYED = """
@@ -37,10 +38,27 @@ def test_missing_cassette_fails_with_a_command_that_records_it(project):
 
 
 def test_a_miss_shows_no_frames_of_the_sdk(project):
-    project.write(REPLAYED)
+    project.write(f"""{REPLAYED}
+    @pytest.fixture
+    def answer(wiretest):
+        return run()
+
+    def test_answer(answer):
+        pass
+    """)
     result = project.run()
-    result.assert_outcomes(failed=1)
+    result.assert_outcomes(failed=1, errors=1)
     assert "site-packages" not in result.stdout.str()
+
+
+def test_a_key_that_a_provider_echoes_is_not_reported(project, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key := "Zk81hQv0aX7LmN3pR5tYw9Bc")
+    project.write("def test_shot(wiretest):\n    run()")
+    with Server(lambda request: json_response({"error": f"{key} is revoked"}, 401)) as server:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        result = project.run("--wiretest=record", "--junit-xml=report.xml")
+    assert "REDACTED is revoked" in result.stdout.str()
+    assert key not in result.stdout.str() + (project.path / "report.xml").read_text()
 
 
 @pytest.mark.parametrize(

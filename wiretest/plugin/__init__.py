@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -83,20 +84,35 @@ def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, None]:
+    __tracebackhide__ = True
+    with _ledger_first(item):
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     """Raise the ledger here and not in the fixture, so that the test is failed and not errored."""
     __tracebackhide__ = True
     if session := item.stash.get(_SESSION, None):
         session.restore_credentials()
+    with _ledger_first(item):
+        yield
+    if session := item.stash.get(_SESSION, None):
+        session.note_leftovers(more_may_come=True)
+        session.raise_problems()
+
+
+@contextmanager
+def _ledger_first(item: pytest.Item) -> Iterator[None]:
+    """What the ledger holds is likely the cause of whatever else was raised."""
+    __tracebackhide__ = True
     try:
         yield
     except BaseException as error:
         if session := item.stash.get(_SESSION, None):
             session.raise_problems(error)
         raise
-    if session := item.stash.get(_SESSION, None):
-        session.note_leftovers(more_may_come=True)
-        session.raise_problems()
 
 
 def pytest_runtest_logfinish() -> None:

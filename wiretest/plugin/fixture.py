@@ -42,6 +42,12 @@ class FixtureSession(Session):
     def note_report(self, report: pytest.TestReport) -> None:
         if report.when == "call":
             self._passed = report.passed
+        if report.failed and not self.is_offline:
+            # pytest prints the arguments of an SDK's frames, and a provider's error can echo the key.
+            self._scrubber.learn_environment()
+            shown = str(report.longrepr)
+            if (scrubbed := self._scrubber.text(shown)) != shown:
+                report.longrepr = scrubbed
 
     def finish(self) -> None:
         __tracebackhide__ = True
