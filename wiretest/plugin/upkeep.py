@@ -114,7 +114,9 @@ def _key(path: str | Path) -> str:
 
 
 def _is_snapshot(path: Path) -> bool:
-    return path.is_file() and b'"wiretest_snapshot"' in path.read_bytes()
+    """One that `wiretest run` wrote says who owns it, and is no test's."""
+    content = path.read_bytes() if path.is_file() else b""
+    return b'"wiretest_snapshot"' in content and b'"wiretest_owner"' not in content
 
 
 def _is_cassette(path: Path) -> bool:

@@ -20,6 +20,7 @@ _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 def write_reply(exchange: Exchange, draft: Draft) -> Response:
     message = _write_message(exchange, draft)
     head = {"id": f"chatcmpl-{draft.token('message', 29)}", "created": CREATED, "model": exchange.prompt.model}
+    head["system_fingerprint"] = "fp_scripted"
     ending = {"finish_reason": next((key for key in ("tool_calls", "function_call") if key in message), "stop")}
     if exchange.host == "openrouter":
         head["provider"] = "Scripted"
