@@ -23,7 +23,9 @@ _OPENING = re.compile(
 )
 # A file with one of these that does not parse is a damaged recording. Without, it is someone else's file.
 _OWN_MARK = re.compile(r'"wiretest"\s*:\s*(?:\d+\s*(?:,|}\s*\Z)|[^,]*,\s*"(?:media_folder|exchanges)")')
-_JSON_MARK = re.compile(r'"(?:http_)?interactions"\s*:\s*\[|"log"\s*:\s*\{')
+_JSON_MARK = re.compile(
+    r'"(?:http_)?interactions"\s*:\s*\[|"log"\s*:\s*\{|"tasks"\s*:\s*\[\s*\{\s*"taskType"|"referenceTaskName"'
+)
 _YAML_MARK = re.compile(r'^"?(?:(?:http_)?interactions"?:|requests:\s++(?:\[]|- (?:!!|body|method|uri)))', re.MULTILINE)
 _TOML_MARK = re.compile(r"^(?:\[\[interactions\]\]|interactions = \[)", re.MULTILINE)
 _REQUEST_LINE = re.compile(r'^([ -]*+)(?:"?request"?:|\[interactions\.request\])', re.MULTILINE)

@@ -56,6 +56,11 @@ class Step:
 
 
 class Exchange:
+    is_report = False
+    """It asks a service to report on a run. Its wire and steps come from the response, if that holds a report."""
+    superseded = False
+    """A later exchange reports on the same run."""
+
     def __init__(self, index: int, request: Request, response: Response | None = None) -> None:
         self.index = index
         self.request = request

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.parts import ToolResult, ToolUse
 
+INFERRED = "inferred"
+"""The `kind` of a call whose arguments were worked out from what the tool got, and may not be the model's."""
+
 
 class Delivery(NamedTuple):
     """One request's copy of a result."""
@@ -28,6 +31,7 @@ class ToolCall:
     made_in: Exchange | None = field(default=None, repr=False)
     deliveries: list[Delivery] = field(default_factory=list, repr=False)
     """The first request that carried the result, then any that carried it anew."""
+    kind: str = field(default="function", repr=False)
 
     @property
     def result(self) -> ToolResult | None:
@@ -38,10 +42,14 @@ def gather_tool_calls(exchanges: Sequence[Exchange]) -> list[ToolCall]:
     found: dict[Hashable, ToolCall] = {}
     of_use: dict[ToolUse, ToolCall] = {}
     for exchange in exchanges:
+        if exchange.superseded:
+            continue
         for position, step in enumerate(exchange.new_steps, exchange.repeated_steps):
             for number, call in enumerate(step.calls):
                 made = call.origin or call
-                if made not in of_use:
+                if exchange.is_report:
+                    of_use[call] = found[call] = ToolCall(call.id, call.name, call.arguments, exchange, kind=call.kind)
+                elif made not in of_use:
                     key = (call.id or (position, number), call.name, repr(call.arguments))
                     of_use[made] = found.setdefault(key, ToolCall(call.id, call.name, call.arguments))
             for result, call in step.call_of.items():

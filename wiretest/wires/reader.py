@@ -9,6 +9,7 @@ from wiretest.conversation.long_strings import LongStrings
 from wiretest.conversation.origins import Origins
 from wiretest.conversation.steps import pair_results, split_steps
 from wiretest.wires import recognise
+from wiretest.wires.conductor import Conductor
 from wiretest.wires.hosts import dialect_of, provider_of
 
 
@@ -19,6 +20,8 @@ class Reader:
         self._model_exchanges: list[Exchange] = []
         self.strings = LongStrings()
         self._origins = Origins()
+        self._latest_reports: dict[str, Exchange] = {}
+        self._fresh: list[Exchange] = []
 
     def add(self, request: Request, response: Response | None = None) -> Exchange:
         """Read a request. If its response comes later, set it on the exchange and call `complete`."""
@@ -26,7 +29,11 @@ class Reader:
         request.share(self.strings)
         exchange = Exchange(len(self.exchanges), request, response)
         exchange.redact = self._redact
-        if wire := recognise(request):
+        wire = recognise(request)
+        if wire and not wire.is_model:
+            exchange.is_report = True
+            self.complete(exchange)
+        elif wire:
             exchange.wire = wire.name
             exchange.read_reply = wire.read_reply
             exchange.prompt = prompt = wire.read_request(request, self._model_exchanges)
@@ -39,11 +46,29 @@ class Reader:
             self._origins.link(exchange)
             pair_results(exchange.steps, exchange.repeated_steps)
             self._model_exchanges.append(exchange)
+            self._fresh.append(exchange)
         self.exchanges.append(exchange)
         return exchange
 
     def complete(self, exchange: Exchange) -> None:
         """Hear that an exchange which was added without a response now has one."""
+        if not exchange.is_report or not (execution := Conductor().read_execution(exchange.response)):
+            return
+        exchange.wire = exchange.dialect = Conductor.name
+        exchange.prompt, exchange.steps = execution, execution.steps
+        self._fresh.append(exchange)
+        run = execution.id or exchange.request.path
+        # Answers to concurrent polls can arrive out of order.
+        *older, self._latest_reports[run] = sorted(
+            {exchange, self._latest_reports.get(run, exchange)}, key=lambda report: report.index
+        )
+        for report in older:
+            report.superseded = True
+
+    def take_fresh(self) -> list[Exchange]:
+        """The exchanges that were read on some wire since the last call."""
+        fresh, self._fresh = self._fresh, []
+        return fresh
 
     def _repeated_steps(self, exchange: Exchange) -> list[Step]:
         """The last request's leading steps that this one repeats whole, and follows with a model turn."""

@@ -7,11 +7,12 @@ another kind. To read one more, write that function and add it to `LAYOUTS`.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from wiretest.cassettes.foreign import har, vcr
+from wiretest.cassettes.foreign import conductor, har, vcr
 from wiretest.cassettes.foreign.messages import Pair
 
 LAYOUTS: tuple[Callable[[dict[str, Any]], Iterator[Pair] | None], ...] = (
     vcr.read_interactions,
     vcr.read_parallel_lists,
     har.read_entries,
+    conductor.read_execution,
 )
