@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.server import stand_in
 from wiretest import Call
+from wiretest.session.snapshot_files import owned_by_command
 
 SNAPPED = """
     def test_{test}(wiretest):
@@ -169,3 +170,14 @@ def test_unused_cassettes_and_media_are_reported_and_removed_on_request(recorded
         "test_second/test_c.json",
     ]
     recorded.run().assert_outcomes(passed=1)
+
+
+def test_a_snapshot_of_the_run_command_is_no_tests_stale_one(project):
+    project.write(ONE)
+    project.run("--snapshot-update")
+    owned = owned_by_command((project.path / FILE).read_text())
+    (project.path / FILE).write_text(owned)
+    project.run().assert_outcomes(passed=1)
+    project.write(TWO)
+    assert project.run("--snapshot-update").ret == 0
+    assert (project.path / FILE).read_text() == owned

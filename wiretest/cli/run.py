@@ -131,7 +131,7 @@ def _check_snapshots(session: Session, arguments: argparse.Namespace, project: P
         if not arguments.snapshot_update:
             session.report(snapshot_files.describe_mismatch(path, project.root, stored, text))
         elif not session.ledger.ever_failed:
-            write_atomically(path, text.encode())
+            write_atomically(path, snapshot_files.owned_by_command(text).encode())
             complain(f"wrote the snapshot {path}")
 
 

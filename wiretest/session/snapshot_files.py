@@ -16,6 +16,7 @@ from wiretest.conversation.errors import WiretestError
 from wiretest.session.session import Session
 
 _SHOWN_LINES = 36
+_OWNER_KEY = "wiretest_owner"
 
 
 def named_stem(folder: Path, name: str) -> Path:
@@ -43,7 +44,12 @@ def read_snapshot(path: Path) -> bytes | None:
 
 def is_same_snapshot(stored: bytes, text: str) -> bool:
     # As JSON, so that line ends, a byte-order mark or a formatter's layout do not matter.
-    return not any(differences(jsontext.parse_exactly(stored), json.loads(text)))
+    return all(found.path == _OWNER_KEY for found in differences(jsontext.parse_exactly(stored), json.loads(text)))
+
+
+def owned_by_command(text: str) -> str:
+    """The snapshot with a mark that keeps pytest from taking it for a test's stale one."""
+    return text.removesuffix("\n}\n") + f',\n  "{_OWNER_KEY}": "wiretest run"\n}}\n'
 
 
 def describe_mismatch(path: Path, root: Path, stored: bytes | Exception | None, text: str) -> str:
@@ -65,7 +71,7 @@ def _describe(stored: dict[str, Any], sent: dict[str, Any]) -> Iterator[str]:
     for change in sorted(changes, key=lambda change: change.trend):
         yield f"  {change.call}: {change.item} {change.before} → {change.after}"
     for path, before, after in differences(stored, sent):
-        if changes and path.startswith("verdicts"):
+        if path == _OWNER_KEY or (changes and path.startswith("verdicts")):
             continue
         yield f"  at    {path}"
         for word, value in (("was", before), ("now", after)):
