@@ -22,9 +22,9 @@ def judge(*examples, redact=str):
 
     for example in examples:
         if example.earlier_reply:
-            history = next(key for key in ("messages", "input", "contents") if key in example.body)
+            history = [key for key in ("messages", "input", "contents") if key in example.body]
             opening = {key: value for key, value in example.body.items() if not key.startswith(("previous_", "thread"))}
-            first = send(example, {**opening, history: example.body[history][:1]})
+            first = send(example, opening | {key: opening[key][:1] for key in history[:1]})
             first.response = Response(200, {}, json.dumps(example.earlier_reply).encode())
         send(example, example.body)
     return findings

@@ -14,6 +14,7 @@ from wiretest.checks.rules import (
     names,
     ordering,
     pairing,
+    prompts,
     reasoning,
     server_state,
     shapes,
@@ -35,6 +36,7 @@ _MODULES = {
     "Fields": fields,
     "Declarations": declarations,
     "Server state": server_state,
+    "Prompts on the text wire": prompts,
 }
 FAMILIES = {
     title: [value for value in vars(module).values() if isinstance(value, Rule)] for title, module in _MODULES.items()

@@ -1,0 +1,354 @@
+"""Finds repeated calls and their results in a stretch of prompt.
+
+Labels such as `TOOL RESULT [id]:`, `<tool_response>` and `Observation:` are used where there are
+any. Where there are none, a result is whatever new text follows its call and is not scaffolding.
+"""
+
+import json
+import re
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
+
+from wiretest.conversation.jsontext import as_object, as_text
+from wiretest.conversation.parts import Text, ToolResult, ToolUse
+from wiretest.wires.text_calls import Written, find_calls, tool_use
+from wiretest.wires.text_changes import find_id
+from wiretest.wires.text_values import object_at
+
+_ROLE = r"(?:system|user|human|assistant|ai|model)"
+_OUTCOME = r"(?:result|response|output|return|error)s?"
+LABEL = re.compile(
+    rf"<(?P<tag>(?:(?:tool|function)(?:_call)?[_-]?)?{_OUTCOME}|observation|tool)(?P<attributes> [^<>\n]{{0,300}})?>"
+    rf"|^[ \t#*>\[<|(-]{{0,8}}(?:{_ROLE}\]?: \[?)?(?:Call id: (?P<id>\S{{1,80}})\n)?"
+    rf"(?P<word>(?:tool|function)[ _-]?(?:call[ _-])?{_OUTCOME}|observation|{_OUTCOME}|tool|function)\b"
+    r"(?P<label>[^\n:\[\]()]{0,140}+(?:\[[^\n\]]{0,200}\]|\([^\n)]{0,200}\))?[^\n:\[\]()]{0,60}+)(?:[\])*]{0,2}:|\]|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NEXT_SPEAKER = re.compile(rf"\n\n[#\[ ]{{0,5}}{_ROLE}(?:\]|:|$)|\nThought:", re.I | re.MULTILINE)
+_SCAFFOLD = re.compile(
+    rf"(?:</?(?:tool|function|invoke|message|turn|{_ROLE})\w{{0,12}}>|[^\w`]"
+    rf"|\b(?:{_ROLE}|thought|action|tools?|calls?|tool_calls?|role|args|arguments)\b)*+",
+    re.IGNORECASE,
+)
+_NUDGE = re.compile(
+    rf"\W*+(?:{_ROLE}\W++)?(?:please|continue|go on|now|next|respond|reply|answer|proceed|given|based on|what)\b(?!:)",
+    re.IGNORECASE,
+)
+_LEAD_IN = re.compile(rf"\A(?:\[?{_ROLE}\]?:|[-=]>|→|:)\s*+", re.IGNORECASE)
+_CALL_WORD = re.compile(r"call|invo[kc]|\bus(?:e|ed|ing)\b|\bran\b|execut|request|action|assistant|\bai\b", re.I)
+_RESULT_WORD = re.compile(rf"\b{_OUTCOME}\b|\b(?:returned|gave|got|failed|observation)\b|[-=]>|→", re.IGNORECASE)
+_BEFORE_OBJECT = re.compile(r"""[^\n{]{0,60}+(?:\n[^\n{]{0,30}+){0,2}(?=\{)""")
+_CLOSERS = re.compile(r"""[)\]"'`./>]*+(?:\s*+</\w++>)*+(?:[\w .\])]{0,60}+$)?""", re.MULTILINE)
+_RESULT_KEYS = ("result", "output", "observation", "error")
+_ENVELOPE_KEYS = frozenset(["name", "tool", "tool_name", "id", "tool_call_id", "call_id", "role", "type"])
+_EITHER = ("tool", "function")
+"""Words that label calls as well as results."""
+_REACH = 300
+_MOST_MENTIONS = 200
+
+
+class Turn(NamedTuple):
+    calls: list[ToolUse]
+    results: list[ToolResult]
+    rest: str
+    """What follows the results and belongs to none."""
+
+
+class _Piece(NamedTuple):
+    """Text that may be a result."""
+
+    start: int
+    label: str
+    text: str
+    raw: str
+    rest: str = ""
+
+
+def find_echoes(text: str, made: Sequence[ToolUse], path: str) -> list[Written]:
+    """Where the text repeats the model's calls. Of many copies the last count, since older turns come first."""
+    unclaimed = find_calls(text, path)[::-1]
+    echoes, missing = [], list(made)
+    for same in (_same_call, _same_name, _same_arguments):
+        passed_over = []
+        for written in unclaimed:
+            # One call that is the model's makes the whole list its turn.
+            if any(same(call, origin) for call in written.calls for origin in missing):
+                echoes.append(written)
+                for call in written.calls:
+                    _strike_off(call, missing)
+            else:
+                passed_over.append(written)
+        unclaimed = passed_over
+    for exact in (True, False):
+        for origin in reversed(list(missing)):
+            mentions = _mentions(text, origin, path, exact=exact)
+            free = [one for one in mentions if not any(one.start < e.end and e.start < one.end for e in echoes)]
+            if free:
+                echoes.append(free[-1])
+                missing.remove(origin)
+    return sorted(echoes, key=lambda echo: echo.start)
+
+
+def _strike_off(call: ToolUse, missing: list[ToolUse]) -> None:
+    alike = (made for same in (_same_call, _same_name, _same_arguments) for made in missing if same(call, made))
+    if origin := next(alike, None):
+        missing.remove(origin)
+
+
+def _same_name(call: ToolUse, made: ToolUse) -> bool:
+    return call.name == made.name
+
+
+def _same_arguments(call: ToolUse, made: ToolUse) -> bool:
+    return bool(made.arguments and call.arguments == made.arguments)
+
+
+def _same_call(call: ToolUse, made: ToolUse) -> bool:
+    return call.name == made.name and bool(call.arguments == made.arguments)
+
+
+def _mentions(text: str, made: ToolUse, path: str, *, exact: bool) -> Iterator[Written]:
+    """The call in a bridge's own words: `exact` with the model's arguments, else with any or none."""
+    for name in islice(re.finditer(rf"(?<![\w.-]){re.escape(made.name)}(?![\w-])", text), _MOST_MENTIONS):
+        before = text[max(0, name.start() - _REACH) : name.start()]
+        lead = before.rpartition("\n")[2]
+        after = text[name.end() : name.end() + _REACH + 2 * len(repr(made.arguments))]
+        direct = after.lstrip("`'\" ").startswith(("(", "{"))
+        label = LABEL.search(lead + after[:_REACH])
+        in_result = bool(label and label.start() < len(lead) and (label["tag"] or label["word"]).lower() not in _EITHER)
+        announced = bool(_CALL_WORD.search("".join(before.split("\n")[-2:])))
+        arguments, end = _arguments_after(text, name.end(), after, made)
+        if arguments == made.arguments and arguments:
+            is_call = direct or not in_result
+        elif exact:
+            is_call = not made.arguments and bool(re.match(r"\(\)|[^\w\s:]{0,2} ?\{\}", after))
+        else:
+            answers = in_result or _RESULT_WORD.search(lead) or _RESULT_WORD.match(after.lstrip("`'\" "))
+            is_call = after.startswith("(") or (announced and not answers and not after.startswith(": "))
+        if is_call:
+            start = name.start()
+            call = tool_use(path, made.name, arguments, text[start - len(lead) : end])
+            closers = next(_CLOSERS.finditer(text, end))
+            # The rest of a sentence belongs to the call, unless it tells the result.
+            yield Written(start, end if _RESULT_WORD.search(closers[0]) else closers.end(), [call])
+
+
+def _arguments_after(text: str, start: int, after: str, made: ToolUse) -> tuple[Any, int]:
+    """The arguments that follow a name, and where they end."""
+    after = after[: cut.start()] if (cut := LABEL.search(after, 1)) and "\n" in after[: cut.end()] else after
+    gap = _BEFORE_OBJECT.match(after)
+    given = object_at(text, start + gap.end()) if gap and not _RESULT_WORD.search(gap[0]) else None
+    if given and given.value == made.arguments:
+        return given.value, given.end
+    if not (given and gap and gap[0] == "(") and (end := _end_of_values(after, made.arguments)):
+        return made.arguments, start + end
+    if given and gap and "\n" not in gap[0]:
+        return given.value, given.end
+    parenthesis = re.match(r"\(([^\n()]*+)\)", after)
+    return (parenthesis[1] or {}, start + parenthesis.end()) if parenthesis else ({}, start)
+
+
+def _end_of_values(after: str, arguments: Any) -> int:
+    """Where arguments in any other notation end, such as `(city='Paris')`; 0 unless each value is there."""
+    values = list(_leaves(arguments))
+    keys = [key for key in arguments if key in after] if isinstance(arguments, dict) else [""]
+    if not values or not (keys or after.startswith("(")):
+        return 0
+    end = 0
+    for value in values:
+        forms = {str(value), json.dumps(value).strip('"'), repr(value).strip("'\"")}
+        places = [(place, place + len(form)) for form in forms if (place := after.find(form)) >= 0]
+        if not places:
+            return 0
+        end = max(end, min(places)[1])
+    spelled = after[:end]
+    for word in [*map(str, values), *keys]:
+        spelled = spelled.replace(word, "")
+    if _RESULT_WORD.search(spelled):
+        return 0
+    return end + next(re.finditer(r"""[\\"'}\])]*+(?:\s*+</\w++>)*+""", after[end:])).end()
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(member)
+    elif value not in (None, ""):
+        yield value
+
+
+def read_turn(text: str, echoes: list[Written], made: Sequence[ToolUse], path: str, *, labelled: bool = False) -> Turn:
+    """The results of `made`, the model's calls. With `labelled`, only text under a label can be one."""
+    calls = [call for echo in echoes for call in echo.calls]
+    names = {call.name for call in made} | {call.name for call in calls}
+    sections = list(_sections(text, echoes))
+    pieces = [*_inside_calls(echoes)] or _labelled(sections, len(made), names, echoes[0].start if echoes else 0)
+    if not pieces and echoes and not labelled:
+        pieces = [
+            _Piece(start, "", _LEAD_IN.sub("", kept), kept)
+            for start, section in sections
+            if start >= echoes[0].end and (kept := _trim(section, nudges=True))
+        ]
+    if len(pieces) == 1 < len(made) and not _identifies(pieces[0].label, names):
+        pieces = _divide(pieces[0], made)
+    results = [_result(piece, names, path) for piece in pieces[: len(made)]]
+    _name_by_place(results, pieces, echoes)
+    return Turn(calls, results, "\n".join(piece.rest for piece in pieces if piece.rest))
+
+
+def _inside_calls(echoes: list[Written]) -> Iterator[_Piece]:
+    for echo in echoes:
+        for call in echo.calls:
+            if values := [call.raw[key] for key in _RESULT_KEYS if as_object(call.raw).get(key) is not None]:
+                yield _Piece(echo.start, call.name, _spelled(values[0]), _spelled(call.raw))
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _sections(text: str, echoes: list[Written]) -> Iterator[tuple[int, str]]:
+    """The text between the calls, less the words that lead up to each."""
+    start, label = 0, ""
+    for echo in echoes:
+        line = text.rfind("\n", start, echo.start) + 1
+        yield start, label + text[start : line or (echo.start if start else 0)]
+        lead = LABEL.match(f"{text[max(line, start) : echo.start]}:")
+        # `Result of name(...): text` is a call and a label in one.
+        label = "Result" if lead and _RESULT_WORD.search(lead[0]) and text.startswith(":", echo.end) else ""
+        start = echo.end
+    yield start, label + text[start:]
+
+
+def _labelled(sections: list[tuple[int, str]], wanted: int, names: Collection[str], after: int) -> list[_Piece]:
+    found = [
+        (start, label) for start, section in sections for label in LABEL.finditer(section) if _counts(label, names)
+    ]
+    found = [(start, label) for start, label in found if start + label.start() >= after] or found
+    if not found or _is_within_a_result(*found[0], after):
+        return []
+    # A wrapper around all the results is no result.
+    if len(found) > 1 and _kind(found[0][1]).endswith("s") and found[0][0] == found[1][0]:
+        found = found[not _trim(found[0][1].string[found[0][1].end() : found[1][1].start()]) :]
+    # A result can hold lines that look like labels.
+    kind = _kind(found[0][1])
+    alike = [one for one in found if _kind(one[1]) == kind]
+    if len(alike) < wanted:
+        alike = [one for one in found if _kind(one[1]) == kind or _is_other_outcome(one[1], kind)]
+    identified = [one for one in alike if _identifies(one[1][0], names)]
+    found = (identified if len(identified) >= wanted or alike[0] in identified[:1] else alike)[:wanted]
+    ends = [label.start() if start == before else None for (before, _), (start, label) in pairwise(found)]
+    return [_piece(start, label, end) for (start, label), end in zip(found, [*ends, None], strict=True)]
+
+
+def _is_within_a_result(start: int, label: re.Match[str], after: int) -> bool:
+    """A plain `Result:` or `Error:` is a label only if nothing but scaffolding leads up to it."""
+    is_plain = not label["tag"] and not label["label"].strip() and _kind(label) in ("result", "output", "error")
+    return is_plain and start > after and bool(_trim(label.string[: label.start()], nudges=True))
+
+
+def _kind(label: re.Match[str]) -> str:
+    return (label["tag"] or label["word"]).lower()
+
+
+def _counts(label: re.Match[str], names: Collection[str]) -> bool:
+    """A sentence can open with `Results` or `Error` too."""
+    if label["tag"]:
+        return True
+    if _kind(label) in _EITHER and re.match(r"[ _-]?(?:calls?|use)\W*$", label["label"], re.IGNORECASE):
+        return False
+    words = _SCAFFOLD.fullmatch(label["label"].strip(" 0123456789")) is None
+    return not words or _identifies(label[0], names) or (label[0].endswith((":", "]")) and len(label["label"]) < 30)
+
+
+def _is_other_outcome(label: re.Match[str], kind: str) -> bool:
+    """Bridges label failures apart, in the same case as the rest."""
+    return ("error" in _kind(label)) != ("error" in kind)
+
+
+def _identifies(label: str, names: Collection[str]) -> bool:
+    return bool(find_id(label) or _name_in(label, names))
+
+
+def _name_in(label: str, names: Collection[str]) -> str:
+    return next((word for word in re.findall(r"[\w.-]*\w", label) if word in names), "")
+
+
+def _piece(start: int, label: re.Match[str], end: int | None) -> _Piece:
+    body = label.string[label.end() : end]
+    if label["tag"] and (closing := body.rfind(tag := f"</{label['tag']}>")) >= 0:
+        text, rest, raw = body[:closing].strip(), body[closing + len(tag) :], label[0] + body[: closing + len(tag)]
+    else:
+        cut = speaker.start() if (speaker := _NEXT_SPEAKER.search(body)) else len(body)
+        text, rest = _trim(body[:cut]), body[cut:]
+        raw = label[0] + body[: body.find(text) + len(text)]
+        # With no flag on this wire, that word is all that marks a failure.
+        text = raw[label.start("word") - label.start() :] if label["word"] and "error" in _kind(label) else text
+    return _Piece(start + label.start(), label[0], text, raw.strip(), _trim(rest))
+
+
+def _trim(text: str, *, nudges: bool = False) -> str:
+    """Without the role names, rules and chat tags at its ends. Other markup can be the tool's own.
+
+    `nudges` is for text under no label: it also removes what urges the model on, and mere punctuation.
+    """
+    lines = deque((text.lstrip("])},;\n ") if nudges else text).split("\n"))
+    fences = text.count("```")
+    for end, pop in ((-1, lines.pop), (0, lines.popleft)):
+        while lines:
+            line = lines[end].strip()
+            if line.startswith("```") and ((line != "```" and end) or (line == "```" and fences % 2)):
+                fences -= 1
+            elif not (_is_filler(line) and (nudges or end or not line)) and not (nudges and _NUDGE.match(line)):
+                break
+            pop()
+    kept = "\n".join(lines).strip()
+    return "" if nudges and not re.search(r"\w|\[\]|\{\}", kept) else kept
+
+
+def _is_filler(line: str) -> bool:
+    if "{" in line or line.endswith(("[", "[]")) or not _SCAFFOLD.fullmatch(line):
+        return False
+    return not line or bool(re.search(r"[a-z]\W|\W[a-z]|^[-=#*]{3,}$", line, re.IGNORECASE))
+
+
+def _divide(piece: _Piece, made: Sequence[ToolUse]) -> list[_Piece]:
+    """Share out one stretch of text among parallel calls: by their names, by paragraph, or by line."""
+    names, lines = {call.name for call in made}, [line for line in piece.text.split("\n") if line.strip()]
+    heads = [index for index, line in enumerate(lines) if _identifies(line[:_REACH], names)]
+    if piece.label.strip() and piece.label.strip() in piece.text:
+        parts = [part.strip() for part in piece.text.split(piece.label.strip())]
+    elif heads:
+        parts = ["\n".join(lines[start:end]) for start, end in zip(heads, [*heads[1:], None], strict=True)]
+    elif len(paragraphs := piece.text.split("\n\n")) == len(made):
+        parts = paragraphs
+    elif len(lines) == len(made):
+        parts = lines
+    else:
+        # Where no cut can be told, each call gets the whole.
+        is_many = len(lines) > len(made) or re.search(r"[;|]|\A\W*\[.*,", piece.text)
+        parts = [piece.text] * len(made) if is_many else lines or [""]
+    return [_Piece(piece.start, part[:_REACH] if heads else "", part, part, piece.rest) for part in parts]
+
+
+def _result(piece: _Piece, names: Collection[str], path: str) -> ToolResult:
+    text, name = piece.text, _name_in(piece.label, names)
+    given = object_at(text, 0)
+    if given and given.end == len(text) and given.value.keys() & _ENVELOPE_KEYS:
+        # Hermes sends `{"name": ..., "content": ...}`. A tool's own record can have a name too.
+        stated = next((as_text(given.value[key]) for key in ("name", "tool", "tool_name") if key in given.value), "")
+        inner = [value for key, value in given.value.items() if key not in _ENVELOPE_KEYS]
+        if len(inner) == 1 and (stated in names or ("content" in given.value and "tool_response" in piece.label)):
+            text, name = _spelled(inner[0]), stated
+    return ToolResult(path, find_id(piece.label), name, [Text(path, text)], raw=piece.raw)
+
+
+def _name_by_place(results: list[ToolResult], pieces: list[_Piece], echoes: list[Written]) -> None:
+    """Where calls and results alternate, a result is of the call before it, even if an earlier call has none."""
+    if len(echoes) > 1 and pieces and pieces[0].start < echoes[-1].start:
+        for result, piece in zip(results, pieces, strict=False):
+            calls = next((echo.calls for echo in reversed(echoes) if echo.start <= piece.start), [])
+            if len(calls) == 1 and not result.name:
+                result.name = calls[0].name
