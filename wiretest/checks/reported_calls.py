@@ -12,7 +12,7 @@ from wiretest.checks.differences import ABSENT, differences
 from wiretest.checks.reported_items import Item, frozen
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_object, as_text
-from wiretest.conversation.parts import Unknown
+from wiretest.conversation.parts import ToolUse, Unknown
 from wiretest.conversation.tool_calls import INFERRED, ToolCall
 from wiretest.wires.blocks import decode_arguments
 
@@ -43,24 +43,40 @@ class Asked:
 
 def asked_calls(calls: Sequence[ToolCall], exchanges: Sequence[Exchange]) -> list[Asked]:
     """Every call that a report may hold. `exchanges` are those on a wire, and not empty."""
-    repeated = {use.origin for exchange in exchanges for step in exchange.new_steps for use in step.calls}
-    taken_up = {call.made_in for call in calls if call.deliveries}
-    last_sent = {(exchange.request.url, exchange.request.digest): exchange for exchange in exchanges}
+    retries = _retries(calls, exchanges)
     by_model = {(call.id, call.name) for call in calls if call.made_in and not call.made_in.is_report}
     any_made = any(call.made_in for call in calls)
 
     def is_required(call: ToolCall) -> bool:
-        if (source := call.made_in) is None:
+        if call.made_in is None:
             # History from before the run, unless the recording starts in the middle of it.
             return not any_made and _is_in_open_turn(call)
-        if source.is_report:
-            return (call.id, call.name) not in by_model
-        was_resent = last_sent[source.request.url, source.request.digest] is not source
-        return not was_resent or source in taken_up or not repeated.isdisjoint(source.reply.calls)
+        # A Conductor server's own requests to the model can be in the run too.
+        return (call.id, call.name) not in by_model if call.made_in.is_report else call.made_in not in retries
 
-    asked = [Asked(call, _seen_in(call) or exchanges[0], is_required(call)) for call in calls]
+    def is_double(call: ToolCall) -> bool:
+        again = retries.get(call.made_in) if call.made_in else None
+        return any((use.name, use.arguments) == (call.name, call.arguments) for use in again or ())
+
+    asked = [Asked(call, _seen_in(call) or exchanges[0], is_required(call)) for call in calls if not is_double(call)]
     asked += [Asked(call, exchange, False) for exchange in exchanges for call in _provider_run(exchange)]
     return sorted(asked, key=lambda one: not one.required)
+
+
+def _retries(calls: Sequence[ToolCall], exchanges: Sequence[Exchange]) -> dict[Exchange, list[ToolUse]]:
+    """Each request that was sent again while nothing came of its reply, with the calls that replace that reply's.
+
+    There are none if both replies were whole and neither was taken up: that can as well be two runs.
+    """
+    steps = [step for exchange in exchanges for step in exchange.new_steps]
+    taken_up = {call.made_in for call in calls if call.deliveries} | {step.source for step in steps}
+    last_sent = {(exchange.request.url, exchange.request.digest): exchange for exchange in exchanges}
+    return {
+        exchange: last.reply.calls if last in taken_up or exchange.response.ending != "complete" else []
+        for exchange in exchanges
+        if exchange not in taken_up
+        and (last := last_sent[exchange.request.url, exchange.request.digest]) is not exchange
+    }
 
 
 def _seen_in(call: ToolCall) -> Exchange | None:
@@ -106,6 +122,7 @@ class Pairing:
         self._pair_by(lambda name, arguments, id: (name,), blind=True)
         self._find_repeats()
         self._pair_by(lambda name, arguments, id: (name,))
+        self._find_repeats()
         self._pair_by(lambda name, arguments, id: (id,))
         self._pair_by(lambda name, arguments, id: (arguments,))
         self._pair_lookalikes()
@@ -144,6 +161,8 @@ class Pairing:
         free = self.free
         for alike in (_looks_like, _says_too_little):
             for item in self.unpaired:
+                if alike is _looks_like and not (item.name or item.arguments):
+                    continue  # It looks like nothing, and a long run has many such events.
                 fits = (one for one in free if (one.required or item.name is None) and alike(item, one))
                 if found := next(fits, None):
                     self.pairs[item] = found

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Literal
@@ -22,6 +22,7 @@ _WRAPPERS = (
     *("function", "custom", "function_call", "functionCall", "function_response", "functionResponse", "tool_call"),
     *("toolCall", "tool_use", "toolUse", "tool", "call", "raw_item", "item", "part", "data", "result"),
 )
+_WRAPPERS_OF_THE_NAMED = ("function", "item", "raw_item")
 _TYPES = ("type", "event_type", "eventType", "event_kind", "event", "kind")
 _ERROR_FLAGS = ("is_error", "isError")
 _EVENT_KINDS: dict[EventKind, str] = {
@@ -89,10 +90,10 @@ def plain(value: Any) -> Any:
         return plain(value.value)
     if isinstance(value, Mapping):
         return {str(plain(key)): plain(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(member) for member in value]
     if isinstance(value, str | int | float | None):
         return value
+    if isinstance(value, Sequence):
+        return [plain(member) for member in value]
     if hasattr(value, "model_dump"):
         return plain(value.model_dump(mode="json", by_alias=True, exclude_unset=True))
     if dataclasses.is_dataclass(value):
@@ -137,10 +138,10 @@ def _read_item(place: str, value: Any) -> Item:
 
 
 def _layers(value: Any) -> list[Any]:
-    """The item, and what it wraps. What a layer with a name holds is the tool's own data, and is not searched."""
+    """The item, and what it wraps. Beside a name, most fields hold the tool's own data, and are not searched."""
     layers = [value]
     while len(layers) <= _DEEPEST_WRAPPING:
-        keys = _WRAPPERS if _first([value], _NAMES, str | Enum) is None else ("item", "raw_item")
+        keys = _WRAPPERS if _first([value], _NAMES, str | Enum) is None else _WRAPPERS_OF_THE_NAMED
         value = next((inner for key in keys if not isinstance(inner := _field(value, key), _PLAIN)), None)
         # A result is a layer only if it says which call it belongs to.
         if value is None or (value is _field(layers[-1], "result") and _first([value], _IDS[:-1]) is None):

@@ -19,8 +19,8 @@ FETCH_IT = "save the body of `GET /api/workflow/{id}?includeTasks=true`"
 _TURN = re.compile(r"__(\d{1,9})\Z")
 _INDEX = re.compile(r"_\d+\Z")
 _NAMES = ("taskType", "referenceTaskName", "status")
-_OPTIONAL_FIELDS = {"inputData": dict, "outputData": dict, "retryCount": int, "iteration": int}
-_WORDS = {dict: "an object", int: "a whole number"}
+_PAYLOADS = ("inputData", "outputData")
+_COUNTS = ("retryCount", "iteration")
 
 
 @dataclass(eq=False, slots=True)
@@ -92,9 +92,10 @@ def _task_faults(task: Any) -> Iterator[str]:
         yield " is not an object"
         return
     yield from (f".{key} is missing, or is not text" for key in _NAMES if not as_text(task.get(key)))
-    for key, kind in _OPTIONAL_FIELDS.items():
-        if not isinstance(task.get(key), kind | None):
-            yield f".{key} is not {_WORDS[kind]}"
+    yield from (f".{key} is not an object" for key in _PAYLOADS if not isinstance(task.get(key), dict | None))
+    for key in _COUNTS:
+        if not isinstance(count := task.get(key) or 0, int | float) or count % 1:
+            yield f".{key} is not a whole number"
     if task.get("taskType") != LLM:
         return
     outputs = as_object(task.get("outputData"))
