@@ -45,9 +45,14 @@ def test_a_miss_shows_no_frames_of_the_sdk(project):
 
     def test_answer(answer):
         pass
+
+    @pytest.mark.wiretest
+    class TestOldStyle(__import__("unittest").TestCase):
+        def test_shot(self):
+            run()
     """)
     result = project.run()
-    result.assert_outcomes(failed=1, errors=1)
+    result.assert_outcomes(failed=3)
     assert "site-packages" not in result.stdout.str()
 
 
@@ -169,8 +174,12 @@ def test_dummy_keys_outlast_a_fixture_that_clears_keys_and_not_the_test(project)
         def no_keys(monkeypatch):
             monkeypatch.delenv("OPENAI_API_KEY", raising=False)
 
+        @pytest.fixture(scope="module")
+        def shared_key():
+            return os.environ["OPENAI_API_KEY"]
+
         @pytest.fixture
-        def key():
+        def key(shared_key):
             return os.environ["OPENAI_API_KEY"]
 
         def test_in_the_body(wiretest):

@@ -181,3 +181,10 @@ def test_a_snapshot_of_the_run_command_is_no_tests_stale_one(project):
     project.write(TWO)
     assert project.run("--snapshot-update").ret == 0
     assert (project.path / FILE).read_text() == owned
+
+
+def test_missing_media_is_named_although_replay_does_not_need_it(recorded):
+    (lost := next((recorded.path / "cassettes/_media").glob("*.png"))).unlink()
+    result = recorded.run()
+    result.assert_outcomes(passed=3)
+    result.stdout.fnmatch_lines([f"the media file *{lost.name} is missing*"])

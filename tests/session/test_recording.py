@@ -21,7 +21,7 @@ def cassette(tmp_path):
     return tmp_path / "c.json"
 
 
-@pytest.mark.parametrize("status", [401, 403, 429, 500, 529])
+@pytest.mark.parametrize("status", [400, 401, 404, 429, 500, 529])
 def test_a_swallowed_provider_error_keeps_the_old_cassette(cassette, status):
     before = cassette.read_bytes()
     with Server(failing(status)) as server, pytest.raises(AssertionError, match=f"answered {status}"):  # noqa: SIM117

@@ -71,9 +71,9 @@ def test_a_script_that_does_not_fit_fails(steps, message):
         anthropic.run()
 
 
-@pytest.mark.parametrize("step", [None, [], ["text"], {"name": "x"}])
+@pytest.mark.parametrize("step", [None, [], ["text"], {"name": "x"}, Call("x", ["a"]), Call("x", {"a": b""})])
 def test_a_step_of_another_type_is_refused(step):
-    with pytest.raises(TypeError, match="a script step is"):
+    with pytest.raises(TypeError, match=r"a script step is|the arguments of Call"):
         Session().script(step)
 
 

@@ -51,7 +51,8 @@ class Entry:
         return cls(
             request.method,
             request.url,
-            exchange.wire,
+            # Only its response puts a report on a wire, so replay pairs it by URL, as other traffic.
+            None if exchange.is_report else exchange.wire,
             scrubber.text(exchange.prompt.model),
             exchange.prompt.stream,
             sum(len(step.results) for step in exchange.steps),

@@ -25,12 +25,12 @@ def differences(before: Any, after: Any, path: str = "") -> Iterator[Difference]
             keys = reversed({**before, **after})
             pending += [Difference(child_path(path, k), before.get(k, ABSENT), after.get(k, ABSENT)) for k in keys]
         elif isinstance(before, list) and isinstance(after, list):
-            pending += reversed(list(_align(path, before, after)))
+            pending += reversed(list(align(path, before, after)))
         elif before != after or isinstance(before, bool) != isinstance(after, bool):
             yield difference
 
 
-def _align(path: str, before: list[Any], after: list[Any]) -> Iterator[Difference]:
+def align(path: str, before: list[Any], after: list[Any]) -> Iterator[Difference]:
     """Pair the items of two lists, so that one removed item does not read as a change to all that follow."""
     spans = [(0, len(before), 0, len(after))]
     if len(before) != len(after):

@@ -40,7 +40,8 @@ def _read_file(source: FileSource) -> File:
     if isinstance(source, str):
         if source.startswith(("http://", "https://", "gs://", "s3://")):
             return source
-        if (data_url := media.split_data_url(source)) and (data := media.decode_base64(data_url[1])):
+        data_url = media.split_data_url(source)
+        if (data := media.decode_base64(data_url[1] if data_url else source)) and (data_url or media.sniff(data)):
             return data
     try:
         return Path(source).read_bytes()

@@ -86,7 +86,12 @@ def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, None]:
     __tracebackhide__ = True
-    with _ledger_first(item):
+    if "wiretest" not in getattr(item, "fixturenames", ()):
+        yield
+        return
+    from wiretest.plugin.fixture import keys_for_wider_fixtures
+
+    with keys_for_wider_fixtures(item.config), _ledger_first(item):
         yield
 
 
@@ -121,8 +126,14 @@ def pytest_runtest_logfinish() -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
+    seam = sys.modules.get("wiretest.capture.seam")
+    if seam and report.failed and call.excinfo and call.excinfo.errisinstance(seam.Refused):
+        # unittest, and a `Session` in the user's own fixture, get here with the SDK's frames, which say nothing.
+        report.longrepr = str(call.excinfo.value)
     if session := item.stash.get(_SESSION, None):
         session.note_report(report)
     item.config.stash[RUN_LOG].attach(item, report)

@@ -1,11 +1,14 @@
 """The session of one test."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import pytest
 
+from wiretest.capture.credentials import DummyCredentials
 from wiretest.checks.snapshot import observe
 from wiretest.conversation.errors import WiretestError
 from wiretest.plugin import settings
@@ -40,6 +43,8 @@ class FixtureSession(Session):
         self._supply_credentials()
 
     def note_report(self, report: pytest.TestReport) -> None:
+        if report.when == "setup" and report.failed and self.ledger.ever_failed:
+            report.when = "call"  # A fixture ran the agent, and what it sent is a failure of the test.
         if report.when == "call":
             self._passed = report.passed
         if report.failed and not self.is_offline:
@@ -63,6 +68,21 @@ class FixtureSession(Session):
         self._snapshot_names[name] += 1
         count = self._snapshot_names[name]
         return stem if count == 1 else stem.with_name(f"{stem.name}.{count}")
+
+
+@contextmanager
+def keys_for_wider_fixtures(config: pytest.Config) -> Iterator[None]:
+    """A module's or a session's client is built before the test's session opens.
+
+    Only in replay: such a client may go on to record, and a dummy would outrank a credentials file.
+    """
+    credentials = DummyCredentials()
+    if config.getoption("wiretest") == "replay":
+        credentials.start()
+    try:
+        yield
+    finally:
+        credentials.stop()
 
 
 def open_session(request: pytest.FixtureRequest, run_log: RunLog) -> FixtureSession:

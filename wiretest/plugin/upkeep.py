@@ -32,18 +32,21 @@ def keep_up(log: RunLog) -> tuple[list[str], bool]:
     snapshots = []
     if not option("disable_unused_snapshots", False):
         snapshots = run.unused(settings.artifact_folder(config), set(log.claims), _is_snapshot)
-    recordings, media = [], []
+    recordings: list[Path] = []
+    media: list[Path] = []
+    missing: list[str] = []
     if option("wiretest") != "live" and (log.summaries or log.facts["opened"] or option("wiretest_prune")):
         opened = [*log.facts["opened"], *(cassette for _, cassette in log.facts["unfinished"])]
         recordings = run.unused(settings.cassette_folder(config), {*map(_key, opened)}, _is_cassette)
-        media = _unused_media(config, log.facts["opened"], recordings)
+        media, missing = _review_media(config, log.facts["opened"], recordings)
     if not (snapshots or recordings or media):
-        return [], False
+        return missing, False
     updating, pruning = option("update_snapshots", False), option("wiretest_prune")
     deleting = updating and not option("no_cleanup", False)
     if run.left_out and config.args_source == pytest.Config.ArgsSource.ARGS:
         return ["nothing was pruned, since some test files were left out"] if pruning else [], False
     lines = [
+        *missing,
         *_settle(config, snapshots, "snapshot", deleting, "--snapshot-update"),
         *_settle(config, recordings, "cassette", pruning, "--wiretest-prune"),
         *_settle(config, media, "media file", pruning, "--wiretest-prune"),
@@ -119,19 +122,28 @@ def _is_snapshot(path: Path) -> bool:
     return b'"wiretest_snapshot"' in content and b'"wiretest_owner"' not in content
 
 
-def _is_cassette(path: Path) -> bool:
-    return path.is_file() and path.parent.name != "_media" and cassettes.is_cassette(path.read_bytes())
+def _is_cassette(path: Path, holding: bytes = b"") -> bool:
+    content = path.read_bytes() if path.is_file() else b""
+    return holding in content and cassettes.is_cassette(content)
 
 
-def _unused_media(config: pytest.Config, opened: list[str], unused: list[Path]) -> list[Path]:
-    stored = {path.resolve() for path in settings.media_folder(config).glob("[!.]*")}
-    kept = {*settings.cassette_folder(config).rglob("*.json"), *map(Path, opened)} - {*unused} if stored else set()
+def _review_media(config: pytest.Config, opened: list[str], unused: list[Path]) -> tuple[list[Path], list[str]]:
+    """The unused media files, and a line for each missing one, which an unchanged request does not notice."""
+    needed: set[Path] = set()
     try:
-        for cassette in filter(_is_cassette, kept):
-            stored -= {path.resolve() for path in cassettes.media_files(cassette)}
+        for cassette in {*settings.cassette_folder(config).rglob("*.json"), *map(Path, opened)} - {*unused}:
+            if _is_cassette(cassette, holding=b'"media"'):
+                needed |= cassettes.media_files(cassette)
     except WiretestError:
-        return []  # A damaged cassette may need any of them once it is mended.
-    return sorted(path for path in stored if _MEDIA_NAME.fullmatch(path.name))
+        return [], []  # A damaged cassette may need any of them once it is mended.
+    needed = {path.resolve() for path in needed}
+    stored = {path.resolve() for path in settings.media_folder(config).glob("*") if _MEDIA_NAME.fullmatch(path.name)}
+    missing = [_shown(config, path) for path in sorted(needed - stored) if not path.exists()]
+    return sorted(stored - needed), [f"the media file {name} is missing; restore it, or rerecord" for name in missing]
+
+
+def _shown(config: pytest.Config, path: Path) -> str:
+    return printable(os.path.relpath(path, config.rootpath))
 
 
 def _settle(config: pytest.Config, paths: list[Path], noun: str, delete: bool, flag: str) -> Iterator[str]:
@@ -140,7 +152,7 @@ def _settle(config: pytest.Config, paths: list[Path], noun: str, delete: bool, f
     count = f"{len(paths)} unused {noun}{'s' * (len(paths) > 1)}"
     yield f"{count} deleted:" if delete else f"{count}, which {flag} deletes:"
     shown = paths if delete or config.getoption("include_snapshot_details", False) else paths[:_NAMED]
-    yield from (f"  {printable(os.path.relpath(path, config.rootpath))}" for path in shown)
+    yield from (f"  {_shown(config, path)}" for path in shown)
     if len(shown) < len(paths):
         yield "  … --snapshot-details names them all"
     for path in paths if delete else ():

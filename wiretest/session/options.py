@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from wiretest.checks.rules import check_rule_names
 from wiretest.conversation.errors import WiretestError
@@ -23,7 +23,7 @@ class Options(BaseModel):
     """JSON paths and patterns of volatile values."""
     passthrough: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
     """Hosts to leave alone: `host`, `host:port` or `*.domain`."""
-    secrets: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
+    secrets: Annotated[tuple[str, ...], _ONE_OR_MANY, Field(repr=False)] = ()
     drift: Literal["fail", "report", "accept"] = "fail"
     error_marker: str = ""
     max_age: NonNegativeInt | None = None

@@ -11,8 +11,6 @@ from wiretest.conversation.errors import WiretestError, check_body_size
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Ending, Response
 
-_ACCOUNT_OR_OUTAGE = {401, 402, 403, 408, 429}
-
 
 @dataclass
 class Errand:
@@ -57,13 +55,15 @@ class Recording:
         if old and not self.errands:
             return [diagnostic(f"no request was sent, so {kept}", help="check the key, or delete the cassette")]
         # A test of error handling has recorded its error before.
-        expected = {_trouble(entry.response) for entry in old or ()}
+        expected = {_trouble(entry.response, entry.wire) for entry in old or ()}
         unresolved: dict[tuple[str, str], Errand] = {}
         for errand in self.errands:
             request, response = errand.exchange.request, errand.exchange.response
             if more_may_come and not (response.status or errand.failure):
                 continue  # A stream that is still open is reported when capture stops.
-            if not response.status or (old and (trouble := _trouble(response)) and trouble not in expected):
+            if not response.status or (
+                old and (trouble := _trouble(response, errand.exchange.wire)) and trouble not in expected
+            ):
                 unresolved[request.url, request.digest] = errand
             else:
                 unresolved.pop((request.url, request.digest), None)
@@ -72,7 +72,9 @@ class Recording:
 
 def _describe(errand: Errand, consequence: str) -> str:
     exchange = errand.exchange
-    trouble = _trouble(exchange.response) or f"did not answer ({errand.failure or 'the test ended first'})"
+    trouble = (
+        _trouble(exchange.response, exchange.wire) or f"did not answer ({errand.failure or 'the test ended first'})"
+    )
     if exchange.wire == "text" and exchange.response.status:
         trouble = "failed"
     advice = "; to record the error itself, delete the cassette first" if exchange.response.status else ""
@@ -82,7 +84,8 @@ def _describe(errand: Errand, consequence: str) -> str:
     )
 
 
-def _trouble(response: Response) -> str:
-    if response.status in _ACCOUNT_OR_OUTAGE or response.status >= 500:
+def _trouble(response: Response, wire: str | None) -> str:
+    # Providers answer a bad key, an empty account or a retired model with 400 and 404 too.
+    if response.status >= 400 and (wire or response.status not in (400, 404)):
         return f"answered {response.status}"
     return "cut its response short" if response.ending == "cut" else ""

@@ -1,7 +1,8 @@
 """Answers each model request with the next step of a script."""
 
+import json
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from wiretest.checks.diagnostic import diagnostic, subject
@@ -28,6 +29,18 @@ class ProviderError:
 Step = Call | Sequence[Call] | str | ProviderError
 
 
+def _as_json(call: Call) -> Call:
+    """Bad arguments are better named here than from within an SDK's transport."""
+    if call.arguments is None or isinstance(call.arguments, str):
+        return call
+    if not isinstance(call.arguments, Mapping):
+        raise TypeError(f"the arguments of Call({call.name!r}) must be a mapping, not {type(call.arguments).__name__}")
+    try:
+        return Call(call.name, json.loads(json.dumps(dict(call.arguments))))
+    except TypeError as error:
+        raise TypeError(f"the arguments of Call({call.name!r}) must be JSON values: {error}") from None
+
+
 class Script:
     def __init__(self, *, any_tool: bool) -> None:
         """`any_tool` lets a step call a tool that the request did not offer."""
@@ -41,14 +54,14 @@ class Script:
             if isinstance(step, str | ProviderError):
                 self._steps.append(step)
             elif isinstance(step, Call):
-                self._steps.append([step])
+                self._steps.append([_as_json(step)])
             elif isinstance(step, list | tuple) and step and all(isinstance(call, Call) for call in step):
-                self._steps.append(list(step))
+                self._steps.append([_as_json(call) for call in step])
             else:
                 raise TypeError(f"a script step is a Call, a list of Calls, a string or a ProviderError, not {step!r}")
 
     def answer(self, exchange: Exchange) -> Response:
-        if exchange.wire is None or not WIRES[exchange.wire].is_model:
+        if exchange.wire is None:
             return self._answer_other(exchange)
         wire = WIRES[exchange.wire]
         if not self._steps:

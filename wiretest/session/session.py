@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
+from traceback import format_exc
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -27,7 +28,6 @@ from wiretest.session.recording import Errand
 from wiretest.session.script import Script, Step
 from wiretest.session.tape import Tape
 from wiretest.session.traffic import Traffic
-from wiretest.wires import WIRES
 
 if TYPE_CHECKING:
     from wiretest.session.commands import StandIn
@@ -159,6 +159,9 @@ class Session(Traffic):
                 return self._answer(request)
         except (Miss, WiretestError) as error:
             raise self._refuse(str(error)) from None
+        except Exception as error:
+            # An SDK would take this for a connection error and retry, and the test could pass.
+            raise self._refuse(f"a fault in wiretest stopped a request; please report it\n{format_exc()}") from error
 
     def check_connection(self, host: str, port: int) -> None:
         guarded = self.is_offline or self._closed
@@ -193,7 +196,7 @@ class Session(Traffic):
         for finding in self._judge_new():
             if finding.severity == "error" and finding.rule not in self.options.allow:
                 self.ledger.add(str(finding))
-        if local and exchange.wire and not WIRES[exchange.wire].is_model:
+        if local and exchange.is_report:
             return Errand(exchange, self._learn_response, self.report)
         if not self.is_offline:
             self.tape.recording.errands.append(errand := Errand(exchange, self._learn_response, self.report))

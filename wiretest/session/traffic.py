@@ -25,7 +25,6 @@ class Traffic:
         self._scrubber = Scrubber(secrets)
         self._reader = Reader(self._scrubber.text)
         self._judge = Judge()
-        self._judged = 0
         self._findings: list[Finding] = []
         self._error_marker = error_marker
         self.verdicts: list[Verdict] = []
@@ -64,6 +63,8 @@ class Traffic:
         """
         __tracebackhide__ = True
         texts = [text] if isinstance(text, str) else text or []
+        if not all(isinstance(one, str) for one in texts):
+            raise TypeError("`text` is a string or a list of strings; give media as `image`")
         files = [] if image is None else read_files(image)
         if (text is not None and not (texts and all(texts))) or (image is not None and not (files and all(files))):
             raise AssertionError(f"{tool}: nothing to check, since `text` or `image` is empty; give what it returned")
@@ -96,8 +97,7 @@ class Traffic:
         return []
 
     def _judge_new(self) -> list[Finding]:
-        new = [finding for exchange in self.exchanges[self._judged :] for finding in self._judge.judge(exchange)]
-        self._judged = len(self.exchanges)
+        new = [finding for exchange in self._reader.take_fresh() for finding in self._judge.judge(exchange)]
         self._findings += new
         return new
 

@@ -5,6 +5,7 @@ from wiretest.wires.anthropic import Anthropic
 from wiretest.wires.base import Wire
 from wiretest.wires.bedrock_converse import BedrockConverse
 from wiretest.wires.cohere import Cohere
+from wiretest.wires.conductor import Conductor
 from wiretest.wires.gemini import Gemini
 from wiretest.wires.gemini_interactions import GeminiInteractions
 from wiretest.wires.ollama import Ollama
@@ -24,6 +25,7 @@ WIRES: dict[str, Wire] = {
         Cohere(),
         Ollama(),
         TextWire(),
+        Conductor(),
     )
 }
 
