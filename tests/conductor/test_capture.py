@@ -6,8 +6,9 @@ from dataclasses import replace
 import httpx2
 import pytest
 
-from examples.conductor.executions import compose
+from examples.conductor.executions import Use, compose
 from tests.conductor.support import CLOSE, EVERY_KIND, EXHAUSTED, IMAGE, asked, save, summary
+from tests.reported.support import SHOT, run
 from tests.support.server import Server
 from wiretest import Session, load
 from wiretest.checks.snapshot import take_snapshots
@@ -75,6 +76,14 @@ def test_other_answers_are_no_evidence(path, answer):
         assert fetch(answer, path=path) == [answer]
         with pytest.raises(AssertionError, match="no execution was fetched"):
             session.assert_reported([])
+
+
+def test_a_call_that_is_seen_on_the_models_wire_too_is_reported_once():
+    session = run(SHOT)
+    [call] = session.tool_calls
+    execution = compose([Use(call.id, call.name, call.arguments)])
+    session._reader.add(Request("GET", f"http://localhost{RUN}"), json_response(execution))
+    session.assert_reported([SHOT])
 
 
 def test_a_malformed_execution_fails_the_session():

@@ -81,6 +81,17 @@ def test_ids_are_opaque_and_may_recur_in_later_turns(tmp_path_factory, ids, dyna
     assert [(call.id, call.result.text) for call in calls] == [(use.id, use.output["result"]) for use in uses]
 
 
+@pytest.mark.parametrize(
+    ("use", "reference"),
+    [(EVERY_KIND[1], "call_http_5__1"), (CLOSE, "rewritten__1")],
+    ids=["by id under another index", "by name"],
+)
+def test_a_task_under_an_unexpected_reference_is_found(tmp_path, use, reference):
+    execution = compose([use], dynamic=True)
+    execution["tasks"][3]["referenceTaskName"] = reference
+    assert load(save(tmp_path, execution)).tool_calls[0].result.raw["outputData"]
+
+
 def test_parallel_calls_that_share_an_id_go_by_index(tmp_path):
     traffic = read(tmp_path, [replace(CLOSE, output={"result": word}) for word in ("one", "two")])
     assert [call.result.text for call in traffic.tool_calls] == ["one", "two"]
