@@ -1,7 +1,8 @@
 """The verdict lines that open a snapshot, and whether a change in them is for the worse."""
 
 import re
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 _LINE = re.compile(r"(?P<call>.*): (?P<item>error flag|\w+) (?P<outcome>[\w ]+?)(?: (?P<label><[^<>]*>))?")
@@ -40,8 +41,14 @@ class VerdictChange(NamedTuple):
         return _rank(self.after) - _rank(self.before)
 
 
-def _rank(outcome: str) -> int:
-    return -1 if outcome in _LOSSES else 0 if outcome in _NOTHING else 1
+_Key = Callable[[Observation], Hashable]
+# Equal lines, then the same file wherever it went, then the same item of the same call.
+_PAIRINGS: tuple[_Key, ...] = (tuple, lambda line: (line.call, line.item, line.label), lambda line: line[:2])
+
+
+def tool_of(call: str) -> str:
+    """`screenshot` for `screenshot #2`."""
+    return re.sub(r" #\d+\Z", "", call)
 
 
 def parse_lines(lines: Iterable[object]) -> list[Observation]:
@@ -49,42 +56,57 @@ def parse_lines(lines: Iterable[object]) -> list[Observation]:
 
 
 def compare_verdicts(before: list[Observation], after: list[Observation]) -> list[VerdictChange]:
-    """Pair the lines: equal ones, then the same file wherever it went, then the same item of the same call."""
-    old, new = list(before), list(after)
-    changes = []
-    for key in (lambda line: line, lambda line: (line.call, line.item, line.label), lambda line: line[:2]):
-        waiting: dict[object, list[Observation]] = {}
-        for line in new:
-            waiting.setdefault(key(line), []).append(line)
-        unpaired = []
-        for line in old:
-            if not (same := waiting.get(key(line))):
-                unpaired.append(line)
-            elif (now := same.pop(0)) != line:
-                outcome = (
-                    "altered"
-                    if line.label != now.label and _rank(line.outcome) == _rank(now.outcome) == 1
-                    else now.outcome
-                )
-                changes.append(VerdictChange(line.call, line.item, line.outcome, outcome, line.label))
-        old, new = unpaired, [line for lines in waiting.values() for line in lines]
-    calls_before, calls_after = {line.call for line in before}, {line.call for line in after}
-    unanswered = {line.call for line in new if line.item == "result"}
-    for line in old:
-        # A call that the model no longer makes, or that has lost its whole result, is one change and not many.
-        if line.call in calls_after - unanswered:
-            changes.append(
-                VerdictChange(
-                    *line[:3], "sent" if line.item == "result" else "none" if line.is_loss else "lost", line.label
-                )
-            )
+    """A call that is no longer made gives no change, and a new one gives only its losses."""
+    gone, new, changes = before, after, []
+    for key in _PAIRINGS:
+        pairs, gone, new = _pair(gone, new, key)
+        changes += [_changed(was, now) for was, now in pairs if was != now]
+    # A result that goes or comes as a whole is one change, and not one for each thing in it.
+    answered_before, answered_now = ({line.call for line in side if line.item != "result"} for side in (before, after))
+    for line in gone:
+        if line.call in answered_now:
+            changes.append(VerdictChange(*line[:3], "sent" if line.item == "result" else "lost", line.label))
     for line in new:
-        if line.call in calls_before or line.is_loss:
-            was_unanswered = any(one.call == line.call and one.item == "result" for one in old)
-            if line.is_loss or not was_unanswered:
-                changes.append(
-                    VerdictChange(
-                        line.call, line.item, "sent" if line.item == "result" else "none", line.outcome, line.label
-                    )
-                )
-    return changes
+        if line.is_loss or line.call in answered_before:
+            was = "sent" if line.item == "result" and line.call in answered_before else "none"
+            changes.append(VerdictChange(line.call, line.item, was, line.outcome, line.label))
+    return _without_spare_copies(changes, after)
+
+
+def _rank(outcome: str) -> int:
+    return -1 if outcome in _LOSSES else 0 if outcome in _NOTHING else 1
+
+
+def _pair(
+    old: list[Observation], new: list[Observation], key: _Key
+) -> tuple[list[tuple[Observation, Observation]], list[Observation], list[Observation]]:
+    """The pairs with equal keys, then what is left of each side."""
+    waiting: dict[Hashable, deque[Observation]] = {}
+    for line in new:
+        waiting.setdefault(key(line), deque()).append(line)
+    pairs, unpaired = [], []
+    for line in old:
+        if same := waiting.get(key(line)):
+            pairs.append((line, same.popleft()))
+        else:
+            unpaired.append(line)
+    return pairs, unpaired, [line for lines in waiting.values() for line in lines]
+
+
+def _changed(was: Observation, now: Observation) -> VerdictChange:
+    is_other_file = was.label != now.label and _rank(was.outcome) == _rank(now.outcome) == 1
+    # An upload or a URL shows no bytes, so nothing says that they changed.
+    is_altered = is_other_file and "<by reference>" not in (was.label, now.label)
+    return VerdictChange(was.call, was.item, was.outcome, "altered" if is_altered else now.outcome, was.label)
+
+
+def _without_spare_copies(changes: list[VerdictChange], after: list[Observation]) -> list[VerdictChange]:
+    """Dropping a copy that went as text is a fix if the file itself arrives. Equal outcomes are no change."""
+    arriving = {(line.call, line.label): line.outcome for line in after if line.label and not line.is_loss}
+    settled = []
+    for change in changes:
+        if change.after == "lost" and change.before in _LOSSES:
+            change = change._replace(after=arriving.get((change.call, change.label), "lost"))
+        if change.before != change.after:
+            settled.append(change)
+    return settled

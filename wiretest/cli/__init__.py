@@ -20,6 +20,7 @@ _INTERRUPTED = 130
 _COMMANDS = {
     "check": ("check", "find what a provider would refuse or ignore in recordings"),
     "show": ("show", "print a recording's conversation, with each tool call and its result"),
+    "diff": ("diff", "compare snapshots and cassettes with a git revision, or two paths; losses come first"),
     "rules": ("rules", "list the rules, or explain one"),
     "import": ("import_", "convert other recorders' files to scrubbed cassettes that replay"),
     "run": ("run", "run a program in any language behind the proxy, and check its model traffic"),

@@ -4,19 +4,33 @@ import argparse
 from pathlib import Path
 
 from wiretest.cli import CLEAN
+from wiretest.cli.output import add_output_argument, write_report
 from wiretest.conversation.errors import WiretestError
 from wiretest.reports.conversation import conversation_lines
 from wiretest.session.traffic import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH", help="a wiretest cassette, or another recorder's file")
+    parser.add_argument(
+        "path", type=Path, metavar="PATH", help="a cassette, another recorder's file, or a Conductor execution"
+    )
     parser.add_argument("--full", action="store_true", help="print each text whole, and the model's reasoning")
+    parser.add_argument("--format", choices=["text", "html"], default="text", help="html is one page, with the images")
+    add_output_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.path.is_dir():
         raise WiretestError(f"{arguments.path} is a folder; name one recording, or run `wiretest check` on it")
-    for line in conversation_lines(load(arguments.path), full=arguments.full):
-        print(line)
+    traffic = load(arguments.path)
+    if arguments.format == "html":
+        from wiretest.reports.pages.conversation import render
+
+        write_report(render(traffic, arguments.path.as_posix()), arguments.output, [arguments.path])
+    elif arguments.output:
+        lines = conversation_lines(traffic, full=arguments.full)
+        write_report("".join(f"{line}\n" for line in lines), arguments.output, [arguments.path])
+    else:
+        for line in conversation_lines(traffic, full=arguments.full):
+            print(line)
     return CLEAN

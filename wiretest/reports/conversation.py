@@ -15,6 +15,7 @@ from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, Tool
 from wiretest.conversation.tool_calls import Delivery
 from wiretest.reports.findings import counted
 from wiretest.session.traffic import Traffic
+from wiretest.wires.conductor import Execution
 
 FATES = {"ignored": ", where this host ignores it", "refused": ", where this host refuses it"}
 Shown = dict[Hashable, "Shown"]
@@ -47,7 +48,7 @@ def new_parts(exchange: Exchange, shown: Shown) -> Iterator[tuple[str, Part, Ste
         for message in step.said + step.answer:
             # Agents rewrite the system prompt, which must not make all that follows it look new.
             branch = shown.setdefault("system", {}) if message.role == "system" else None
-            label = "history" if message.role == "assistant" else message.role
+            label = message.role if message.role != "assistant" else "model" if exchange.is_report else "history"
             for part in message.parts:
                 if message.role == "assistant" and isinstance(part, Reasoning | Unknown):
                     continue  # Clients may leave these out or reword them; the reply showed them.
@@ -72,6 +73,10 @@ class _ExchangeText:
         yield self._heading()
         for label, part, step in new_parts(exchange, shown):
             yield from self._part(label, part, step)
+        if isinstance(run := exchange.prompt, Execution):
+            yield from _labelled("handoff", (f"to {self._safe(agent)}" for agent in run.handoffs))
+            reason = self._quote(run.raw.get("reasonForIncompletion") or "")
+            yield from _labelled("status", [self._safe(run.status or "not given"), *reason])
         if exchange.wire and response.status >= 400:
             yield from _labelled("provider", self._quote(response.body.decode(errors="replace")))
 

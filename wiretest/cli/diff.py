@@ -1,0 +1,98 @@
+"""`wiretest diff`: what changed on the wire, with losses first."""
+
+import argparse
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from wiretest.cassettes.git import Repository
+from wiretest.checks.rules import check_rule_names
+from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
+from wiretest.cli.output import add_output_argument, write_report
+from wiretest.cli.project import Project, Projects
+from wiretest.conversation.errors import WiretestError
+from wiretest.reports.review.text import styled_lines
+from wiretest.reports.review.wording import damage_line
+from wiretest.session.review import sources
+from wiretest.session.review.changes import Review
+from wiretest.session.review.compare import Settings, review_changes
+
+# Each format's module is imported only when it is asked for.
+_RENDERERS = {"markdown": "review.markdown", "html": "pages.review", "json": "review.data"}
+_FOLDERS = {"wiretest_artifacts": "__artifacts__", "wiretest_cassettes": "cassettes"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "base",
+        nargs="?",
+        default="HEAD",
+        metavar="BASE",
+        help="a git revision to compare the working tree with (default: HEAD), or the earlier of two paths",
+    )
+    parser.add_argument("after", nargs="?", type=Path, metavar="PATH", help="the later of two files or folders")
+    parser.add_argument("--merge-base", action="store_true", help="compare with where HEAD branched from BASE")
+    parser.add_argument("--format", choices=["text", *_RENDERERS], default="text", help="default: text")
+    parser.add_argument("--full", action="store_true", help="in text, list every file and difference")
+    add_output_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.after is None:
+        project, found = _from_git(arguments.base, arguments.merge_base)
+    elif arguments.merge_base:
+        raise WiretestError("--merge-base takes a git revision, not two paths")
+    else:
+        project, found = _from_paths(Path(arguments.base), arguments.after)
+    settings = Settings(
+        *(project.words("wiretest_allow"), *map(project.lines, ("wiretest_ignore", "wiretest_secrets")))
+    )
+    check_rule_names(settings.allow)
+    review = review_changes(found, settings)
+    _report(review, arguments, [file.path for pair in found.pairs for file in pair if file])
+    unread = [damage for damage in review.damaged if damage.is_current]
+    for damage in unread:
+        complain(damage_line(damage, review))
+    return FAILED if unread else FINDINGS if review.of_trend("worse") else CLEAN
+
+
+def _from_git(revision: str, use_merge_base: bool) -> tuple[Project, sources.Sources]:
+    repository = Repository(Path.cwd())
+    commit = repository.commit(revision)
+    commit = repository.merge_base(commit) if use_merge_base else commit
+    project = Projects().current()
+    if not (project.config or (project.root / "pyproject.toml").is_file()):
+        project = project._replace(root=repository.top)
+    title = commit[:7] if commit.startswith(revision) else f"{revision} ({commit[:7]})"
+    return project, sources.from_git(repository, commit, title, project.root, _folders(project))
+
+
+def _from_paths(before: Path, after: Path) -> tuple[Project, sources.Sources]:
+    for path in (before, after):
+        if not path.exists():
+            raise WiretestError(f"{path} does not exist; give two files or two folders, or one git revision")
+    if before.is_dir() != after.is_dir():
+        raise WiretestError(f"of {before} and {after}, only one is a folder; give two files or two folders")
+    project = Projects().around(after / "any" if after.is_dir() else after)
+    find = sources.from_folders if before.is_dir() else sources.from_files
+    return project, find(before, after, _folders(project))
+
+
+def _folders(project: Project) -> list[Path]:
+    return [project.root / next(iter(project.lines(option)), default) for option, default in _FOLDERS.items()]
+
+
+def _report(review: Review, arguments: argparse.Namespace, inputs: list[Path]) -> None:
+    if arguments.format != "text":
+        renderer = import_module(f"wiretest.reports.{_RENDERERS[arguments.format]}")
+        write_report(renderer.render(review), arguments.output, inputs)
+        return
+    lines = styled_lines(review, full=arguments.full)
+    if arguments.output is None and sys.stdout.isatty():
+        from rich.console import Console
+
+        console = Console(soft_wrap=True)
+        for line, style in lines:
+            console.out(line, style=style, highlight=False)
+    else:
+        write_report("".join(f"{line}\n" for line, _ in lines), arguments.output, inputs)

@@ -1,0 +1,119 @@
+"""A conversation as the blocks that a page draws."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from wiretest.checks.media_support import fate_in_result
+from wiretest.conversation import media
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.jsontext import as_list
+from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
+from wiretest.reports.conversation import Shown, new_parts
+from wiretest.reports.pages.document import LABEL, Pictures
+from wiretest.session.review.presentable import map_strings, presentable
+from wiretest.session.review.versions import Snapshot
+from wiretest.wires import WIRES
+
+
+@dataclass
+class Block:
+    kind: str
+    """`text`, `media`, `call`, `result`, `reasoning` or `other`."""
+    text: str = ""
+    """For media, its label."""
+    name: str = ""
+    note: str = ""
+    is_bad: bool = False
+    content: "list[Block]" = field(default_factory=list)
+
+
+class Turn(NamedTuple):
+    role: str
+    blocks: list[Block]
+
+
+class Drawer:
+    def __init__(self, pictures: Pictures, exchange: Exchange | None = None) -> None:
+        """Without an exchange, parts are a snapshot's, in which labels stand for media."""
+        self._pictures = pictures
+        self._exchange = exchange
+        self._redact: Callable[[str], str] = exchange.redact if exchange else str
+
+    def safe(self, text: str) -> str:
+        return presentable(text, self._redact)
+
+    def blocks(self, part: Part, name: str = "", *, in_result: bool = False) -> list[Block]:
+        """`name` is that of the call which a result answers."""
+        match part:
+            case Text() | Data():
+                return self._text(part.text) if part.text else []
+            case Media():
+                fate = fate_in_result(self._exchange, part) if self._exchange and in_result else ""
+                is_bad = fate in ("ignored", "refused")
+                return [Block("media", self._label(part), note=f"{fate} by this host" * is_bad, is_bad=is_bad)]
+            case ToolUse():
+                return [Block("call", self._json(part.arguments), self.safe(part.name))]
+            case ToolResult():
+                content = [block for inner in part.content for block in self.blocks(inner, in_result=True)]
+                flag = "error flag set" if part.is_error else "" if part.can_flag else "no flag on this wire"
+                return [Block("result", "", self.safe(name or part.name), flag, part.is_error, content)]
+            case Reasoning():
+                return [Block("reasoning", self.safe(part.text), note="signed" * bool(part.signature))]
+            case Unknown():
+                return [Block("other", self._json(part.raw))]
+
+    def _text(self, text: str) -> list[Block]:
+        for found in media.embedded_in(text):
+            if found.data:
+                self._pictures.add(found.data)
+        shown = self.safe(text)
+        labels = dict.fromkeys(label[0] for label in LABEL.finditer(shown) if "/" in label["type"])
+        return [Block("text", shown), *(Block("media", label, note="as text", is_bad=True) for label in labels)]
+
+    def _label(self, part: Media) -> str:
+        if part.data:
+            return self._pictures.add(part.data)
+        if part.encoded is not None:
+            return part.encoded if LABEL.fullmatch(part.encoded) else f"{part.kind} that is not base64"
+        return f"{part.kind} at {self.safe((part.reference or 'no address').partition('?')[0])}"
+
+    def _json(self, value: Any) -> str:
+        shown = map_strings(value, self.safe)
+        return shown if isinstance(shown, str) else json.dumps(shown, ensure_ascii=False, default=repr)
+
+
+def exchange_turns(exchange: Exchange, shown: Shown, pictures: Pictures) -> list[Turn]:
+    """What is new in the request, then the reply."""
+    drawer = Drawer(pictures, exchange)
+    drawn = []
+    for role, part, step in new_parts(exchange, shown):
+        call = step.call_of.get(part) if isinstance(part, ToolResult) else None
+        drawn += [(role, block) for block in drawer.blocks(part, call.name if call else "")]
+    if exchange.wire and exchange.response.status >= 400:
+        drawn.append(("provider", Block("other", drawer.safe(exchange.response.body.decode(errors="replace")))))
+    return _turns(drawn)
+
+
+def snapshot_turns(snapshot: Snapshot, pictures: Pictures) -> list[Turn]:
+    return _turns(list(_snapshot_blocks(snapshot, Drawer(pictures))))
+
+
+def _snapshot_blocks(snapshot: Snapshot, drawer: Drawer) -> Iterator[tuple[str, Block]]:
+    calls = snapshot.calls
+    yield from (("model", Block("call", name=name)) for name in calls.values())
+    for item in as_list(snapshot.content.get("messages")):
+        if not snapshot.wire:
+            yield "sent", Block("other", json.dumps(item, ensure_ascii=False))
+            continue
+        message = WIRES[snapshot.wire].read_message(item, "")
+        for part in message.parts if isinstance(item, dict) else [Text("", str(item))]:
+            name = calls.get(part.id, "") if isinstance(part, ToolResult) else ""
+            yield from ((message.role, block) for block in drawer.blocks(part, name))
+
+
+def _turns(drawn: list[tuple[str, Block]]) -> list[Turn]:
+    groups = groupby(drawn, lambda one: "tool" if one[1].kind == "result" else one[0])
+    return [Turn(role, [block for _, block in group]) for role, group in groups]

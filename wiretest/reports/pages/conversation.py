@@ -1,0 +1,71 @@
+"""One recording as a page, for `wiretest show`."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from wiretest.cassettes.scrubbing import Scrubber
+from wiretest.checks.rules import Finding
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.jsontext import as_object, child_path
+from wiretest.reports.conversation import Shown
+from wiretest.reports.pages.blocks import Drawer, Turn, exchange_turns
+from wiretest.reports.pages.document import Pictures, fill
+from wiretest.reports.pages.listings import Line, is_within, list_json, pin
+from wiretest.session.review.requests import address
+from wiretest.session.traffic import Traffic
+
+
+class _Request(NamedTuple):
+    exchange: Exchange
+    address: str
+    model: str
+    turns: list[Turn]
+    lines: list[Line]
+    findings: list[Finding]
+    unplaced: list[Finding]
+
+
+def render(traffic: Traffic, name: str) -> str:
+    pictures = Pictures()
+    requests = list(_requests(traffic, pictures))
+    return fill("conversation.html", pictures, name=name, requests=requests, traffic=traffic)
+
+
+def _requests(traffic: Traffic, pictures: Pictures) -> Iterator[_Request]:
+    shown: Shown = {}
+    scrubber = Scrubber()
+    previous = None
+    findings_of: dict[int, list[Finding]] = {}
+    for finding in traffic.findings:
+        findings_of.setdefault(finding.exchange, []).append(finding)
+    for exchange in (one for one in traffic.exchanges if not one.superseded):
+        safe = cache(Drawer(pictures, exchange).safe)
+        findings, lines = findings_of.get(exchange.index, []), []
+        # Other traffic, such as a request for a token, is named and not listed.
+        if exchange.wire and exchange.is_report:
+            lines = list_json(exchange.prompt.raw, show=safe)
+        elif exchange.wire:
+            repeated = {
+                path
+                for path in _repeated_paths(exchange, previous)
+                if not any(is_within(finding.location, path) for finding in findings)
+            }
+            lines = list_json(scrubber.request(exchange.request).json, repeated=repeated, show=safe)
+            previous = exchange
+        turns = exchange_turns(exchange, shown, pictures)
+        model = safe(exchange.prompt.model)
+        yield _Request(exchange, address(exchange), model, turns, lines, findings, pin(findings, lines))
+
+
+def _repeated_paths(exchange: Exchange, previous: Exchange | None) -> Iterator[str]:
+    """Without this, a page would grow with the square of a conversation's length."""
+    if previous is None:
+        return
+    earlier, body = as_object(previous.request.json), as_object(exchange.request.json)
+    for key, value in body.items():
+        if isinstance(value, dict | list) and value and earlier.get(key) == value:
+            yield child_path("", key)
+        elif isinstance(value, list) and isinstance(before := earlier.get(key), list):
+            same = (index for index, (one, other) in enumerate(zip(before, value, strict=False)) if one == other)
+            yield from (child_path(child_path("", key), index) for index in same)

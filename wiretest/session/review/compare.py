@@ -1,0 +1,200 @@
+"""From the files that differ to a review. Each fault is said once, in the plainest way that it shows."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from wiretest.checks.differences import ABSENT, Difference, differences
+from wiretest.checks.rules import Finding
+from wiretest.checks.verdict_lines import VerdictChange, compare_verdicts, tool_of
+from wiretest.conversation.errors import WiretestError
+from wiretest.conversation.exchange import Exchange
+from wiretest.session.drift import without_region
+from wiretest.session.review import edits
+from wiretest.session.review.changes import Change, Damage, FileChange, Place, Review, Trend, group
+from wiretest.session.review.renames import find_renames
+from wiretest.session.review.requests import HEADERS, Piece, RequestPair, address, compare_requests
+from wiretest.session.review.sources import File, Sources
+from wiretest.session.review.versions import Recording, Snapshot, Version, VersionReader, is_same_json
+
+# The rules that report the same fault as a verdict on this item.
+_RULES_OF_ITEM = {
+    "name": re.compile(r"call-renamed|result-name-mismatch|tool-not-offered"),
+    "error flag": re.compile(r"error-flag-missing"),
+    "text": re.compile(r"empty-.*"),
+    "result": re.compile(r"call-without-result|call-dropped|result-without-.*|result-id-mismatch"),
+}
+_MEDIA_RULES = re.compile(r".*(?:image|media|file).*|empty-.*")
+
+
+@dataclass
+class Settings:
+    """The project's `wiretest_*` options that bear on a review."""
+
+    allow: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
+
+
+def review_changes(sources: Sources, settings: Settings) -> Review:
+    review = Review(sources.before, sources.after, sources.media)
+    review.files = _read_files(sources, VersionReader(sources.media, settings.secrets), review.damaged)
+    changes = [change for file in review.files for change in _FileComparison(file, settings).changes()]
+    review.changes = group(changes)
+    for change in review.changes:
+        for file in change.files:
+            file.trends.add(change.trend)
+    return review
+
+
+def _read_files(sources: Sources, reader: VersionReader, damaged: list[Damage]) -> list[FileChange]:
+    def read(file: File | None, *, is_current: bool, is_expected: bool = False) -> Version | None:
+        try:
+            return reader.read(file, is_expected=is_expected) if file else None
+        except WiretestError as error:
+            damaged.append(Damage(file.name if file else "", str(error), is_current))
+            return None
+
+    files = []
+    for old, new in sources.pairs:
+        before = read(old, is_current=False)
+        count = len(damaged)
+        after = read(new, is_current=True, is_expected=before is not None)
+        if len(damaged) > count:
+            continue
+        if before and new and (after is None or after.kind != before.kind):
+            damaged.append(Damage(new.name, f"is not a {before.kind}, so it cannot be compared with one", True))
+        elif (before or after) and not (old and new and is_same_json(old, new)):
+            files.append(FileChange(before, after))
+    added = [file.after for file in files if file.after and not file.before]
+    removed = [file.before for file in files if file.before and not file.after]
+    if added:
+        removed += filter(None, (reader.read_if_sound(file) for file in sources.removed_elsewhere))
+    renames = find_renames(removed, added)
+    for file in files:
+        if file.after in renames:
+            file.before, file.is_renamed = renames[file.after], True
+    moved = set(renames.values())
+    return [file for file in files if file.after or file.before not in moved]
+
+
+class _FileComparison:
+    def __init__(self, file: FileChange, settings: Settings) -> None:
+        self._file = file
+        self._settings = settings
+        self._differences: list[tuple[int | None, Difference]] = []
+        """Those that no verdict has taken as its own, each with its exchange."""
+        before, after = (version.findings if version else [] for version in (file.before, file.after))
+        self._new_findings = _beyond(after, before)
+        self._gone_findings = _beyond(before, after)
+
+    def changes(self) -> Iterator[Change]:
+        file, before, after = self._file, self._file.before, self._file.after
+        if after is None:
+            return
+        if isinstance(after, Snapshot):
+            file.pieces = [Piece("", before.content if isinstance(before, Snapshot) else ABSENT, after.content)]
+            self._find_differences(None, file.pieces)
+        else:
+            earlier = before.traffic.exchanges if isinstance(before, Recording) else []
+            file.requests = compare_requests(earlier, after.traffic.exchanges, self._settings.ignore)
+            for pair in file.requests:
+                self._find_differences(pair.after.index if pair.after else None, pair.pieces if pair.before else [])
+        for dialect, verdict in _verdicts(before, after):
+            yield self._verdict(dialect, verdict)
+        yield from (self._finding(finding, is_new=True) for finding in self._new_findings)
+        yield from (self._finding(finding, is_new=False) for finding in self._gone_findings)
+        if before:
+            yield from (change for pair in file.requests for change in self._request(pair))
+        for request, difference in self._differences:
+            place = Place(file, request, (difference,))
+            yield Change("other", difference.path or "the body", edits.likeness(difference), [place])
+
+    def _find_differences(self, request: int | None, pieces: list[Piece]) -> None:
+        for path, before, after in pieces if self._file.before else ():
+            for difference in differences(before, after, path):
+                is_verdict = request is None and difference.path.startswith("verdicts")
+                if not is_verdict and (path == HEADERS or not edits.is_noise(difference)):
+                    self._differences.append((request, difference))
+
+    def _verdict(self, dialect: str, change: VerdictChange) -> Change:
+        verdict = change._replace(call=tool_of(change.call))
+        shown = edits.showing(verdict, [difference for _, difference in self._differences])
+        request = next((request for request, difference in self._differences if difference in shown), None)
+        self._differences = [one for one in self._differences if one[1] not in shown]
+        findings = self._gone_findings if verdict.trend > 0 else self._new_findings
+        rules = _RULES_OF_ITEM.get(verdict.item, _MEDIA_RULES)
+        same = [one for one in findings if one.tool in ("", verdict.call) and rules.fullmatch(one.rule)]
+        same = same if verdict.trend else []
+        findings[:] = [one for one in findings if one not in same]
+        place = Place(self._file, request, tuple(shown), tuple(same) if verdict.trend < 0 else (), change.call)
+        # Nothing is known of what a new file's test did before.
+        outcome = f"{verdict.before} → {verdict.after}" if self._file.before else f"{verdict.after}, in a new file"
+        title = f"{verdict.call} on {dialect}: {verdict.item} {outcome}"
+        return Change(_trend(verdict.trend), title, (dialect, *verdict[:4]), [place], verdict, dialect)
+
+    def _finding(self, finding: Finding, *, is_new: bool) -> Change:
+        version = self._file.after if is_new else self._file.before
+        dialect = version.traffic.exchanges[finding.exchange].dialect if isinstance(version, Recording) else ""
+        counts = finding.severity == "error" and finding.rule not in self._settings.allow
+        kind = finding.severity if counts or finding.severity == "warning" else "allowed error"
+        outcome = f"new {kind} {finding.rule}" if is_new else f"{kind} {finding.rule} is gone"
+        title = f"{finding.tool or 'a request'} on {dialect}: {outcome}"
+        place = Place(self._file, finding.exchange if is_new else None, findings=(finding,))
+        return Change(_trend(counts * (-1 if is_new else 1)), title, title, [place], dialect=dialect)
+
+    def _request(self, pair: RequestPair) -> Iterator[Change]:
+        before, after = pair.before, pair.after
+        titles: list[tuple[Trend, str]] = []
+        if before and after:
+            old, new = (exchange.response.status for exchange in (before, after))
+            if old != new:
+                trend = _trend((old >= 400) - (new >= 400) if after.wire else 0)
+                titles.append((trend, f"{_named(after)}: answered {old} → {new}"))
+            if without_region(address(before)) != without_region(address(after)):
+                titles.append(("other", f"{address(before)} → {address(after)}"))
+        elif exchange := after or before:
+            titles.append(("other", f"{_named(exchange)} is {'new' if after else 'no longer sent'}"))
+        place = Place(self._file, after.index if after else None)
+        return (Change(trend, title, title, [place]) for trend, title in titles)
+
+
+def _verdicts(before: Version | None, after: Version) -> Iterator[tuple[str, VerdictChange]]:
+    old, new = before.observations if before else {}, after.observations
+    gone = [dialect for dialect in old if dialect not in new]
+    for dialect, lines in new.items():
+        # A test that moves to another model or host is still held to what it had.
+        earlier = old.get(dialect) or (old[gone.pop(0)] if gone else [])
+        for change in compare_verdicts(earlier, lines):
+            if change[1:3] != ("result", "none") or _is_left_unanswered(tool_of(change.call), after):
+                yield dialect, change
+
+
+def _is_left_unanswered(tool: str, version: Version) -> bool:
+    """A run may end on a call, as structured output does. In a cassette the rules tell that from a loss."""
+    if not isinstance(version, Snapshot) or tool not in version.calls.values():
+        return False
+    return all(line.item == "result" for line in version.observations[version.dialect] if tool_of(line.call) == tool)
+
+
+def _beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
+    """Those that the other state does not have. A finding can move, so its place does not count."""
+
+    def key(finding: Finding) -> Hashable:
+        return finding.rule, finding.severity, finding.tool, finding.wire
+
+    spare = Counter(map(key, others))
+    extra = []
+    for finding in findings:
+        spare[key(finding)] -= 1
+        extra += [finding] if spare[key(finding)] < 0 else []
+    return extra
+
+
+def _named(exchange: Exchange) -> str:
+    return f"a request on {exchange.dialect}" if exchange.wire else address(exchange)
+
+
+def _trend(sign: int) -> Trend:
+    return "worse" if sign < 0 else "fixed" if sign > 0 else "other"

@@ -1,0 +1,76 @@
+"""Judges one difference between two JSON values: is it noise, does it show a verdict, and is it like another?"""
+
+import json
+import re
+from collections.abc import Hashable
+from os.path import commonprefix
+from typing import Any
+
+from wiretest.checks.differences import ABSENT, Difference
+from wiretest.checks.verdict_lines import VerdictChange
+
+_NEW_EACH_TIME = re.compile(
+    # A date or a time, but not the one that ends the name of a model or of a version.
+    r"(?<![\w-])\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?(?![\w-])"
+    r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+    r"|\b[a-z]{2,10}[_-](?=[A-Za-z]*\d)[A-Za-z0-9]{16,}\b"
+    r"|(?<=//localhost:)\d+|(?<=//127\.0\.0\.1:)\d+"
+)
+_CLOCK_KEY = re.compile(r"(?:created|_at|timestamp)\Z")
+_WORDS = re.compile(r"<[^<>]*>|\w+|.", re.DOTALL)
+_HISTORY_ITEM = re.compile(r"\A(?:messages|contents|input)\[\d+\]")
+_LAST_KEY = re.compile(r"\.\w+\Z")
+_KEYS_OF_ITEM = {
+    "error flag": re.compile(r"\.(?:is_error|status|response\.\w+)\Z"),
+    "name": re.compile(r"\.(?:tool_)?name\Z|\Acalls\["),
+}
+
+
+def is_noise(difference: Difference) -> bool:
+    """Whether only an id, a date or a port is new."""
+    path, before, after = difference
+    if isinstance(before, str) and isinstance(after, str):
+        return _NEW_EACH_TIME.sub("\0", before) == _NEW_EACH_TIME.sub("\0", after)
+    return bool(_CLOCK_KEY.search(path)) and type(before) is type(after) is int
+
+
+def split_edit(before: str, after: str) -> tuple[str, str, str, str]:
+    """The common start, what went, what came, and the common end, cut between words."""
+    old, new = _WORDS.findall(before), _WORDS.findall(after)
+    start = len(commonprefix([old, new]))  # noqa: RUF071 - these are not paths.
+    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))  # noqa: RUF071
+    pieces = old[:start], old[start : len(old) - end], new[start : len(new) - end], old[len(old) - end :]
+    opening, went, came, ending = map("".join, pieces)
+    return opening, went, came, ending
+
+
+def likeness(difference: Difference) -> Hashable:
+    """Equal for one edit wherever in the history it is, and whatever text surrounds it."""
+    path, before, after = difference
+    shape = re.sub(r"\[\d+\]", "[]", _HISTORY_ITEM.sub("", path))
+    if isinstance(before, str) and isinstance(after, str):
+        opening, went, came, ending = split_edit(before, after)
+        # A tool's text sits under other keys on each wire.
+        is_in_text = _HISTORY_ITEM.match(path) and " " in opening + ending
+        return "" if is_in_text else shape, went, came
+    return shape, (_dump(before), _dump(after))
+
+
+def showing(verdict: VerdictChange, differences: list[Difference]) -> list[Difference]:
+    """The differences that say in JSON what the verdict says in words."""
+    if keys := _KEYS_OF_ITEM.get(verdict.item):
+        return [one for one in differences if keys.search(one.path)]
+    if verdict.item == "result":
+        return [one for one in differences if ABSENT in one[1:] and _HISTORY_ITEM.fullmatch(one.path)]
+    if verdict.item == "text":
+        emptied = 1 if verdict.before == "none" else 2
+        return [one for one in differences if one[emptied] in (ABSENT, "", [], None) and "content" in one.path]
+    holding = [one for one in differences if verdict.label and any(verdict.label in _dump(side) for side in one[1:])]
+    # A block that took the place of another differs from it in every key.
+    replaced = {one.path.removesuffix(".type") for one in differences if one.path.endswith(".type")}
+    blocks = replaced & {_LAST_KEY.sub("", one.path) for one in holding}
+    return [one for one in differences if one in holding or _LAST_KEY.sub("", one.path) in blocks]
+
+
+def _dump(value: Any) -> str:
+    return "" if value is ABSENT else json.dumps(value, sort_keys=True)

@@ -1,0 +1,108 @@
+"""Pairs removed files with added ones, so that renaming a test hides no loss.
+
+git's own measure will not do: most lines of any two snapshots are equal, and a loss can change half of one.
+"""
+
+import re
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from wiretest.checks.verdict_lines import tool_of
+from wiretest.conversation.jsontext import as_list, strings_in
+from wiretest.conversation.parts import Data, Text, ToolResult
+from wiretest.session.review.versions import Snapshot, Version
+
+_STRUCTURE = re.compile(r"(?:type|Type|role|format|status|detail|name)\Z")
+_BETWEEN_PHRASES = re.compile(r"(<\w+/[^<>]*>)|<[^<>]*>|\n|data:[\w/+.-]+;base64,")
+_WORD = re.compile(r"[^\W_]+")
+_ALIKE = 0.5
+_ALIKE_BY_NAME = 0.75
+
+
+class _Traits(NamedTuple):
+    family: Hashable
+    """Files of different families are never one file."""
+    base_name: str
+    name_words: frozenset[str]
+    tools: frozenset[str]
+    content: frozenset[str]
+    """What is particular to its test: tools, phrases and media."""
+    verdicts: Hashable
+
+
+# From the surest evidence to the weakest.
+_SAME: tuple[Callable[[_Traits], Hashable], ...] = (
+    lambda traits: (traits.family, traits.base_name, traits.content),
+    lambda traits: (traits.family, traits.content, traits.verdicts),
+)
+
+
+def find_renames(removed: Sequence[Version], added: Sequence[Version]) -> dict[Version, Version]:
+    """For each added file that was there under another name, that earlier file."""
+    if not (removed and added):
+        return {}
+    old, new = ({version: _traits(version) for version in side} for side in (removed, added))
+    renames: dict[Version, Version] = {}
+
+    def pair(before: Version, after: Version) -> None:
+        renames[after] = before
+        del old[before], new[after]
+
+    for key in _SAME:
+        waiting: dict[Hashable, deque[Version]] = {}
+        for version, traits in old.items():
+            waiting.setdefault(key(traits), deque()).append(version)
+        for version, traits in list(new.items()):
+            if same := waiting.get(key(traits)):
+                pair(same.popleft(), version)
+    scored = [(score, one, other) for one in old for other in new if (score := _likeness(old[one], new[other]))]
+    for _, before, after in sorted(scored, key=lambda candidate: -candidate[0]):
+        if before in old and after in new:
+            pair(before, after)
+    return renames
+
+
+def _likeness(old: _Traits, new: _Traits) -> float:
+    """Zero if they are different tests."""
+    if old.family != new.family or (old.tools.isdisjoint(new.tools) and old.tools | new.tools):
+        return 0
+    by_content, by_name = _overlap(old.content, new.content), _overlap(old.name_words, new.name_words)
+    is_moved = old.base_name == new.base_name
+    return by_content + by_name + is_moved if is_moved or by_content >= _ALIKE or by_name >= _ALIKE_BY_NAME else 0
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+def _traits(version: Version) -> _Traits:
+    lines = [line for lines in version.observations.values() for line in lines]
+    tools = frozenset(tool_of(line.call) for line in lines)
+    phrases = {phrase.strip() for text in _texts(version) for phrase in _BETWEEN_PHRASES.split(text) if phrase}
+    base_name = version.name.rpartition("/")[2]
+    if isinstance(version, Snapshot):
+        family: Hashable = version.wire
+    else:
+        family = frozenset(exchange.wire for exchange in version.traffic.exchanges if exchange.wire)
+    common = {"test", "json", *_WORD.findall(" ".join(version.observations))}
+    return _Traits(
+        family,
+        base_name,
+        frozenset(_WORD.findall(base_name)) - common,
+        tools,
+        frozenset({*tools, *phrases, *(line.label for line in lines)} - {""}),
+        tuple(lines),
+    )
+
+
+def _texts(version: Version) -> Iterator[str]:
+    if isinstance(version, Snapshot):
+        strings = strings_in(as_list(version.content.get("messages")))
+        yield from (text for path, text in strings if not _STRUCTURE.search(path))
+        return
+    for exchange in version.traffic.exchanges:
+        if not exchange.wire:
+            yield exchange.request.path
+        parts = (part for step in exchange.new_steps for message in step.answer for part in message.parts)
+        yield from (part.text for part in parts if isinstance(part, Text | Data | ToolResult))

@@ -1,0 +1,211 @@
+"""Lines up the requests of two recordings, with all that a new recording changes by itself masked.
+
+A message is compared once, however many later requests repeat it.
+"""
+
+import json
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from wiretest.capture.loopback import is_loopback
+from wiretest.cassettes.scrubbing import Scrubber
+from wiretest.checks.differences import ABSENT, align
+from wiretest.checks.volatile import OMIT, Volatile
+from wiretest.conversation import media
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.http import Request
+from wiretest.conversation.parts import Data, Media, Message, Reasoning, Text, ToolUse
+from wiretest.session.drift import Comparer, without_region
+from wiretest.session.review.presentable import presentable
+from wiretest.wires import WIRES
+from wiretest.wires.conductor import Execution
+
+HEADERS, RESPONSE = "headers", "response"
+_DISTINCTIVE_ID = 8
+
+
+class Piece(NamedTuple):
+    """Two states of one JSON value. One is `ABSENT` if the value came or went."""
+
+    path: str
+    before: Any
+    after: Any
+
+
+class RequestPair(NamedTuple):
+    before: Exchange | None
+    after: Exchange | None
+    pieces: list[Piece]
+
+
+def address(exchange: Exchange) -> str:
+    """With no port, and no query, which can hold a key."""
+    request = exchange.request
+    host = "localhost" if is_loopback(request.host) else request.host
+    return exchange.redact(f"{request.method} {host}{request.path}")
+
+
+def compare_requests(before: Sequence[Exchange], after: Sequence[Exchange], ignore: list[str]) -> list[RequestPair]:
+    # How often a run was polled is chance, and its last report holds all the others.
+    before, after = ([one for one in side if not one.superseded] for side in (before, after))
+    pairs = _pair(before, after)
+    # If the model answered otherwise, the turns that repeat its answers differ through no doing of the client's.
+    is_reworded = any(old and new and _wording(old) != _wording(new) for old, new in pairs)
+    old_side, new_side = (_Masker(side, ignore, is_reworded) for side in (before, after))
+    compared: set[tuple[Step | None, Step | None]] = set()
+    result = []
+    for old, new in pairs:
+        pieces = []
+        if old and new:
+            pieces += [Piece(HEADERS, old_side.headers(old), new_side.headers(new))]
+            pieces += [Piece("", old_side.settings(old), new_side.settings(new))]
+            pieces += [] if new.wire else [Piece(RESPONSE, old_side.response(old), new_side.response(new))]
+            for steps in zip_longest(old.steps, new.steps):
+                if steps not in compared:
+                    compared.add(steps)
+                    for turn in zip(old_side.turns(old, steps[0]), new_side.turns(new, steps[1]), strict=True):
+                        pieces += _pair_messages(*turn)
+        elif new:
+            turns = (turn for step in new.new_steps for turn in new_side.turns(new, step))
+            pieces += [Piece("", ABSENT, new_side.settings(new))]
+            pieces += [piece for turn in turns for piece in _pair_messages([], turn)]
+        result.append(RequestPair(old, new, pieces))
+    return result
+
+
+def _opening(exchange: Exchange) -> Hashable:
+    parts = (part for step in exchange.steps[:1] for message in step.answer for part in message.parts)
+    return tuple(part.text for part in parts if isinstance(part, Text))
+
+
+def _point(exchange: Exchange) -> Hashable:
+    return (exchange.wire, len(exchange.tool_results)) if exchange.wire else without_region(address(exchange))
+
+
+# Concurrent conversations can be recorded in any order, and a retry can come or go.
+_PAIRINGS: tuple[Callable[[Exchange], Hashable], ...] = (
+    lambda exchange: (exchange.request.digest, _point(exchange), exchange.response.status),
+    lambda exchange: (_opening(exchange), _point(exchange), exchange.response.status),
+    lambda exchange: (_point(exchange), exchange.response.status),
+    _point,
+    lambda exchange: exchange.wire or exchange,
+)
+
+
+def _pair(before: Sequence[Exchange], after: Sequence[Exchange]) -> list[tuple[Exchange | None, Exchange | None]]:
+    earlier: dict[Exchange, Exchange] = {}
+    free = dict.fromkeys(before)
+    for key in _PAIRINGS:
+        waiting: dict[Hashable, deque[Exchange]] = {}
+        for exchange in free:
+            waiting.setdefault(key(exchange), deque()).append(exchange)
+        for exchange in after:
+            if exchange not in earlier and (same := waiting.get(key(exchange))):
+                earlier[exchange] = same.popleft()
+                del free[earlier[exchange]]
+    return [*((earlier.get(exchange), exchange) for exchange in after), *((exchange, None) for exchange in free)]
+
+
+def _wording(exchange: Exchange) -> list[Any]:
+    return [
+        (type(part), part.arguments if isinstance(part, ToolUse) else part.text)
+        for part in exchange.reply.parts
+        if isinstance(part, Text | Data | Reasoning | ToolUse)
+    ]
+
+
+def _pair_messages(old: list[tuple[str, Any]], new: list[tuple[str, Any]]) -> Iterator[Piece]:
+    for place, before, after in align("", [value for _, value in old], [value for _, value in new]):
+        yield Piece((old if after is ABSENT else new)[int(place[1:-1])][0], before, after)
+
+
+class _Masker:
+    """Gives one recording's values in a form that is safe to show, and equal if only ids and wording differ."""
+
+    def __init__(self, exchanges: Sequence[Exchange], ignore: list[str], is_reworded: bool) -> None:
+        self._ignore = ignore
+        self._volatile = Volatile(ignore)
+        self._is_reworded = is_reworded
+        self._scrubber = Scrubber()
+        self._concealed: dict[str, str] = {}
+        replies = (part for exchange in exchanges for part in exchange.reply.parts)
+        self._models_words = {part.text for part in replies if isinstance(part, Text) and part.text and is_reworded}
+
+    def headers(self, exchange: Exchange) -> dict[str, str]:
+        headers = self._scrubber.request(exchange.request).headers
+        return {name: value.partition("; boundary=")[0] for name, value in headers.items()}
+
+    def response(self, exchange: Exchange) -> Any:
+        """Of other traffic, such as a page that a tool fetched. It is read as a request's body is."""
+        return self._opaque(
+            exchange, Request("GET", "", body=self._scrubber.response(exchange.response, exchange.request).body)
+        )
+
+    def settings(self, exchange: Exchange) -> Any:
+        """The body without its messages."""
+        request = self._scrubber.request(exchange.request)
+        if not exchange.wire:
+            return self._opaque(exchange, request)
+        if isinstance(run := exchange.prompt, Execution):
+            return {
+                "status": self._text(exchange, run.status),
+                "handoffs": [self._text(exchange, to) for to in run.handoffs],
+            }
+        history = WIRES[exchange.wire].history_key
+        paths = {message.path for message in exchange.prompt.messages if not message.path.startswith(history)}
+        volatile = Volatile([*self._ignore, history, *paths])
+        body = self._rewrite(exchange, request.json, "", {}, volatile)
+        # Some wires name the model in the URL.
+        return {**body, "model": without_region(exchange.prompt.model)} if isinstance(body, dict) else body
+
+    def turns(self, exchange: Exchange, step: Step | None) -> tuple[list[tuple[str, Any]], list[tuple[str, Any]]]:
+        """The messages of the model's turn and those of the client's, each with its path."""
+        if step is None:
+            return [], []
+        names = {call.id: f"<call {number}>" for number, call in enumerate(step.calls, 1) if call.id}
+        parts = [part for message in step.answer for part in message.parts]
+        parts += [part for result in step.results for part in result.content]
+        for part in parts:
+            if isinstance(part, Media) and part.encoded and part.data:
+                self._concealed.setdefault(part.encoded, media.label(part.data))
+
+        def masked(messages: list[Message]) -> list[tuple[str, Any]]:
+            values = ((one.path, self._rewrite(exchange, one.raw, one.path, names, self._volatile)) for one in messages)
+            return [(path, value) for path, value in values if value is not OMIT]
+
+        if not (self._is_reworded and step.said and (step.source or not step.calls)):
+            return masked(step.said), masked(step.answer)
+        calls = [self._text(exchange, call.name) for call in step.calls]
+        return [(step.said[0].path, {"<the model's turn>": calls})], masked(step.answer)
+
+    def _opaque(self, exchange: Exchange, request: Request) -> Any:
+        essence = json.dumps(Comparer(self._volatile, set).essence(request, None), default=lambda truth: truth.value)
+        return self._rewrite(exchange, json.loads(essence), "", {}, Volatile())
+
+    def _rewrite(self, exchange: Exchange, value: Any, path: str, ids: dict[str, str], volatile: Volatile) -> Any:
+        wire = WIRES.get(exchange.wire or "")
+
+        def mask(key: str, value: Any) -> Any:
+            # Outside the messages, a key such as `thinking` is a setting.
+            if wire and key in wire.opaque_keys and value and path:
+                return f"<{key}>"
+            if not isinstance(value, str):
+                return value
+            if wire and key in wire.id_keys and value:
+                return ids.get(value, "<id>")
+            if value in self._models_words:
+                return "<the model's words>"
+            text = self._text(exchange, value)
+            for call_id, number in ids.items():
+                if len(call_id) >= _DISTINCTIVE_ID:
+                    text = text.replace(call_id, number)
+            return volatile.mask(wire.mask_ids(text) if wire else text)
+
+        return volatile.rewrite(value, path, mask, wire.payload_keys if wire else frozenset())
+
+    def _text(self, exchange: Exchange, text: str) -> str:
+        if text not in self._concealed:
+            self._concealed[text] = presentable(text, exchange.redact)
+        return self._concealed[text]
