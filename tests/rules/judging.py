@@ -15,7 +15,11 @@ def judge(*examples, redact=str):
     reader, judge, findings = Reader(redact), Judge(), []
 
     def send(example, body):
-        exchange = reader.add(Request("POST", example.url, example.headers, json.dumps(body).encode()))
+        data = json.dumps(body).encode()
+        if example.fetched:
+            exchange = reader.add(Request("GET", example.url), Response(200, {}, data))
+        else:
+            exchange = reader.add(Request("POST", example.url, example.headers, data))
         assert exchange.wire, "the example is on no wire"
         findings.extend(judge.judge(exchange))
         return exchange

@@ -146,6 +146,9 @@ def gemini_chat(**call):
         ex.responses().after({"output": [{"type": "reasoning", "id": "rs_1", "summary": []}, ex.function_call()]}),
         "reasoning-dropped warning lost",
     ),
+    responses_item_by_reference=ex.responses(
+        {"type": "item_reference", "id": "rs_1"}, ex.function_call(), ex.function_output()
+    ).after({"output": [{"type": "reasoning", "id": "rs_1", "summary": []}, ex.function_call()]}),
     interactions_thought_dropped=(
         at.interactions(at.STEP_CALL, at.STEP_RESULT).after({"steps": [THOUGHT_STEP, at.STEP_CALL]}),
         "reasoning-dropped warning lost",

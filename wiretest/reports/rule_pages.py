@@ -10,6 +10,7 @@ from wiretest.checks.rules.catalogue import FAMILIES
 from wiretest.checks.rules.examples import Example
 from wiretest.checks.rules.rule import Scope
 from wiretest.conversation.media import conceal
+from wiretest.wires.text_commands import SCHEME
 
 _WIDTH = 100
 _INTRODUCTION = """\
@@ -130,7 +131,8 @@ def _place(where: Where, *, first: bool) -> str:
 def _example(example: Example) -> str:
     """The request, with a line for each field and for each item of the history."""
     lines = [f"earlier response: {_json(example.earlier_reply)}"] if example.earlier_reply else []
-    lines.append(f"POST {example.url}")
+    verb = "response to GET" if example.fetched else "EXEC" if example.url.startswith(SCHEME) else "POST"
+    lines.append(f"{verb} {example.url}")
     lines += [f"{name}: {value}" for name, value in (example.headers or {}).items()]
     *fields, (history_key, history) = example.body.items()
     lines.append("{" + "".join(f"{_json(key)}: {_json(value)}, " for key, value in fields).rstrip())

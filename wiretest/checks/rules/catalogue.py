@@ -7,6 +7,7 @@ from wiretest.checks.rules import (
     content,
     declarations,
     echo,
+    executions,
     fields,
     media_as_text,
     media_bytes,
@@ -37,6 +38,7 @@ _MODULES = {
     "Declarations": declarations,
     "Server state": server_state,
     "Prompts on the text wire": prompts,
+    "Conductor executions": executions,
 }
 FAMILIES = {
     title: [value for value in vars(module).values() if isinstance(value, Rule)] for title, module in _MODULES.items()

@@ -22,6 +22,8 @@ class Example(NamedTuple):
     earlier_reply: Json | None = None
     """The response to the request before, whose history was this one's first message alone."""
     headers: dict[str, str] | None = None
+    fetched: bool = False
+    """The body is the response to a GET, and no request's."""
 
     def after(self, reply: Json) -> "Example":
         return self._replace(earlier_reply=reply)

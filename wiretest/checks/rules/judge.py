@@ -22,7 +22,9 @@ _LONGEST_NAME = 130
 def _plan_for(target: Target) -> _Plan:
     plan: _Plan = defaultdict(list)
     for rule in RULES.values():
-        if scope := next((scope for scope in rule.scopes if scope.where.holds(target)), None):
+        # A report on a run is no request to a model, so only rules that name its wire hold for it.
+        scopes = (scope for scope in rule.scopes if scope.where.wires or WIRES[target.wire].is_model)
+        if scope := next((scope for scope in scopes if scope.where.holds(target)), None):
             for subject in rule.subjects:
                 plan[subject].append((rule.check, scope, rule))
     return plan

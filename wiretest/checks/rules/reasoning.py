@@ -12,6 +12,7 @@ from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object
 from wiretest.conversation.parts import Reasoning, ToolResult, ToolUse
+from wiretest.wires.openai_responses_items import is_reference
 
 _PLACEHOLDERS = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
 _THINKING = {"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}
@@ -92,13 +93,22 @@ def reasoning_dropped(step: Step, at: Place) -> Iterator[Fault]:
     wire, call = at.target.wire, step.calls[0]
     turns = turns_of_reply(step, at)
     if made := _reasoning_made(step, at):
-        kept = [part for turn in turns for part in _reasoning_in(turn)]
+        kept = [part for turn in turns for part in _reasoning_in(turn)] + _referred_to(made, at)
         # Gemini before version 3 signs its first part, and clients may move that signature to the call.
         if not (wire == "gemini" and call.signature) and (lost := _missing_from(kept, made, wire)):
             yield Fault(step.said[0].path, f"the model's {lost} is missing from its turn", about=call)
     elif step.source is None and _thinks(at) and not _reasoning_in(step) and _opens_turn(at):
         message = "thinking is on, but the model's turn has no reasoning"
         yield Fault(step.said[0].path, message, about=call, unsure=True, effect="rejected")
+
+
+def _referred_to(made: list[Reasoning], at: Place) -> list[Reasoning]:
+    """On Responses, an `item_reference` stands for an item that the server has stored."""
+    if at.target.wire != "openai-responses":
+        return []
+    items = (as_object(message.raw) for message in at.exchange.prompt.messages)
+    ids = [item.get("id") for item in items if is_reference(item)]
+    return [part for part in made if part.id in ids]
 
 
 def _missing_from(kept: list[Reasoning], made: list[Reasoning], wire: str) -> str:
