@@ -1,6 +1,7 @@
 """Calls as models write them."""
 
 import json
+from uuid import UUID
 
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from wiretest.conversation.parts import ToolUse
 from wiretest.wires import text_values
 from wiretest.wires.reader import Reader
 from wiretest.wires.text_calls import STYLES, read_reply_text
+from wiretest.wires.text_changes import mask_ids
 from wiretest.wires.text_commands import Output, command_request
 from wiretest.wires.text_values import objects_in
 
@@ -121,3 +123,19 @@ def test_a_style_can_be_chosen():
     with Session() as session:
         session.script(Call("clock"))
         assert start(session.cli("model", style="hermes").path, prompt=LISTED).stdout.startswith("<tool_call>")
+
+
+@pytest.mark.parametrize(
+    "call_id",
+    [
+        "call_0a1b2c3d4e5f60718293",
+        "call_abcdef",
+        "call_XqTzLmnb",
+        "toolu_01Ab-Cd_EfGhIjKlMnOp",
+        "0a1b2c3d",
+        str(UUID(int=7)),
+    ],
+)
+def test_an_invented_id_is_masked_and_a_word_is_not(call_id):
+    words = "<tool_response> tool_call_id call_center tool_description_for_the_model 20260101"
+    assert mask_ids(f"TOOL RESULT [{call_id}]: {words}") == f"TOOL RESULT [<id>]: {words}"

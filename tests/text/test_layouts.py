@@ -1,13 +1,13 @@
 """Calls and results are found in any layout of a prompt, and missed when they are not there."""
 
-import base64
 import json
 
 import pytest
 
+from tests.rules.judging import encoded
 from tests.support.pictures import PNG
 from tests.text.bridges import FORMAT, LAYOUTS, LISTED, Done, Layout, ask, run
-from wiretest import Call, Session
+from wiretest import Call, ProviderError, Session
 
 PARIS, ROME, CLOCK = Call("get_weather", {"city": "Paris"}), Call("get_weather", {"city": "Rome"}), Call("clock")
 every_layout = pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
@@ -59,6 +59,7 @@ def test_the_same_call_with_the_same_result_is_a_new_turn(layout):
         "<html>\n<p>Warm</p>\n</html>",
         "```sh\nls\n```",
         "[]",
+        "200 OK\r\nWarm",
     ],
 )
 def test_a_result_that_looks_like_a_label_stays_whole(layout, result):
@@ -81,7 +82,7 @@ def test_a_missing_call_fails_though_its_name_is_in_the_prompt(layout, call):
     assert "call-not-in-prompt" in errors(layout, [call], ["sunny in Paris"], "call")
 
 
-@pytest.mark.parametrize("name", LAYOUTS.keys() - {"with a clock"})
+@pytest.mark.parametrize("name", sorted(LAYOUTS.keys() - {"with a clock"}))
 def test_a_missing_turn_fails(name):
     assert errors(LAYOUTS[name], [PARIS], ["sunny"], "both") == {"call-not-in-prompt"}
 
@@ -94,7 +95,7 @@ def test_a_loss_among_parallel_calls_fails(layout):
 
 @every_layout
 def test_an_image_in_a_result_is_text(layout):
-    assert errors(layout, [PARIS], [f"data:image/png;base64,{base64.b64encode(PNG).decode()}"], "") == {"image-as-text"}
+    assert errors(layout, [PARIS], [f"data:image/png;base64,{encoded(PNG)}"], "") == {"image-as-text"}
 
 
 def test_a_call_and_its_result_on_one_line():
@@ -200,3 +201,37 @@ def test_examples_in_the_instructions_are_no_history():
         session.script("Done.")
         ask(session, f"{example}\n{LISTED}\n\nUSER: Hello.")
     assert session.tool_calls == []
+
+
+def test_a_retry_after_an_error_repeats_the_history():
+    history = NAMED.prompt([[Done("", "get_weather", PARIS.arguments, "sunny")]])
+    with Session() as session:
+        session.script(PARIS, ProviderError(529), "Done.")
+        for prompt in (NAMED.prompt([]), history, history):
+            ask(session, prompt)
+    assert seen(session) == [("get_weather", PARIS.arguments, "sunny")]
+    assert [len(exchange.tool_results) for exchange in session.exchanges] == [0, 1, 1]
+
+
+@pytest.mark.parametrize("argv", [["-p", "--input-format", "stream-json"], ["-p"]])
+def test_an_image_block_is_an_image_only_in_json_input(argv):
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": encoded(PNG)}}
+    with Session(allow=["image-as-text"]) as session:
+        session.script(CLOCK, "Done.")
+        for turns, media in (([], []), ([[Done("", "clock", {}, "noon")]], [image])):
+            content = [{"type": "text", "text": NAMED.prompt(turns)}, *media]
+            ask(session, json.dumps({"type": "user", "message": {"role": "user", "content": content}}) + "\n", argv)
+    if "stream-json" in argv:
+        session.assert_survived("clock", text="noon", image=PNG)
+    else:
+        with pytest.raises(AssertionError, match="reached the model as text"):
+            session.assert_survived("clock", image=PNG)
+
+
+@every_layout
+def test_a_text_mode_pipe_on_windows_changes_nothing(layout):
+    with Session() as session:
+        session.script(PARIS, "Done.")
+        for turns in ([], [[Done("", "get_weather", PARIS.arguments, "sunny\nand warm")]]):
+            ask(session, layout.prompt(turns).replace("\n", "\r\n"))
+    session.assert_survived("get_weather", text="sunny\nand warm")

@@ -84,6 +84,6 @@ def test_a_reply_that_calls_with_no_schema_in_the_prompt_fails():
         play("Be brief.", '{"tool_calls": [{"name": "clock"}]}')
 
 
-@pytest.mark.parametrize("name", LAYOUTS.keys() - {"one json document"})
+@pytest.mark.parametrize("name", sorted(LAYOUTS.keys() - {"one json document"}))
 def test_nothing_else_in_a_prompt_reads_as_a_tool(name):
     assert {tool.name for tool in read_tools(LAYOUTS[name].prompt([]), "stdin")} == {"get_weather", "clock"}

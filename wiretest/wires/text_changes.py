@@ -5,8 +5,10 @@ from collections import Counter
 from typing import NamedTuple
 
 _ID = re.compile(
-    r"\b(?:(?:call|toolu|tooluse|tool|tc|fc|id)[_-](?:[A-Za-z0-9]{16,64}\b|(?=[A-Za-z]{0,15}\d)[A-Za-z0-9]{6,15}\b"
-    r"|[0-9a-f]{6,15}\b)(?:-[0-9a-f]{1,12}\b){0,4}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|[0-9a-f]{32}\b)"
+    # After its prefix an id has a digit, a capital or nothing but hex digits, which `tool_response` has not.
+    r"\b(?:call|toolu|tooluse|tool|tc|fc|id)[_-](?=[a-z_-]{0,40}+[A-Z0-9]|[a-f]++\b|[a-z]{16})"
+    r"(?:[A-Za-z0-9_-]{16,80}+|[A-Za-z0-9]{6,15}+\b)"
+    r"|\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})\b"
     # A bare run of hex digits is an id only where it is labelled as one.
     r"""|(?:(?<=[iI][dD][=:])|(?<=[iI][dD]: )|(?<=id=")|(?<=id":")|(?<=id": ")|(?<=id': ')|(?<=RESULT \[))"""
     r"[0-9a-f]{8,31}\b"

@@ -34,10 +34,19 @@ def read_input(command: Command, body: dict[str, Any]) -> Input:
             sources.append((path, as_text(content)))
     sources += [(f"argv[{one.position}]", one.value) for one in command.prompt_arguments]
     sources = [source for source in [*sources, ("stdin", as_text(body.get("stdin")))] if source[1].strip()]
-    text = "\n\n".join(text.removeprefix("\ufeff") for _, text in sources).replace("\r\n", "\n")
+    text = "\n\n".join(_as_written(text) for _, text in sources)
     text = _CHAT_ML.sub(lambda token: f"\n\n{token[1]}:" if token[1] else "", text)
     text = _unfold(text, found if command.has_json_input else None)
     return Input(text, sources[-1][0] if sources else "stdin", found)
+
+
+def _as_written(text: str) -> str:
+    """Undo what an editor or a text-mode pipe did to every line. A result's own line ends stay."""
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
+    elif text.count("\r\n") == text.count("\n"):
+        text = text.replace("\r\n", "\n")
+    return text.removeprefix("\ufeff")
 
 
 def _unfold(text: str, found: list[Media] | None) -> str:

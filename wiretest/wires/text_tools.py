@@ -54,7 +54,7 @@ def read_tools(text: str, path: str) -> list[Tool]:
     for found in objects:
         for fields in nested_objects(found.value):
             schemas.update(_defined_by(fields))
-    prose = _without_insides(text, objects)
+    prose = _without_insides(text, objects).replace("\xa0", " ").replace("\r\n", "\n")
     speaks_of_tools = bool(_ABOUT_TOOLS.search(prose))
     for name, schema in _entries(prose):
         if (schema or speaks_of_tools) and schemas.get(name) is None:
