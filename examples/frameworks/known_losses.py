@@ -26,7 +26,7 @@ COHERE_GETS_PDF = known(
     "document lost",
     "foreign-block",
     wire="cohere",
-    reason="LiteLLM passes OpenAI's `file` block on to Cohere, which has no such block.",
+    reason="LiteLLM passes OpenAI's file block on to Cohere, which has no such block.",
 )
 
 LANGCHAIN = [
@@ -34,7 +34,7 @@ LANGCHAIN = [
         "image-in-error-result",
         wire="anthropic",
         scenario="failure-with-image",
-        reason="The image stays inside a result that has `is_error`, where Anthropic takes only text.",
+        reason="The image stays inside a result that has is_error, where Anthropic takes only text.",
     ),
     *files_lost(
         "media-in-result",
@@ -45,14 +45,14 @@ LANGCHAIN = [
         "error flag lost",
         wire=("gemini", "gemini-2"),
         kind=CONVENTION,
-        reason="The ToolMessage has the status `error`, but its text goes under `output` and not Gemini's `error` key.",
+        reason="The ToolMessage has the status 'error', but its text goes under 'output', not Gemini's 'error' key.",
     ),
     known(
         "invalid-document-name",
         wire="bedrock-converse",
         scenario="pdf",
         reason="The file name becomes the document's name with its dot, which Bedrock refuses. "
-        "A `name` with no extension avoids it.",
+        "A name with no extension avoids it.",
     ),
     *(
         known(*losses, wire="cohere", reason="Content blocks are written into the result as JSON, base64 and all.")
@@ -84,13 +84,13 @@ LITELLM = [
     known(
         "error flag lost",
         wire=("anthropic", "bedrock-converse"),
-        reason="LiteLLM's tool message has `is_error`, but it does not reach the wire's own flag.",
+        reason="LiteLLM's tool message has is_error, but it does not reach the wire's own flag.",
     ),
     known(
         "error flag lost",
         wire=("gemini", "gemini-2"),
         kind=CONVENTION,
-        reason="The text of a message with `is_error` goes under `content` and not Gemini's `error` key.",
+        reason="The text of a message with is_error goes under 'content', not Gemini's 'error' key.",
     ),
     COHERE_GETS_PDF,
     OLLAMA_REFUSES_PDF,
@@ -126,7 +126,7 @@ GOOGLE_ADK = [
     known(
         "error flag lost",
         wire=("anthropic", "bedrock-converse"),
-        reason="A result with an `error` key is sent as a success. On Anthropic, MCP's `isError` does set the flag.",
+        reason="A result with an 'error' key is sent as a success. On Anthropic, MCP's isError does set the flag.",
     ),
     known(
         "document as text",

@@ -31,7 +31,7 @@ def convert(output):
 def test_google_adk(wiretest_scenario, model):
     scenario = wiretest_scenario
     if not scenario.vision:
-        pytest.skip("ADK leaves it to the application to keep images from a text-only model.")
+        pytest.skip("ADK has no general setting that keeps images from a text-only model.")
     runner = InMemoryRunner(Agent(name="shop", model=MODELS[model](), tools=scenario.functions(convert)))
     config = RunConfig(streaming_mode=StreamingMode.SSE if scenario.stream else StreamingMode.NONE)
     asyncio.run(runner.run_debug([turn.prompt for turn in scenario.turns], run_config=config, quiet=True))

@@ -32,7 +32,7 @@ def convert(output):
 def test_langchain(wiretest_scenario, model):
     scenario, messages = wiretest_scenario, []
     if not scenario.vision:
-        pytest.skip("LangChain leaves it to the application to keep images from a text-only model.")
+        pytest.skip("LangChain has no general setting that keeps images from a text-only model.")
     tools = [StructuredTool.from_function(tool, handle_tool_error=True) for tool in scenario.functions(convert)]
     agent = create_agent(init_chat_model(**MODELS[model]), tools)
     modes = ["values", "messages"] if scenario.stream else ["values"]

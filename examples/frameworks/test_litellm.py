@@ -27,7 +27,7 @@ def answer(call, scenario):
 def test_litellm(wiretest_scenario, model):
     scenario, messages = wiretest_scenario, []
     if not scenario.vision:
-        pytest.skip("LiteLLM leaves it to the application to keep images from a text-only model.")
+        pytest.skip("LiteLLM has no general setting that keeps images from a text-only model.")
     functions = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in scenario.tools]
     tools = [{"type": "function", "function": function} for function in functions]
     for turn in scenario.turns:

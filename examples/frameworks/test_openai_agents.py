@@ -34,5 +34,5 @@ async def converse(scenario, model):
 @pytest.mark.parametrize("model", MODELS)
 def test_openai_agents(wiretest_scenario, model):
     if not wiretest_scenario.vision:
-        pytest.skip("OpenAI Agents leaves it to the application to keep images from a text-only model.")
+        pytest.skip("OpenAI Agents has no general setting that keeps images from a text-only model.")
     asyncio.run(converse(wiretest_scenario, model))

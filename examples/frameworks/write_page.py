@@ -25,7 +25,7 @@ A script answered every request, so no provider saw them. Where the page says th
 something, that comes from wiretest's [rules](rules.md), which give their evidence. The kinds and reasons of the losses
 are model-labelled.
 
-Each scenario runs plain and streamed, and has one row where the two agree. `gemini` is Gemini 3, and `gemini-2` is
+Each scenario runs plain and streamed, and a cell says where the two differ. `gemini` is Gemini 3, and `gemini-2` is
 Gemini 2.5. [The matrix](frameworks.md#the-matrix) explains the words in the cells; losses are in capitals.
 
 | kind of loss | meaning |

@@ -59,7 +59,7 @@ def test_each_fault_fails_just_the_scenarios_that_show_it(project, fault, losses
 def test_an_adapter_that_forgets_the_second_turn_is_told_so(project):
     result = run(project, "-k", "two-rounds-plain", fault="one-turn")
     result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["*once for each of `scenario.turns`*", "*two-rounds (plain) *", "*FAILED"])
+    result.stdout.fnmatch_lines(["*once for each of `scenario.turns`*", "*two-rounds *plain: intact", "*plain: FAILED"])
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,17 @@ def test_known_losses_are_strict(project, marker, fault, outcome, says):
     result = run(project, "-k", "failure-with-image-plain", marker=marker, fault=fault)
     result.assert_outcomes(**{outcome: 1})
     result.stdout.fnmatch_lines([says])
+
+
+def test_a_loss_in_one_form_is_shown_as_such(project):
+    project.write("""
+        from tests.scenarios import adapter
+
+        def test_agent(wiretest_scenario):
+            adapter.run(wiretest_scenario, "drop-flag" if wiretest_scenario.stream else "")
+    """)
+    result = project.run("-k", "failure-with-image", "--tb=no")
+    result.stdout.fnmatch_lines(["*plain: moved, flag set", "*streamed: moved", "*streamed: ERROR FLAG LOST"])
 
 
 def test_runxfail_shows_a_known_loss(project):

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import types
 from mcp.server.mcpserver import Image as ServerImage
+from PIL import Image
 from pydantic import BaseModel, Field
 
 from tests.support.pictures import PNG, picture
@@ -151,6 +152,11 @@ def test_cycles_and_depth():
     for _ in range(5000):
         loop = [loop]
     assert "nested too deeply" in read_return(loop).unread
+
+
+def test_a_value_that_cannot_be_read():
+    (image := Image.open(io.BytesIO(PNG))).close()
+    assert "raised ValueError" in read_return(image).unread
 
 
 KEYS = "type kind content isError text data url source resource annotations audience task status error goto update"

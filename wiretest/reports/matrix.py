@@ -107,18 +107,20 @@ def _by_test(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
 
 
 def _rows(cells: list[Cell]) -> list[_Row]:
-    """Plain and streamed runs share a row where they agree."""
     columns = sorted({cell["column"] for cell in cells})
     rows: list[_Row] = [[["scenario"], *([column] for column in columns)]]
     for scenario, own in groupby(cells, itemgetter("scenario")):
         forms: dict[str, dict[str, list[str]]] = defaultdict(dict)
         for cell in own:
-            forms["streamed" if cell["stream"] else "plain"][cell["column"]] = _summary(cell)
-        agree = forms.get("plain") == forms.get("streamed")
-        for form in ["plain"] if agree else sorted(forms):
-            title = scenario if agree else f"{scenario} ({form})"
-            rows.append([[title], *(forms[form].get(column, [""]) for column in columns)])
+            forms[cell["column"]]["streamed" if cell["stream"] else "plain"] = _summary(cell)
+        rows.append([[scenario], *(_merged(forms[column]) for column in columns)])
     return rows
+
+
+def _merged(forms: dict[str, list[str]]) -> list[str]:
+    """What holds for only the plain or only the streamed run says so."""
+    shared = [line for line in forms.get("plain", ()) if line in forms.get("streamed", ())]
+    return shared + [f"{form}: {line}" for form, lines in forms.items() for line in lines if line not in shared] or [""]
 
 
 def _summary(cell: Cell) -> list[str]:
@@ -130,8 +132,9 @@ def _summary(cell: Cell) -> list[str]:
         name = f"!{loss['loss']}" if loss["loss"] in RULES else _in_capitals(loss["loss"])
         lines.append(f"{name} (known)" if loss["known"] else name)
     lines += [f"FIXED: {loss}" for loss in cell["fixed"]]
-    if cell["status"] != "passed" and not cell["fixed"] and all(loss["known"] for loss in cell["losses"]):
-        lines += [] if cell["status"] == "xfailed" and cell["losses"] else [cell["status"].upper()]
+    explained = cell["fixed"] or any(not loss["known"] or cell["status"] == "xfailed" for loss in cell["losses"])
+    if cell["status"] != "passed" and not explained:
+        lines.append(cell["status"].upper())
     lines = [*(lines or ["ok"]), *(f"?{rule}" for rule in cell["warnings"])]
     if cell["stream"] and cell["verdicts"] and cell["wire"] and not cell["streamed"]:
         lines.append("did not stream")

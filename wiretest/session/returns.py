@@ -100,6 +100,8 @@ def read_return(value: Any) -> Returned:
         reader.read(value, speaks_for_call=True)
     except (RecursionError, LimitError):
         return Returned(error=None, unread="a value that is nested too deeply")
+    except Exception as error:  # The user's own objects can raise anything, and a spy must not break the tool.
+        return Returned(error=None, unread=f"a value that raised {type(error).__name__} when it was read")
     reader.found.texts = list(dict.fromkeys(reader.found.texts))
     return reader.found
 

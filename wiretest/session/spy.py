@@ -111,7 +111,8 @@ class Spies:
             if not (name in defaults and isinstance(value, str | int | float | None) and value == defaults[name])
         }
         ids = [passed.get(key) for key in _CALL_IDS]
-        ids += [getattr(value, key, None) for value in passed.values() for key in _CALL_IDS]
+        with suppress(Exception):  # A proxy for a context that is not there can raise anything.
+            ids += [getattr(value, key, None) for value in passed.values() for key in _CALL_IDS]
         call_ids = {value for value in ids if isinstance(value, str) and value}
         return Run(tool, given, defaults, call_ids, len(self._exchanges), threading.get_ident(), _inside_a_spy.get())
 
