@@ -62,7 +62,9 @@ def test_a_kill_during_a_save_leaves_the_old_cassette_and_no_secret(tmp_path, fi
         tmp_path,
         f"""
         written = iter(range({files_written}))
-        os.fsync = lambda file: next(written, None) is None and os.kill(os.getpid(), signal.SIGKILL)
+        sys.addaudithook(
+            lambda event, _: event == "os.rename" and next(written, -1) < 0 and os.kill(os.getpid(), signal.SIGKILL)
+        )
         record(folder, *screenshot_turns(2), (ask("Key k3y-0123456789", {{"x-api-key": "k3y-0123456789"}}), OK))
         """,
     )

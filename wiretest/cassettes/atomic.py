@@ -7,12 +7,16 @@ from pathlib import Path
 def write_atomically(path: Path, data: bytes) -> None:
     # A name of its own, as other processes may be writing the same file.
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with draft.open("xb") as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            # Waiting for the disk is slow, and only an old file could be lost in a power cut.
+            if path.exists():
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise

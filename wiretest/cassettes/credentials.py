@@ -54,6 +54,7 @@ _PARAMETER = re.compile(r"(?<![^?&#])([^=&?#]++)=([^&#]*+)")
 _SIGNED_WITH = re.compile(r"Credential=([^/,\s]+)|Signature=([^,\s]+)")
 
 
+@lru_cache(maxsize=256)
 def is_credential(value: str, shortest: int = SHORTEST) -> bool:
     """False for `test`, `ollama`, `not-needed`, a path and the like."""
     return len(value) >= shortest and not _PLACEHOLDER.fullmatch(value) and not _ORDINARY.fullmatch(value)

@@ -52,7 +52,7 @@ def media_files(path: Path) -> set[Path]:
     names: set[str] = set()
     for stored in cassette.document.exchanges:
         names.update(_media_names(stored.request.body), _media_names(stored.response.body))
-    return {cassette.media_folder / name for name in names}
+    return {cassette.media.folder / name for name in names}
 
 
 def check_file_size(size: int, path: Path) -> None:
@@ -76,34 +76,41 @@ def _read(path: Path) -> bytes:
         raise WiretestError(f"{path} cannot be read: {error.strerror}") from None
 
 
-class _Cassette:
-    def __init__(self, data: bytes, path: Path, find_media: FindMedia | None = None) -> None:
-        self.path = path
-        self._absolute = path.absolute()  # Media is read later, when the test may be in another directory.
-        data = data.removeprefix(codecs.BOM_UTF8)
-        self.document = _validate(_parse(data, path), path)
-        self.sealed = seal.is_intact(data) and len(self.document.digests) == len(self.document.exchanges)
-        self.values = ValueReader(self.document.values)
-        self.bodies = BodyReader(
-            self.values,
-            lambda name: (find_media and find_media(name)) or media_store.load(self.media_folder, name, path),
-        )
-        self.history = HistoryReader([stored.request.body for stored in self.document.exchanges])
-        self.strings = LongStrings()
-        self._held = 0
+class _MediaFiles:
+    def __init__(self, cassette: Path, folder: str, find_media: FindMedia | None) -> None:
+        self._cassette = cassette
+        self._absolute = cassette.absolute()  # Media is read later, when the test may be in another directory.
+        self._named = folder
+        self._find_media = find_media
+
+    def load(self, name: str) -> bytes:
+        return (self._find_media and self._find_media(name)) or media_store.load(self.folder, name, self._cassette)
 
     @cached_property
-    def media_folder(self) -> Path:
-        folder = self.document.media_folder
+    def folder(self) -> Path:
         # On Windows, merely looking at a path such as //host/share contacts that host.
-        if PureWindowsPath(folder).anchor or "\0" in folder:
-            raise _damaged(self.path, "`media_folder` is not a relative path")
-        named = Path(os.path.normpath(self._absolute.parent / folder))
+        if PureWindowsPath(self._named).anchor or "\0" in self._named:
+            raise _damaged(self._cassette, "`media_folder` is not a relative path")
+        named = Path(os.path.normpath(self._absolute.parent / self._named))
         if named.is_dir():
             return named
         # The cassette may have been moved, along with its test, to another depth.
         above = (parent / media_store.DEFAULT_FOLDER for parent in self._absolute.resolve().parents)
         return next(filter(Path.is_dir, above), named)
+
+
+class _Cassette:
+    def __init__(self, data: bytes, path: Path, find_media: FindMedia | None = None) -> None:
+        self.path = path
+        data = data.removeprefix(codecs.BOM_UTF8)
+        self.document = _validate(_parse(data, path), path)
+        self.sealed = seal.is_intact(data) and len(self.document.digests) == len(self.document.exchanges)
+        self.values = ValueReader(self.document.values)
+        self.media = _MediaFiles(path, self.document.media_folder, find_media)
+        self.bodies = BodyReader(self.values, self.media.load)
+        self.history = HistoryReader([stored.request.body for stored in self.document.exchanges])
+        self.strings = LongStrings()
+        self._held = 0
 
     def entries(self) -> list[Entry]:
         try:

@@ -15,6 +15,8 @@ _URL_SAFE = ":url"
 
 class _Kind(NamedTuple):
     name: str
+    hint: str
+    """Part of every match. Most text lacks it, and this is told many times faster."""
     pattern: re.Pattern[str]
     """Two groups: what leads up to the value, and the value. It starts with a literal, which is quick to find."""
     lasting: bool
@@ -24,21 +26,22 @@ class _Kind(NamedTuple):
 _STRING = r'": ?")([\w+/=:.-]{3,}+)(?=")'
 _TIME = r'": ?"?)(\d[\dTZ:.+-]*+)'
 _IN_BODIES = [
-    _Kind("id", re.compile(rf'(d(?<=["_a-z][iI]d){_STRING}', re.ASCII), True),
-    _Kind("thought", re.compile(rf"(thoughtSignature{_STRING}", re.ASCII), True),
-    _Kind("opaque", re.compile(rf"(gnature{_STRING}", re.ASCII), True),
-    _Kind("opaque", re.compile(rf"(ypted_content{_STRING}", re.ASCII), True),
-    _Kind("opaque", re.compile(rf"(fingerprint{_STRING}", re.ASCII), False),
-    _Kind("created", re.compile(rf'("create(?:d|d_at|Time){_TIME}'), False),
-    _Kind("finished", re.compile(rf"(pleted_at{_TIME}"), False),
-    _Kind("finished", re.compile(rf"(updated{_TIME}"), False),
-    _Kind("duration", re.compile(rf"(_duration{_TIME}"), False),
-    _Kind("duration", re.compile(rf"(latencyMs{_TIME}"), False),
+    _Kind("id", 'd"', re.compile(rf'(d(?<=["_a-z][iI]d){_STRING}', re.ASCII), True),
+    _Kind("thought", "thoughtSignature", re.compile(rf"(thoughtSignature{_STRING}", re.ASCII), True),
+    _Kind("opaque", "gnature", re.compile(rf"(gnature{_STRING}", re.ASCII), True),
+    _Kind("opaque", "ypted_content", re.compile(rf"(ypted_content{_STRING}", re.ASCII), True),
+    _Kind("opaque", "fingerprint", re.compile(rf"(fingerprint{_STRING}", re.ASCII), False),
+    _Kind("created", '"create', re.compile(rf'("create(?:d|d_at|Time){_TIME}'), False),
+    _Kind("finished", "pleted_at", re.compile(rf"(pleted_at{_TIME}"), False),
+    _Kind("finished", "updated", re.compile(rf"(updated{_TIME}"), False),
+    _Kind("duration", "_duration", re.compile(rf"(_duration{_TIME}"), False),
+    _Kind("duration", "latencyMs", re.compile(rf"(latencyMs{_TIME}"), False),
 ]
 _ANYWHERE = [
-    _Kind("port", re.compile(r"(//(?:127\.0\.0\.1|localhost|\[::1\]):)(\d+)"), True),
-    _Kind("boundary", re.compile(r"(boundary=)([\w-]{9,})"), True),
+    _Kind("port", "//", re.compile(r"(//(?:127\.0\.0\.1|localhost|\[::1\]):)(\d+)"), True),
+    _Kind("boundary", "boundary=", re.compile(r"(boundary=)([\w-]{9,})"), True),
 ]
+_IN_JSON = _IN_BODIES + _ANYWHERE
 
 
 class ValueWriter:
@@ -66,14 +69,13 @@ class ValueWriter:
         if event_opening:
             text = text.replace(event_opening, self._new_mark("event", event_opening))
         if '"' in text:
-            return self._replace(text, _IN_BODIES + _ANYWHERE)
+            return self._replace(text, _IN_JSON)
         # The inside of one long string, such as a signature or an image.
         return self._marks.get(text) or self._replace(text, _ANYWHERE if "." in text or " " in text else [])
 
     def _replace(self, text: str, kinds: list[_Kind]) -> str:
         for kind in kinds:
-            parts = kind.pattern.split(text)
-            if len(parts) > 1:
+            if kind.hint in text and len(parts := kind.pattern.split(text)) > 1:
                 mark = self.mark if kind.lasting else self._new_mark
                 marks = {value: mark(kind.name, value) for value in dict.fromkeys(parts[2::3])}
                 parts[2::3] = map(marks.__getitem__, parts[2::3])

@@ -21,12 +21,12 @@ from wiretest.conversation.errors import WiretestError, check_body_size
 
 def write_cassette(path: Path, entries: Iterable[Entry], media_folder: Path | None = None) -> None:
     """Media is saved first, so a cassette never names a file that is not there."""
-    media_folder = media_folder or path.parent / media_store.DEFAULT_FOLDER
+    named_folder = _relative(media_folder, path.parent) if media_folder else media_store.DEFAULT_FOLDER
     writer = _Writer()
     exchanges = [writer.exchange(entry) for entry in entries]
     document = {
         "wiretest": VERSION,
-        "media_folder": _relative(media_folder, path.parent),
+        "media_folder": named_folder,
         "exchanges": exchanges,
         "values": writer.values.table,
         "digests": writer.digests,
@@ -35,7 +35,7 @@ def write_cassette(path: Path, entries: Iterable[Entry], media_folder: Path | No
     check_file_size(len(text), path)
     try:
         for name, data in writer.bodies.files.items():
-            media_store.save(media_folder, name, data)
+            media_store.save(media_folder or path.parent / named_folder, name, data)
         write_atomically(path, sealed(text.removesuffix(b"\n}") + b",\n"))
     except OSError as error:
         raise WiretestError(

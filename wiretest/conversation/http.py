@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 import xxhash
 
 from wiretest.conversation import jsontext
-from wiretest.conversation.long_strings import LongStrings
+from wiretest.conversation.long_strings import LONG, LongStrings
 
 Ending = Literal["complete", "closed", "cut"]
 """How a response ended: in full, closed early by the client, or cut by the server."""
@@ -47,6 +47,8 @@ class Request:
 
     @property
     def body(self) -> bytes:
+        if len(self.pieces) == 1 and isinstance(whole := self.pieces[0], bytes):
+            return whole
         return b"".join([piece.encode() if isinstance(piece, str) else piece for piece in self.pieces])
 
     @cached_property
@@ -60,7 +62,7 @@ class Request:
 
     def share(self, strings: LongStrings) -> None:
         """Hold and parse each image once, however many requests resend it."""
-        if len(self.pieces) == 1 and len(pieces := strings.split(self.body)) > 1:
+        if self.size > LONG and len(self.pieces) == 1 and len(pieces := strings.split(self.body)) > 1:
             _ = self.digest  # Cheap only while the body is in one piece.
             self.pieces = pieces
 

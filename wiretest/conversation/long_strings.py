@@ -6,7 +6,7 @@ import xxhash
 
 from wiretest.conversation import jsontext
 
-_LONG = 2048
+LONG = 2048
 _PLACEHOLDER = "\0wiretest"
 _QUOTED_PLACEHOLDER = rb"\u0000wiretest"
 
@@ -21,9 +21,9 @@ class LongStrings:
         taken = end = 0
         view = memoryview(body)
         # A long string must cover one of these probes, so the text between them is never scanned.
-        while (probe := end + _LONG) < len(body) and (end := body.find(b'"', probe)) > 0:
+        while (probe := end + LONG) < len(body) and (end := body.find(b'"', probe)) > 0:
             start = body.rfind(b'"', taken, probe) + 1
-            if start > 1 and end - start >= _LONG and _opens_string(body, start):
+            if start > 1 and end - start >= LONG and _opens_string(body, start):
                 text = self._shared(view[start:end])
                 if text is not None:
                     pieces += [body[taken:start], text]
