@@ -73,6 +73,11 @@ BOTH = (("a", "shot"), ("b", "other"))
         (anthropic(result(image(OTHER)), result(image(PNG), id="b"), calls=BOTH), "LOST"),
         (anthropic(result(), then=[LATER_CALL, {"role": "user", "content": [result(id="z"), image(PNG)]}]), "LOST"),
         (chat([CHAT_IMAGE]), "LOST"),
+        (chat("none", {"role": "system", "content": [CHAT_IMAGE]}), "LOST"),
+        (
+            chat("none", {"role": "assistant", "content": "Where is it?"}, {"role": "user", "content": [CHAT_IMAGE]}),
+            "LOST",
+        ),
         (chat([CHAT_IMAGE], host="api.x.ai", model="grok-4"), "intact"),
         (chat("see below", {"role": "assistant", "content": "OK"}, {"role": "user", "content": [CHAT_IMAGE]}), "moved"),
     ],
@@ -152,6 +157,12 @@ def test_one_call_must_meet_the_whole_expectation():
 def test_a_good_wire_does_not_hide_a_loss_on_another():
     with pytest.raises(AssertionError, match=r"shot \(openai-chat, request 2\)"):
         chat("no image", traffic=anthropic(result(image(PNG)))).assert_survived("shot", image=PNG)
+
+
+def test_an_image_that_only_a_refused_request_held_is_lost():
+    traffic = anthropic(result(image(PNG)))
+    traffic.exchanges[0].response = Response(400)
+    assert outcome(anthropic(result(text("image omitted")), traffic=traffic), image=PNG) == "LOST"
 
 
 def test_an_image_may_be_pruned_later_unless_that_request_is_named():

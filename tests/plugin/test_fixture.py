@@ -54,6 +54,7 @@ def test_a_miss_shows_no_frames_of_the_sdk(project):
     result = project.run()
     result.assert_outcomes(failed=3)
     assert "site-packages" not in result.stdout.str()
+    assert "contextlib" not in result.stdout.str()
 
 
 def test_a_key_that_a_provider_echoes_is_not_reported(project, monkeypatch):
@@ -99,13 +100,31 @@ def test_record_keeps_an_existing_cassette_and_rerecord_does_not(project):
     assert len(record(project, mode="rerecord")[1].received) == 2
 
 
-@pytest.mark.parametrize("ending", ["assert False", "pytest.skip()", "pytest.xfail()"])
-def test_only_a_passing_test_replaces_its_cassette(project, ending):
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "assert False",
+        "pytest.skip()",
+        "pytest.xfail()",
+        "pytest.exit('stop')",
+        "with subtests.test(): assert False",
+        "request.addfinalizer(lambda: 1 / 0)",
+    ],
+)
+@pytest.mark.parametrize("fixture", ["wiretest", "own_session"])
+def test_only_a_passing_test_replaces_its_cassette(project, ending, fixture):
+    if fixture == "own_session" and "addfinalizer" in ending:
+        pytest.skip("the user's session has closed before pytest reports on the teardown")
     project.write(REPLAYED)
     record(project)
     before = project.files("cassettes")
     project.write(f"""
-        def test_shot(wiretest):
+        @pytest.fixture
+        def own_session():
+            with Session("cassettes/test_agent/test_shot.json", "rerecord"):
+                yield
+
+        def test_shot({fixture}, subtests, request):
             run(url=URL, prompt="Another prompt.")
             {ending}
     """)

@@ -78,6 +78,14 @@ def test_two_tests_cannot_claim_one_file(project, arguments):
     result.stdout.fnmatch_lines(["*two tests claim the snapshot*"])
 
 
+def test_a_request_that_breaks_a_rule_updates_no_snapshot(project):
+    project.write(ONE)
+    project.run("--snapshot-update")
+    before = project.files("__artifacts__")
+    project.run("--snapshot-update", fault="image-as-text").assert_outcomes(failed=1)
+    assert project.files("__artifacts__") == before
+
+
 def test_nothing_to_snapshot_is_a_failure(project):
     project.write("def test_one(wiretest):\n    wiretest.assert_snapshot()")
     project.run("--snapshot-update").stdout.fnmatch_lines(["*nothing to snapshot*"])

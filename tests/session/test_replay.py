@@ -136,9 +136,27 @@ def test_32_concurrent_agents_keep_their_calls_apart(tmp_path):
         assert call.result.text == call.made_in.request.json["messages"][0]["content"]
 
 
+@pytest.mark.parametrize("model", ["gemini-3-flash-preview", "gemini-2.5-flash"])
+def test_concurrent_runs_of_one_prompt_are_told_apart_without_ids(model):
+    opening = [{"role": "user", "parts": [{"text": "Look."}]}]
+    result = {"role": "user", "parts": [{"functionResponse": {"name": "look", "response": {"output": "Seen."}}}]}
+
+    def turn(*contents):
+        request = {"contents": [*opening, *contents], "tools": [{"functionDeclarations": [{"name": "look"}]}]}
+        content = post(NOWHERE, f"/v1/models/{model}:generateContent", json=request).json()["candidates"][0]["content"]
+        content["parts"][0].get("functionCall", {}).pop("id", None)
+        return content
+
+    with Session() as session:
+        session.script(Call("look"), Call("look"), "Done.", "Done.")
+        for call in [turn(), turn()]:
+            turn(call, result)
+    assert [call.result.text for call in session.tool_calls] == ['{"output": "Seen."}'] * 2
+
+
 def test_overlapping_tasks_with_a_session_each_stay_apart():
     async def run(text):
-        with Session() as session:
+        async with Session() as session:
             session.script(text, text)
             async with httpx2.AsyncClient(verify=False) as client:
                 answers = []

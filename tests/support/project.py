@@ -16,7 +16,7 @@ import pytest
 from tests.support.pictures import PNG
 from tests.support.sdks import Outcome
 from tests.support.sdks.anthropic import run
-from wiretest import Call
+from wiretest import Call, Session
 
 URL, FAULT = os.environ.get("AGENT_URL"), os.environ.get("AGENT_FAULT")
 SHOT = Call("screenshot", {"page": "checkout"})

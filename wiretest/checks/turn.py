@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from wiretest.conversation.exchange import Step
-from wiretest.conversation.parts import Media, Part, ToolResult
+from wiretest.conversation.parts import Media, Part, Text, ToolResult
 from wiretest.conversation.tool_calls import Delivery
+
+_LONGEST_FILLER = 48
 
 
 def steps_of_turn(delivery: Delivery) -> list[Step]:
@@ -16,11 +18,18 @@ def steps_of_turn(delivery: Delivery) -> list[Step]:
     start = end = steps.index(first)
     while first.source and steps[start - 1 : start] and steps[start - 1].source is first.source:
         start -= 1
-    while end + 1 < len(steps) and (
-        not steps[end + 1].calls or (first.source and steps[end + 1].source is first.source)
-    ):
+    while first.source and end + 1 < len(steps) and steps[end + 1].source is first.source:
+        end += 1
+    if end + 1 < len(steps) and _is_filler(steps[end + 1]):
         end += 1
     return steps[start : end + 1]
+
+
+def _is_filler(step: Step) -> bool:
+    """A few words that a client puts in the model's mouth, for hosts that take no user message after a result."""
+    said = "".join(part.text for message in step.said for part in message.parts if isinstance(part, Text))
+    has_media = any(isinstance(part, Media) for message in step.answer for part in message.parts)
+    return has_media and not step.calls and len(said) <= _LONGEST_FILLER and "?" not in said
 
 
 def parts_beside(delivery: Delivery) -> Iterator[Part]:
@@ -28,6 +37,8 @@ def parts_beside(delivery: Delivery) -> Iterator[Part]:
     for step in steps_of_turn(delivery):
         for message in step.answer:
             for part in message.parts:
+                if isinstance(part, Media) and message.role == "system":
+                    continue  # No provider shows the model media from there.
                 if not isinstance(part, ToolResult):
                     yield part
                 elif part not in step.call_of:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wiretest.checks.diagnostic import diagnostic, excerpt, subject
+from wiretest.checks.differences import differences
 from wiretest.checks.media_support import fate_in_result
 from wiretest.checks.turn import moved_media, parts_beside, steps_of_turn
 from wiretest.conversation import media
@@ -52,10 +53,10 @@ class Examination:
 
     def arguments(self, wanted: Any) -> Verdict:
         repeated, shown = self._delivery.call, excerpt(self._exchange, wanted)
-        if self._call.arguments != wanted:
+        if any(differences(self._call.arguments, wanted)):
             loss, advice = f"the model's arguments are not {shown}", "state the arguments that the model gave"
             return self._fail("arguments", "differ", loss, advice, repeated.path, self._call.arguments)
-        if repeated.arguments != wanted:
+        if any(differences(repeated.arguments, wanted)):
             loss, advice = f"the arguments {shown} were changed", "repeat the call as the model made it"
             return self._fail("arguments", "changed", loss, advice, repeated.path, repeated.arguments)
         return self._pass("arguments", "kept")

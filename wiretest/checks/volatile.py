@@ -26,6 +26,8 @@ class Volatile:
         self._patterns: list[re.Pattern[str]] = []
         paths = []
         for item in ignore:
+            if isinstance(item, str) and "[-" in item and _PATH.fullmatch(item.replace("[-", "[")):
+                raise WiretestError(f"ignore: {item!r} counts from the end; give the index from the start, or `[*]`")
             is_path = isinstance(item, str) and bool(_PATH.fullmatch(item))
             if is_path:
                 paths.append(_path_pattern(str(item)))

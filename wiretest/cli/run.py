@@ -66,12 +66,13 @@ def _options(arguments: argparse.Namespace, project: Project) -> dict[str, Any]:
     # A project's cassettes share one media folder.
     folder = project.root / setting("cassettes", "cassettes")
     is_in_folder = arguments.cassette and arguments.cassette.resolve().is_relative_to(folder.resolve())
+    drift = setting("drift", "fail")
     return {
         "allow": project.words("wiretest_allow") + split_words(arguments.allow),
         "ignore": project.lines("wiretest_ignore") + arguments.ignore,
         "passthrough": project.words("wiretest_passthrough") + split_words(arguments.passthrough),
         "secrets": project.lines("wiretest_secrets") + arguments.secret,
-        "drift": "accept" if arguments.snapshot_update else setting("drift", "fail"),
+        "drift": "accept" if arguments.snapshot_update and drift == "fail" else drift,
         "error_marker": arguments.error_marker or setting("error_marker", ""),
         "max_age": setting("max_age", None),
         "media_folder": folder / "_media" if is_in_folder else None,

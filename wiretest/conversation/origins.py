@@ -3,10 +3,12 @@
 Only that link shows a silent loss, such as a call that vanished, or the name the model really used.
 """
 
+from collections.abc import Iterable
 from itertools import takewhile
 
 from wiretest.conversation.exchange import Exchange, Step
-from wiretest.conversation.parts import Data, Text, ToolResult, ToolUse
+from wiretest.conversation.media import decode_base64
+from wiretest.conversation.parts import Data, Part, Reasoning, Text, ToolResult, ToolUse
 
 _CANDIDATES = 64
 """How far back to look among equal keys, which keeps a long run of identical requests linear."""
@@ -18,6 +20,7 @@ class Origins:
         self._by_call_id: dict[str, list[Exchange]] = {}
         self._by_reply_id: dict[str, Exchange] = {}
         self._by_context: dict[tuple[int, str], list[Exchange]] = {}
+        self._repeated: set[Exchange | None] = set()
         self._contexts: dict[Exchange, tuple[int, str]] = {}
 
     def link(self, exchange: Exchange) -> None:
@@ -69,7 +72,13 @@ class Origins:
             candidates = [step.said[0].source]
         elif len(candidates) > 1:
             # Some hosts give every call the same id, and concurrent runs can share a prompt.
-            candidates.sort(key=lambda made_in: (self._contexts[made_in] == context, _likeness(step, made_in)))
+            candidates.sort(
+                key=lambda made_in: (
+                    self._contexts[made_in] == context,
+                    _likeness(step, made_in),
+                    made_in not in self._repeated,
+                )
+            )
         if candidates:
             step.source, origins = candidates[-1], _match(step.calls, candidates[-1].reply.calls)
         else:
@@ -77,6 +86,7 @@ class Origins:
             step.source, origins = steps[index - 1].source, _match(step.calls, _not_yet_repeated(steps, index))
         if not origins:
             step.source = None
+        self._repeated.add(step.source)
         for call, origin in origins.items():
             call.origin = origin
 
@@ -99,9 +109,21 @@ def _is_spent(made_in: Exchange, steps: list[Step], before: int) -> bool:
     return sum(len(step.calls) for step in repeated if step.source is made_in) >= len(made_in.reply.calls)
 
 
-def _likeness(step: Step, made_in: Exchange) -> int:
+def _likeness(step: Step, made_in: Exchange) -> tuple[int, int]:
     made = [(call.name, call.arguments) for call in made_in.reply.calls]
-    return sum((call.name, call.arguments) in made for call in step.calls)
+    said = _wording(part for message in step.said for part in message.parts)
+    return sum((call.name, call.arguments) in made for call in step.calls), len(said & _wording(made_in.reply.parts))
+
+
+def _wording(parts: Iterable[Part]) -> set[str | bytes]:
+    """What tells two replies with the same calls apart. Clients re-encode signatures."""
+    found: set[str | bytes] = set()
+    for part in parts:
+        if isinstance(part, Text | Reasoning):
+            found.add(part.text)
+        if isinstance(part, ToolUse | Reasoning):
+            found.add(decode_base64(part.signature) or part.signature)
+    return found - {""}
 
 
 def _match(repeated: list[ToolUse], made: list[ToolUse]) -> dict[ToolUse, ToolUse]:

@@ -30,7 +30,7 @@ class ToolCall:
     arguments: Any
     made_in: Exchange | None = field(default=None, repr=False)
     deliveries: list[Delivery] = field(default_factory=list, repr=False)
-    """The first request that carried the result, then any that carried it anew."""
+    """The first request that carried the result, then any that carried it anew. Refused requests come last."""
     kind: str = field(default="function", repr=False)
 
     @property
@@ -57,4 +57,7 @@ def gather_tool_calls(exchanges: Sequence[Exchange]) -> list[ToolCall]:
                     tool_call.deliveries.append(Delivery(exchange, step, call, result))
         for call in exchange.reply.calls:
             of_use[call] = found[call] = ToolCall(call.id, call.name, call.arguments, exchange)
+    for tool_call in found.values():
+        # Some adapters answer a refusal by sending the result again without its image.
+        tool_call.deliveries.sort(key=lambda delivery: delivery.exchange.response.status >= 400)
     return list(found.values())

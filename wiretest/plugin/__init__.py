@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -72,9 +71,7 @@ def _wiretest(request: pytest.FixtureRequest) -> Iterator["FixtureSession"]:
     __tracebackhide__ = True
     request.node.stash[_SESSION] = session = open_session(request, request.config.stash[RUN_LOG])
     yield session
-    # A stashed session would keep every body of every test in memory.
-    del request.node.stash[_SESSION]
-    session.finish()
+    session.stop_capturing()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -91,8 +88,11 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, None]:
         return
     from wiretest.plugin.fixture import keys_for_wider_fixtures
 
-    with keys_for_wider_fixtures(item.config), _ledger_first(item):
-        yield
+    credentials = keys_for_wider_fixtures(item.config)
+    try:
+        yield from _with_ledger_first(item)
+    finally:
+        credentials.stop()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -101,15 +101,31 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     __tracebackhide__ = True
     if session := item.stash.get(_SESSION, None):
         session.restore_credentials()
-    with _ledger_first(item):
-        yield
+        session.test_ran = True
+    yield from _with_ledger_first(item)
     if session := item.stash.get(_SESSION, None):
         session.note_leftovers(more_may_come=True)
         session.raise_problems()
 
 
-@contextmanager
-def _ledger_first(item: pytest.Item) -> Iterator[None]:
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, None]:
+    """Save only once every fixture is torn down, since any of them can still fail the test."""
+    __tracebackhide__ = True
+    passed = False
+    try:
+        yield
+        passed = True
+    finally:
+        if credentials := sys.modules.get("wiretest.capture.credentials"):
+            credentials.remove_restored_dummies()
+        if session := item.stash.get(_SESSION, None):
+            # A stashed session would keep every body of every test in memory.
+            del item.stash[_SESSION]
+            session.finish(passed=passed)
+
+
+def _with_ledger_first(item: pytest.Item) -> Generator[None, Any, None]:
     """What the ledger holds is likely the cause of whatever else was raised."""
     __tracebackhide__ = True
     try:
@@ -120,9 +136,10 @@ def _ledger_first(item: pytest.Item) -> Iterator[None]:
         raise
 
 
-def pytest_runtest_logfinish() -> None:
-    if credentials := sys.modules.get("wiretest.capture.credentials"):
-        credentials.remove_restored_dummies()
+def pytest_keyboard_interrupt() -> None:
+    from wiretest.plugin.failures import spoil_open_sessions
+
+    spoil_open_sessions()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -130,11 +147,9 @@ def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    seam = sys.modules.get("wiretest.capture.seam")
-    if seam and report.failed and call.excinfo and call.excinfo.errisinstance(seam.Refused):
-        # unittest, and a `Session` in the user's own fixture, get here with the SDK's frames, which say nothing.
-        report.longrepr = str(call.excinfo.value)
-    if session := item.stash.get(_SESSION, None):
-        session.note_report(report)
+    if not report.passed and "wiretest.session.session" in sys.modules:
+        from wiretest.plugin.failures import note_failure
+
+        note_failure(report, call, item.stash.get(_SESSION, None))
     item.config.stash[RUN_LOG].attach(item, report)
     return report

@@ -48,7 +48,7 @@ class ArtifactExtension(SingleFileSnapshotExtension):
         write_atomically(Path(snapshot_collection.location), str(next(iter(snapshot_collection)).data).encode())
 
 
-def match_snapshot(request: pytest.FixtureRequest, path: Path, text: str) -> str:
+def match_snapshot(request: pytest.FixtureRequest, path: Path, text: str, *, may_write: bool) -> str:
     """Why the snapshot does not match, or nothing if it does or was updated."""
     config = request.config
     if not hasattr(config, "_syrupy"):
@@ -57,8 +57,8 @@ def match_snapshot(request: pytest.FixtureRequest, path: Path, text: str) -> str
         session=config._syrupy,
         extension_class=ArtifactExtension,
         test_location=PyTestLocation(request.node),
-        update_snapshots=config.option.update_snapshots,
-        update_new_snapshots_only=config.option.update_new_snapshots_only,
+        update_snapshots=may_write and config.option.update_snapshots,
+        update_new_snapshots_only=may_write and config.option.update_new_snapshots_only,
     )
     if assertion(name=str(path)) == text:
         return ""

@@ -1,8 +1,6 @@
 """The session of one test."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -25,14 +23,15 @@ class FixtureSession(Session):
         self.ledger.on_late_problem = partial(run_log.add_late_problem, request.node.nodeid)
         self._request = request
         self._run_log = run_log
-        self._passed = False
+        self.test_ran = False
         self._snapshot_names: Counter[str | None] = Counter()
 
     def assert_snapshot(self, name: str | None = None) -> None:
         """Compare the messages after the last tool call with `__artifacts__/<name>.<wire>.json`, for each wire used."""
         __tracebackhide__ = True
         failures = [
-            self._run_log.claim(path, self._request.node.nodeid) or match_snapshot(self._request, path, text)
+            self._run_log.claim(path, self._request.node.nodeid)
+            or match_snapshot(self._request, path, text, may_write=not self.ledger.ever_failed)
             for path, text in snapshot_texts(self, self._snapshot_stem(name)).items()
         ]
         if any(failures):
@@ -42,21 +41,9 @@ class FixtureSession(Session):
         """Suites often have a fixture that clears provider keys, and it takes the dummies too."""
         self._supply_credentials()
 
-    def note_report(self, report: pytest.TestReport) -> None:
-        if report.when == "setup" and report.failed and self.ledger.ever_failed:
-            report.when = "call"  # A fixture ran the agent, and what it sent is a failure of the test.
-        if report.when == "call":
-            self._passed = report.passed
-        if report.failed and not self.is_offline:
-            # pytest prints the arguments of an SDK's frames, and a provider's error can echo the key.
-            self._scrubber.learn_environment()
-            shown = str(report.longrepr)
-            if (scrubbed := self._scrubber.text(shown)) != shown:
-                report.longrepr = scrubbed
-
-    def finish(self) -> None:
+    def finish(self, *, passed: bool) -> None:
         __tracebackhide__ = True
-        self.close(passed=self._passed)
+        self.close(passed=passed and self.test_ran)
         observations = observe(self.tool_calls) if self._snapshot_names and not self.verdicts else {}
         self._run_log.add_summary(summarise(self, observations))
         self.raise_problems()
@@ -70,8 +57,7 @@ class FixtureSession(Session):
         return stem if count == 1 else stem.with_name(f"{stem.name}.{count}")
 
 
-@contextmanager
-def keys_for_wider_fixtures(config: pytest.Config) -> Iterator[None]:
+def keys_for_wider_fixtures(config: pytest.Config) -> DummyCredentials:
     """A module's or a session's client is built before the test's session opens.
 
     Only in replay: such a client may go on to record, and a dummy would outrank a credentials file.
@@ -79,10 +65,7 @@ def keys_for_wider_fixtures(config: pytest.Config) -> Iterator[None]:
     credentials = DummyCredentials()
     if config.getoption("wiretest") == "replay":
         credentials.start()
-    try:
-        yield
-    finally:
-        credentials.stop()
+    return credentials
 
 
 def open_session(request: pytest.FixtureRequest, run_log: RunLog) -> FixtureSession:

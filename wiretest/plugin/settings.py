@@ -55,7 +55,7 @@ def options_of(item: pytest.Item) -> dict[str, Any]:
                 raise WiretestError(f"the wiretest marker has no `{name}`; it takes cassette, {', '.join(options)}")
     if options["drift"] not in ("fail", "report"):
         raise WiretestError(f"wiretest_drift is `fail` or `report`, not {options['drift']!r}")
-    if config.getoption("update_snapshots", False):
+    if config.getoption("update_snapshots", False) and options["drift"] == "fail":
         options["drift"] = "accept"
     file = os.path.relpath(item.path, config.invocation_params.dir).replace(os.sep, "/")
     selector = f"{file}::{item.nodeid.partition('::')[2]}"

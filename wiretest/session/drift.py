@@ -9,7 +9,7 @@ from os.path import commonprefix
 from typing import Any
 from urllib.parse import parse_qs
 
-from wiretest.cassettes.known_secrets import REDACTED
+from wiretest.cassettes.credentials import REDACTED
 from wiretest.checks.diagnostic import excerpt, printable
 from wiretest.checks.differences import ABSENT, Difference, differences
 from wiretest.checks.volatile import Volatile

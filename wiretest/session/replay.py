@@ -12,7 +12,7 @@ from typing import Any
 
 from wiretest.capture.loopback import is_loopback
 from wiretest.cassettes import Entry
-from wiretest.cassettes.known_secrets import REDACTED
+from wiretest.cassettes.credentials import REDACTED
 from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.diagnostic import diagnostic, subject
 from wiretest.checks.volatile import Volatile
@@ -44,6 +44,7 @@ class Replay:
         self._unused = dict(enumerate(entries))
         self._essences: dict[int, Any] = {}
         self._drifted: dict[int, Exchange] = {}
+        self._described: set[str] = set()
         self._by_digest: dict[Hashable, deque[int]] = {}
         for index, entry in self._unused.items():
             key = _digest_key(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.digest)
@@ -122,12 +123,14 @@ class Replay:
         answered = [result.id.encode(errors="replace") for result in exchange.tool_results[-1:]]
         index = next((i for i in unused if all(one in self.entries[i].request.body for one in answered)), unused[0])
         self._drifted[index] = exchange
-        self._on_drift(
-            f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording\n"
-            f"{describe_drift(exchange, self._essence(index), sent)}\n"
-            "  help  if that is meant, accept it with --snapshot-update, "
-            f"or record again: {self._options.command('rerecord')}"
-        )
+        # Each later request repeats a change in the history.
+        if (changes := describe_drift(exchange, self._essence(index), sent)) not in self._described:
+            self._described.add(changes)
+            self._on_drift(
+                f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording\n"
+                f"{changes}\n  help  if that is meant, accept it with --snapshot-update, "
+                f"or record again: {self._options.command('rerecord')}"
+            )
         return index
 
     def _candidates(self, point: Hashable) -> dict[int, None]:

@@ -58,6 +58,9 @@ class Session(Traffic):
         self._spies: Spies | None = None
         self._attachments: list[StandIn | Server] = []
         self._opened = self._closed = False
+        self.test_failed = False
+        """Set by the plugin, since pytest does not raise a test's failure in the fixture that opened a session."""
+        self.raised: AssertionError | None = None
 
     def script(self, *steps: Step) -> None:
         """Answer model requests with these steps, in order. A later call adds more."""
@@ -93,6 +96,11 @@ class Session(Traffic):
         self._attachments.append(stand_in := StandIn(self, program, **options))
         return stand_in
 
+    def redact(self, text: str) -> str:
+        """The text without any secret that the session knows of."""
+        self._scrubber.learn_environment()
+        return self._scrubber.text(text)
+
     @property
     def is_offline(self) -> bool:
         """Whether a script or a cassette answers, and not the provider."""
@@ -113,8 +121,16 @@ class Session(Traffic):
         self.close(passed=error is None)
         self.raise_problems(error)
 
-    def close(self, *, passed: bool) -> None:
-        """Stop capturing. If the test `passed`, note what is left over, and save if nothing is wrong."""
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(self, *exc_info: Any) -> None:
+        __tracebackhide__ = True
+        self.__exit__(*exc_info)
+
+    def stop_capturing(self) -> None:
+        if self._closed:
+            return
         try:
             for attachment in reversed(self._attachments):
                 attachment.close()
@@ -123,10 +139,14 @@ class Session(Traffic):
             self._closed = True
             if self._credentials:
                 self._credentials.stop()
-        if passed:
+
+    def close(self, *, passed: bool) -> None:
+        """If the test `passed`, note what is left over, and save if nothing is wrong."""
+        self.stop_capturing()
+        if passed and not self.test_failed:
             self.note_leftovers()
-        if passed and not self.ledger.ever_failed and self._script is None:
-            self.tape.save(date.today())
+            if not self.ledger.ever_failed and self._script is None:
+                self.tape.save(date.today())
 
     def note_leftovers(self, *, more_may_come: bool = False) -> None:
         with self._lock:
@@ -146,7 +166,8 @@ class Session(Traffic):
             error.add_note(f"\n{problems}")
         else:
             # The frames of a refused request are the SDK's, and their arguments hold keys and base64.
-            raise AssertionError(problems) from (None if stopped else error)
+            self.raised = AssertionError(problems)
+            raise self.raised from (None if stopped else error)
 
     def answer(self, request: Request) -> Response | Forward | None:
         passthrough = self.options.passthrough

@@ -67,8 +67,8 @@ class Tape:
                 write_cassette(self.path, entries, self._options.media_folder)
                 self.entries = entries
                 OPENED_FILES.add(os.path.normpath(self.path))
-        except (OSError, WiretestError) as error:
-            self._ledger.add(f"{self._name} could not be saved, and was left as it was: {error}")
+        except WiretestError as error:
+            self._ledger.add(str(error))
 
     def _entries_to_save(self, today: date) -> list[Entry] | None:
         if self.replays:

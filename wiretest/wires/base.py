@@ -80,8 +80,9 @@ class Wire(ABC):
     def read_history(self, items: list[Any], earlier: Sequence[Exchange]) -> list[Message]:
         """Read the history list, reusing what the last request already held."""
         messages = []
-        # A history that was sent as one object has other paths.
-        if earlier and earlier[-1].wire == self.name and isinstance(earlier[-1].prompt.raw.get(self.history_key), list):
+        last = earlier[-1].prompt.raw.get(self.history_key) if earlier and earlier[-1].wire == self.name else None
+        # A history that was sent as one object has other paths, and one that has not grown may be another run's.
+        if isinstance(last, list) and len(last) < len(items):
             for item, known in zip(items, earlier[-1].prompt.messages, strict=False):
                 if item != known.raw:
                     break
