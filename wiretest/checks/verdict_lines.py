@@ -9,6 +9,8 @@ _LINE = re.compile(r"(?P<call>.*): (?P<item>error flag|\w+) (?P<outcome>[\w ]+?)
 _LOSSES = ("lost", "as text", "changed", "not sent", "altered")
 _NOTHING = ("none", "not set", "no flag on this wire")
 """No loss in themselves: the tool may have returned no text, or succeeded."""
+_NO_MEDIA = ("<undecodable>", "<bytes ")
+"""Labels of a block whose content is no file of a known type."""
 
 
 class Observation(NamedTuple):
@@ -94,6 +96,8 @@ def _pair(
 
 
 def _changed(was: Observation, now: Observation) -> VerdictChange:
+    if was.label.startswith(_NO_MEDIA) and "/" in now.label and not now.is_loss:
+        return VerdictChange(was.call, was.item, "altered", now.outcome, now.label)
     is_other_file = was.label != now.label and _rank(was.outcome) == _rank(now.outcome) == 1
     # An upload or a URL shows no bytes, so nothing says that they changed.
     is_altered = is_other_file and "<by reference>" not in (was.label, now.label)

@@ -11,7 +11,8 @@ from wiretest.conversation.jsontext import as_object, child_path
 from wiretest.reports.conversation import Shown
 from wiretest.reports.pages.blocks import Drawer, Turn, exchange_turns
 from wiretest.reports.pages.document import Pictures, fill
-from wiretest.reports.pages.listings import Line, is_within, list_json, pin
+from wiretest.reports.pages.listings import Line, list_json, pin
+from wiretest.session.review.edits import is_within
 from wiretest.session.review.requests import address
 from wiretest.session.traffic import Traffic
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from wiretest.checks.differences import ABSENT
 from wiretest.checks.rules import Finding
 from wiretest.conversation.jsontext import child_path
-from wiretest.session.review.edits import split_edit
+from wiretest.session.review.edits import is_within, split_edit
 
 _CONTEXT = 5
 _SHORT = 60
@@ -77,10 +77,6 @@ def pin(findings: Sequence[Finding], lines: Sequence[Line]) -> list[Finding]:
         else:
             unplaced.append(finding)
     return unplaced
-
-
-def is_within(location: str, path: str) -> bool:
-    return not path or location == path or location.startswith((f"{path}.", f"{path}["))
 
 
 def side_by_side(before: list[Line], after: list[Line]) -> list[Row]:

@@ -25,7 +25,7 @@ _RULES_OF_ITEM = {
     "text": re.compile(r"empty-.*"),
     "result": re.compile(r"call-without-result|call-dropped|result-without-.*|result-id-mismatch"),
 }
-_MEDIA_RULES = re.compile(r".*(?:image|media|file).*|empty-.*")
+_MEDIA_RULES = re.compile(r".*(?:image|media|file).*|empty-.*|data-url-prefix")
 
 
 @dataclass
@@ -84,7 +84,7 @@ class _FileComparison:
         self._file = file
         self._settings = settings
         self._differences: list[tuple[int | None, Difference]] = []
-        """Those that no verdict has taken as its own, each with its exchange."""
+        """Those that no verdict or finding has taken as its own, each with its exchange."""
         before, after = (version.findings if version else [] for version in (file.before, file.after))
         self._new_findings = _beyond(after, before)
         self._gone_findings = _beyond(before, after)
@@ -120,9 +120,12 @@ class _FileComparison:
 
     def _verdict(self, dialect: str, change: VerdictChange) -> Change:
         verdict = change._replace(call=tool_of(change.call))
+        if verdict.after == "altered" and any(
+            (one.rule, one.tool) == ("corrupt-media", verdict.call) for one in self._gone_findings
+        ):
+            verdict = verdict._replace(before="altered", after=verdict.before)
         shown = edits.showing(verdict, [difference for _, difference in self._differences])
-        request = next((request for request, difference in self._differences if difference in shown), None)
-        self._differences = [one for one in self._differences if one[1] not in shown]
+        request = self._take(shown)
         findings = self._gone_findings if verdict.trend > 0 else self._new_findings
         rules = _RULES_OF_ITEM.get(verdict.item, _MEDIA_RULES)
         same = [one for one in findings if one.tool in ("", verdict.call) and rules.fullmatch(one.rule)]
@@ -134,6 +137,12 @@ class _FileComparison:
         title = f"{verdict.call} on {dialect}: {verdict.item} {outcome}"
         return Change(_trend(verdict.trend), title, (dialect, *verdict[:4]), [place], verdict, dialect)
 
+    def _take(self, shown: list[Difference]) -> int | None:
+        """Keep these from being listed by themselves too. Gives the first exchange that has one."""
+        request = next((request for request, difference in self._differences if difference in shown), None)
+        self._differences = [one for one in self._differences if one[1] not in shown]
+        return request
+
     def _finding(self, finding: Finding, *, is_new: bool) -> Change:
         version = self._file.after if is_new else self._file.before
         dialect = version.traffic.exchanges[finding.exchange].dialect if isinstance(version, Recording) else ""
@@ -141,7 +150,16 @@ class _FileComparison:
         kind = finding.severity if counts or finding.severity == "warning" else "allowed error"
         outcome = f"new {kind} {finding.rule}" if is_new else f"{kind} {finding.rule} is gone"
         title = f"{finding.tool or 'a request'} on {dialect}: {outcome}"
-        place = Place(self._file, finding.exchange if is_new else None, findings=(finding,))
+        shown = [
+            difference
+            for request, difference in self._differences
+            if is_new
+            and request == finding.exchange
+            and finding.location
+            and edits.is_within(difference.path, finding.location)
+        ]
+        self._take(shown)
+        place = Place(self._file, finding.exchange if is_new else None, tuple(shown), (finding,))
         return Change(_trend(counts * (-1 if is_new else 1)), title, title, [place], dialect=dialect)
 
     def _request(self, pair: RequestPair) -> Iterator[Change]:

@@ -34,6 +34,10 @@ def is_noise(difference: Difference) -> bool:
     return bool(_CLOCK_KEY.search(path)) and type(before) is type(after) is int
 
 
+def is_within(location: str, path: str) -> bool:
+    return not path or location == path or location.startswith((f"{path}.", f"{path}["))
+
+
 def split_edit(before: str, after: str) -> tuple[str, str, str, str]:
     """The common start, what went, what came, and the common end, cut between words."""
     old, new = _WORDS.findall(before), _WORDS.findall(after)

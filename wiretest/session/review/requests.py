@@ -24,6 +24,8 @@ from wiretest.wires.conductor import Execution
 
 HEADERS, RESPONSE = "headers", "response"
 _DISTINCTIVE_ID = 8
+_Messages = list[tuple[str, Any]]
+"""Each with its path."""
 
 
 class Piece(NamedTuple):
@@ -65,7 +67,9 @@ def compare_requests(before: Sequence[Exchange], after: Sequence[Exchange], igno
             for steps in zip_longest(old.steps, new.steps):
                 if steps not in compared:
                     compared.add(steps)
-                    for turn in zip(old_side.turns(old, steps[0]), new_side.turns(new, steps[1]), strict=True):
+                    was, now = steps
+                    fold = is_reworded and old_side.is_echo(was) and new_side.is_echo(now) and not _echo_alike(was, now)
+                    for turn in zip(old_side.turns(old, was, fold), new_side.turns(new, now, fold), strict=True):
                         pieces += _pair_messages(*turn)
         elif new:
             turns = (turn for step in new.new_steps for turn in new_side.turns(new, step))
@@ -116,9 +120,17 @@ def _wording(exchange: Exchange) -> list[Any]:
     ]
 
 
-def _pair_messages(old: list[tuple[str, Any]], new: list[tuple[str, Any]]) -> Iterator[Piece]:
+def _echo_alike(was: Step | None, now: Step | None) -> bool:
+    return bool(was and now and was.source and now.source and _wording(was.source) == _wording(now.source))
+
+
+def _pair_messages(old: _Messages, new: _Messages) -> Iterator[Piece]:
     for place, before, after in align("", [value for _, value in old], [value for _, value in new]):
-        yield Piece((old if after is ABSENT else new)[int(place[1:-1])][0], before, after)
+        path = (old if after is ABSENT else new)[int(place[1:-1])][0]
+        if isinstance(before, dict) and isinstance(after, dict) and before.get("role") != after.get("role"):
+            yield from (Piece(path, before, ABSENT), Piece(path, ABSENT, after))
+        else:
+            yield Piece(path, before, after)
 
 
 class _Masker:
@@ -127,7 +139,6 @@ class _Masker:
     def __init__(self, exchanges: Sequence[Exchange], ignore: list[str], is_reworded: bool) -> None:
         self._ignore = ignore
         self._volatile = Volatile(ignore)
-        self._is_reworded = is_reworded
         self._scrubber = Scrubber()
         self._concealed: dict[str, str] = {}
         replies = (part for exchange in exchanges for part in exchange.reply.parts)
@@ -160,8 +171,15 @@ class _Masker:
         # Some wires name the model in the URL.
         return {**body, "model": without_region(exchange.prompt.model)} if isinstance(body, dict) else body
 
-    def turns(self, exchange: Exchange, step: Step | None) -> tuple[list[tuple[str, Any]], list[tuple[str, Any]]]:
-        """The messages of the model's turn and those of the client's, each with its path."""
+    def is_echo(self, step: Step | None) -> bool:
+        """Whether the model's turn repeats a reply of this recording, and is not history that the test wrote."""
+        if step is None or step.calls:
+            return step is None or step.source is not None
+        texts = [part.text for message in step.said for part in message.parts if isinstance(part, Text)]
+        return not texts or not self._models_words.isdisjoint(texts)
+
+    def turns(self, exchange: Exchange, step: Step | None, fold: bool = False) -> tuple[_Messages, _Messages]:
+        """The model's turn and the client's. `fold` keeps of the model's only the names that it called."""
         if step is None:
             return [], []
         names = {call.id: f"<call {number}>" for number, call in enumerate(step.calls, 1) if call.id}
@@ -171,11 +189,11 @@ class _Masker:
             if isinstance(part, Media) and part.encoded and part.data:
                 self._concealed.setdefault(part.encoded, media.label(part.data))
 
-        def masked(messages: list[Message]) -> list[tuple[str, Any]]:
+        def masked(messages: list[Message]) -> _Messages:
             values = ((one.path, self._rewrite(exchange, one.raw, one.path, names, self._volatile)) for one in messages)
             return [(path, value) for path, value in values if value is not OMIT]
 
-        if not (self._is_reworded and step.said and (step.source or not step.calls)):
+        if not (fold and step.said):
             return masked(step.said), masked(step.answer)
         calls = [self._text(exchange, call.name) for call in step.calls]
         return [(step.said[0].path, {"<the model's turn>": calls})], masked(step.answer)

@@ -56,7 +56,12 @@ document.addEventListener("keydown", (event) => {
 });
 document.addEventListener("click", (event) => {
   const [link, thumb] = ["a", "button.thumb"].map((selector) => event.target.closest(selector));
-  if (link) reveal(link.hash.slice(1));
+  if (link) {
+    // The browser's own jump would come last, and take the focus away again.
+    event.preventDefault();
+    location.hash = link.hash;
+    reveal(link.hash.slice(1));
+  }
   if (thumb) {
     zoom.replaceChildren(zoom.firstElementChild, thumb.firstElementChild.cloneNode());
     zoom.showModal();
