@@ -84,7 +84,7 @@ def test_an_image_that_was_never_stored_shows_its_label(repo, visit):
     repo.snapshot(image=WIDE)
     repo.commit()
     repo.snapshot(image=WIDE, fault="drop-image")
-    assert "image/png, 48 \u00d7 30" in visit("diff").locator("#worse figure").first.inner_text()
+    assert "image/png, 48\u00a0\u00d7\u00a030" in visit("diff").locator("#worse figure").first.inner_text()
 
 
 def test_the_keyboard_reaches_everything(lost, visit):

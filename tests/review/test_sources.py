@@ -99,6 +99,14 @@ def test_a_rename_hides_no_loss(repo, save, text):
     assert set(statuses(repo).values()) == {"renamed"}
 
 
+def test_a_rename_with_an_edit_hides_no_loss(repo):
+    old = repo.snapshot("alpha", text="The page has loaded.")
+    repo.commit()
+    old.unlink()
+    repo.snapshot("beta", text="The view has loaded.", fault="drop-image")
+    assert repo.titles()["worse"] == [LOSS]
+
+
 def test_a_move_to_another_dialect_hides_no_loss(repo):
     old = repo.snapshot(wire="gemini")
     repo.commit()

@@ -1,11 +1,12 @@
 """The verdict lines that open a snapshot, and whether a change in them is for the worse."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
-_LINE = re.compile(r"(?P<call>.*): (?P<item>error flag|\w+) (?P<outcome>[\w ]+?)(?: (?P<label><[^<>]*>))?")
+from wiretest.checks.pairs import pair_up
+
+_LINE = re.compile(r"(?s)(?P<call>.*): (?P<item>error flag|\w+) (?P<outcome>[\w ]+?)(?: (?P<label><[^<>]*>))?")
 _LOSSES = ("lost", "as text", "changed", "not sent", "altered")
 _NOTHING = ("none", "not set", "no flag on this wire")
 """No loss in themselves: the tool may have returned no text, or succeeded."""
@@ -59,10 +60,8 @@ def parse_lines(lines: Iterable[object]) -> list[Observation]:
 
 def compare_verdicts(before: list[Observation], after: list[Observation]) -> list[VerdictChange]:
     """A call that is no longer made gives no change, and a new one gives only its losses."""
-    gone, new, changes = before, after, []
-    for key in _PAIRINGS:
-        pairs, gone, new = _pair(gone, new, key)
-        changes += [_changed(was, now) for was, now in pairs if was != now]
+    pairs, gone, new = pair_up(before, after, _PAIRINGS)
+    changes = [_changed(was, now) for was, now in pairs if was != now]
     # A result that goes or comes as a whole is one change, and not one for each thing in it.
     answered_before, answered_now = ({line.call for line in side if line.item != "result"} for side in (before, after))
     for line in gone:
@@ -77,22 +76,6 @@ def compare_verdicts(before: list[Observation], after: list[Observation]) -> lis
 
 def _rank(outcome: str) -> int:
     return -1 if outcome in _LOSSES else 0 if outcome in _NOTHING else 1
-
-
-def _pair(
-    old: list[Observation], new: list[Observation], key: _Key
-) -> tuple[list[tuple[Observation, Observation]], list[Observation], list[Observation]]:
-    """The pairs with equal keys, then what is left of each side."""
-    waiting: dict[Hashable, deque[Observation]] = {}
-    for line in new:
-        waiting.setdefault(key(line), deque()).append(line)
-    pairs, unpaired = [], []
-    for line in old:
-        if same := waiting.get(key(line)):
-            pairs.append((line, same.popleft()))
-        else:
-            unpaired.append(line)
-    return pairs, unpaired, [line for lines in waiting.values() for line in lines]
 
 
 def _changed(was: Observation, now: Observation) -> VerdictChange:

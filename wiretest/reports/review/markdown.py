@@ -88,7 +88,7 @@ def _fit(sections: list[_Section], room: int) -> tuple[list[list[str]], Counter[
 
 
 def _change(change: Change) -> _Item:
-    spread = f" in {wording.file_count(change.files)}" if len(change.files) > 1 else ""
+    spread = f" ({wording.spread(change)})" if wording.is_spread(change) else ""
     edits, places = wording.edits(change), wording.places(change)
     diff = []
     for edit in edits[:_EDITS_SHOWN]:

@@ -9,6 +9,8 @@ from wiretest.session.review.changes import Change, Review
 _MARKS = {"worse": ("✗", "bold red"), "fixed": ("✓", "bold green"), "other": ("•", "bold")}
 _FILES_SHOWN = 3
 _EDITS_SHOWN = 4
+_LIST_SHOWN = 30
+"""A longer list would push the losses off the screen."""
 
 
 def styled_lines(review: Review, *, full: bool = False) -> Iterator[tuple[str, str]]:
@@ -16,19 +18,23 @@ def styled_lines(review: Review, *, full: bool = False) -> Iterator[tuple[str, s
     for trend, heading in wording.HEADINGS.items():
         if changes := review.of_trend(trend):
             yield f"{heading} ({len(changes)})", "bold"
-            for change in changes:
+            is_whole = full or trend == "worse"
+            for change in changes if is_whole else changes[:_LIST_SHOWN]:
                 yield from _change(change, full)
+            yield from _rest(changes, _LIST_SHOWN, "more change", is_whole)
             yield "", ""
-    offline = [f"in    {line}" for line in wording.offline_lines(review)]
     lists = {
         "Could not be read": [f"! {wording.damage_line(damage, review)}" for damage in review.damaged],
-        wording.OFFLINE: offline and [*offline, f"help  send them with `{wording.RERECORD}`"],
+        wording.OFFLINE: [f"in    {line}" for line in wording.offline_lines(review)],
         "Files": [f"{status:<8} {names}" for status, names in wording.moves(review)],
     }
     for heading, lines in lists.items():
         if lines:
             yield heading, "bold"
-            yield from ((f"  {line}", "") for line in lines)
+            yield from ((f"  {line}", "") for line in (lines if full else lines[:_LIST_SHOWN]))
+            yield from _rest(lines, _LIST_SHOWN, "more file", full)
+            if heading == wording.OFFLINE:
+                yield f"  help  send them with `{wording.RERECORD}`", ""
             yield "", ""
     if folded := review.folded:
         yield f"Folded away: {wording.file_count(folded)} with {wording.FOLDED}.", "dim"
@@ -39,7 +45,7 @@ def styled_lines(review: Review, *, full: bool = False) -> Iterator[tuple[str, s
 
 def _change(change: Change, full: bool) -> Iterator[tuple[str, str]]:
     mark, style = _MARKS[change.trend]
-    spread = f"  ({wording.file_count(change.files)})" if len(change.files) > 1 else ""
+    spread = f"  ({wording.spread(change)})" if wording.is_spread(change) else ""
     yield f"{mark} {wording.shorten(change.title)}{spread}", style
     edits = wording.edits(change)
     for edit in edits if full else edits[:_EDITS_SHOWN]:

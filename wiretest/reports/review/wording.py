@@ -48,6 +48,17 @@ def file_count(files: Sequence[FileChange]) -> str:
     return " and ".join(counted(kinds[kind], kind) for kind in ("snapshot", "cassette") if kinds[kind])
 
 
+def spread(change: Change) -> str:
+    """Such as `40 calls in 2 cassettes`."""
+    files = change.files
+    is_repeated = change.verdict and len(change.places) > len(files)
+    return f"{counted(len(change.places), 'call')} in {file_count(files)}" if is_repeated else file_count(files)
+
+
+def is_spread(change: Change) -> bool:
+    return len(change.places if change.verdict else change.files) > 1
+
+
 def places(change: Change) -> list[str]:
     """Each file once, with the first request that has the change."""
     requests: dict[FileChange, int | None] = {}

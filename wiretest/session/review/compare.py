@@ -134,7 +134,7 @@ class _FileComparison:
         place = Place(self._file, request, tuple(shown), tuple(same) if verdict.trend < 0 else (), change.call)
         # Nothing is known of what a new file's test did before.
         outcome = f"{verdict.before} → {verdict.after}" if self._file.before else f"{verdict.after}, in a new file"
-        title = f"{verdict.call} on {dialect}: {verdict.item} {outcome}"
+        title = f"{verdict.call}{f' on {dialect}' if dialect else ''}: {verdict.item} {outcome}"
         return Change(_trend(verdict.trend), title, (dialect, *verdict[:4]), [place], verdict, dialect)
 
     def _take(self, shown: list[Difference]) -> int | None:

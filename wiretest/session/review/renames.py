@@ -4,10 +4,10 @@ git's own measure will not do: most lines of any two snapshots are equal, and a 
 """
 
 import re
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from wiretest.checks.pairs import pair_up
 from wiretest.checks.verdict_lines import tool_of
 from wiretest.conversation.jsontext import as_list, strings_in
 from wiretest.conversation.parts import Data, Text, ToolResult
@@ -21,6 +21,7 @@ _ALIKE_BY_NAME = 0.75
 
 
 class _Traits(NamedTuple):
+    version: Version
     family: Hashable
     """Files of different families are never one file."""
     base_name: str
@@ -28,6 +29,8 @@ class _Traits(NamedTuple):
     tools: frozenset[str]
     content: frozenset[str]
     """What is particular to its test: tools, phrases and media."""
+    words: frozenset[str]
+    """Those of `content`, which outlast an edit to a phrase."""
     verdicts: Hashable
 
 
@@ -42,24 +45,14 @@ def find_renames(removed: Sequence[Version], added: Sequence[Version]) -> dict[V
     """For each added file that was there under another name, that earlier file."""
     if not (removed and added):
         return {}
-    old, new = ({version: _traits(version) for version in side} for side in (removed, added))
-    renames: dict[Version, Version] = {}
-
-    def pair(before: Version, after: Version) -> None:
-        renames[after] = before
-        del old[before], new[after]
-
-    for key in _SAME:
-        waiting: dict[Hashable, deque[Version]] = {}
-        for version, traits in old.items():
-            waiting.setdefault(key(traits), deque()).append(version)
-        for version, traits in list(new.items()):
-            if same := waiting.get(key(traits)):
-                pair(same.popleft(), version)
-    scored = [(score, one, other) for one in old for other in new if (score := _likeness(old[one], new[other]))]
+    pairs, gone, new = pair_up([*map(_traits, removed)], [*map(_traits, added)], _SAME)
+    renames = {after.version: before.version for before, after in pairs}
+    scored = [(score, one.version, other.version) for one in gone for other in new if (score := _likeness(one, other))]
+    taken = set()
     for _, before, after in sorted(scored, key=lambda candidate: -candidate[0]):
-        if before in old and after in new:
-            pair(before, after)
+        if before not in taken and after not in renames:
+            renames[after] = before
+            taken.add(before)
     return renames
 
 
@@ -67,7 +60,8 @@ def _likeness(old: _Traits, new: _Traits) -> float:
     """Zero if they are different tests."""
     if old.family != new.family or (old.tools.isdisjoint(new.tools) and old.tools | new.tools):
         return 0
-    by_content, by_name = _overlap(old.content, new.content), _overlap(old.name_words, new.name_words)
+    by_content = max(_overlap(old.content, new.content), _overlap(old.words, new.words))
+    by_name = _overlap(old.name_words, new.name_words)
     is_moved = old.base_name == new.base_name
     return by_content + by_name + is_moved if is_moved or by_content >= _ALIKE or by_name >= _ALIKE_BY_NAME else 0
 
@@ -86,12 +80,15 @@ def _traits(version: Version) -> _Traits:
     else:
         family = frozenset(exchange.wire for exchange in version.traffic.exchanges if exchange.wire)
     common = {"test", "json", *_WORD.findall(" ".join(version.observations))}
+    content = frozenset({*tools, *phrases, *(line.label for line in lines)} - {""})
     return _Traits(
+        version,
         family,
         base_name,
         frozenset(_WORD.findall(base_name)) - common,
         tools,
-        frozenset({*tools, *phrases, *(line.label for line in lines)} - {""}),
+        content,
+        frozenset(word for phrase in content for word in ([phrase] if phrase[0] == "<" else _WORD.findall(phrase))),
         tuple(lines),
     )
 
@@ -104,5 +101,7 @@ def _texts(version: Version) -> Iterator[str]:
     for exchange in version.traffic.exchanges:
         if not exchange.wire:
             yield exchange.request.path
-        parts = (part for step in exchange.new_steps for message in step.answer for part in message.parts)
+        # All the tests of an agent share its system prompt.
+        messages = (message for step in exchange.new_steps for message in step.answer if message.role != "system")
+        parts = (part for message in messages for part in message.parts)
         yield from (part.text for part in parts if isinstance(part, Text | Data | ToolResult))

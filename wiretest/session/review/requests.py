@@ -4,7 +4,6 @@ A message is compared once, however many later requests repeat it.
 """
 
 import json
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from wiretest.capture.loopback import is_loopback
 from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.differences import ABSENT, align
+from wiretest.checks.pairs import pair_up
 from wiretest.checks.volatile import OMIT, Volatile
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange, Step
@@ -99,16 +99,8 @@ _PAIRINGS: tuple[Callable[[Exchange], Hashable], ...] = (
 
 
 def _pair(before: Sequence[Exchange], after: Sequence[Exchange]) -> list[tuple[Exchange | None, Exchange | None]]:
-    earlier: dict[Exchange, Exchange] = {}
-    free = dict.fromkeys(before)
-    for key in _PAIRINGS:
-        waiting: dict[Hashable, deque[Exchange]] = {}
-        for exchange in free:
-            waiting.setdefault(key(exchange), deque()).append(exchange)
-        for exchange in after:
-            if exchange not in earlier and (same := waiting.get(key(exchange))):
-                earlier[exchange] = same.popleft()
-                del free[earlier[exchange]]
+    pairs, free, _ = pair_up(before, after, _PAIRINGS)
+    earlier = {now: was for was, now in pairs}
     return [*((earlier.get(exchange), exchange) for exchange in after), *((exchange, None) for exchange in free)]
 
 

@@ -32,12 +32,17 @@ class Snapshot:
     content: dict[str, Any]
 
     @cached_property
-    def dialect(self) -> str:
-        return self.name.rpartition("/")[2].removesuffix(".json").rpartition(".")[2]
+    def wire(self) -> str:
+        """Only the file's name tells, so this is empty for a copy under another name."""
+        return max((wire for wire in WIRES if f"{self._suffix}-".startswith(f"{wire}-")), key=len, default="")
 
     @property
-    def wire(self) -> str:
-        return max((wire for wire in WIRES if f"{self.dialect}-".startswith(f"{wire}-")), key=len, default="")
+    def dialect(self) -> str:
+        return self._suffix if self.wire else ""
+
+    @property
+    def _suffix(self) -> str:
+        return self.name.rpartition("/")[2].removesuffix(".json").rpartition(".")[2]
 
     @property
     def calls(self) -> dict[str, str]:
