@@ -30,10 +30,13 @@ class Ear:
     def __init__(self, outcome=REFUSE, allows=lambda host: False):
         self.outcome, self.allows = outcome, allows
         self.requests, self.connections, self.problems, self.finished, self.failures = [], [], [], [], []
-        self.interception = Interception(self)
+        self.interception = Interception()
+
+    def start(self):
+        self.interception.start(self)
 
     def __enter__(self):
-        self.interception.start()
+        self.start()
         return self
 
     def __exit__(self, *exc_info):

@@ -174,3 +174,11 @@ def test_azure_is_told_of_a_token_endpoint_that_is_answered():
 )
 def test_other_requests_are_no_token_exchange(method, path, body):
     assert not is_token_exchange(Request(method, OUTSIDE + path, body=body))
+
+
+def test_dummies_reach_a_dictionary_that_stands_in_for_the_environment(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"GROQ_API_KEY": "mine"})
+    (credentials := DummyCredentials()).start()
+    assert os.environ == {**DUMMY_ENVIRONMENT, "GROQ_API_KEY": "mine"}
+    credentials.stop()
+    assert os.environ == {"GROQ_API_KEY": "mine"}

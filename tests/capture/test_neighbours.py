@@ -28,7 +28,7 @@ class Listener:
     def check_connection(self, host, port):
         raise SystemExit("not captured")
 
-Interception(Listener()).start()
+Interception().start(Listener())
 assert not {"vcr", "httpx", "httpx2", "urllib3", "aiohttp", "http.client", "asyncio"} & set(sys.modules)
 import httpx2, requests
 print(httpx2.get(sys.argv[1]).text, requests.get(sys.argv[1]).text, type(httpx2.__loader__).__name__)
@@ -66,7 +66,7 @@ def recorder(request):
 
 def test_a_recorder_entered_first_is_an_error(recorder, tmp_path):
     with recorder.use_cassette(str(tmp_path / "a.yaml")), pytest.raises(WiretestError, match=recorder.__name__):
-        Ear().interception.start()
+        Ear().start()
 
 
 def test_a_recorder_entered_later_is_reported(recorder, tmp_path):

@@ -189,7 +189,7 @@ def test_a_session_opened_by_an_async_fixture_serves_other_contexts():
 
     with saying("module"):
         session = saying("fixture")
-        asyncio.run(call(session.interception.start))
+        asyncio.run(call(session.start))
         assert fetch() == Context().run(fetch) == "fixture"
         asyncio.run(call(session.interception.stop))
         assert fetch() == "module"
@@ -204,8 +204,8 @@ def test_a_stop_from_another_thread_frees_the_opener():
 
 def test_a_thread_that_could_belong_to_either_session_is_refused():
     stranger, first, second = Later(), saying("first"), saying("second")
-    Context().run(first.interception.start)
-    Context().run(second.interception.start)
+    Context().run(first.start)
+    Context().run(second.start)
     try:
         assert stranger() == "refused"
     finally:

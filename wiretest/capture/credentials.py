@@ -3,11 +3,12 @@
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from wiretest.capture.environment import Variables
 from wiretest.capture.patching import Patch
 from wiretest.capture.tokens import DUMMY_AWS_KEY_ID, DUMMY_KEY, answer_token_exchange, is_token_exchange
 
@@ -57,7 +58,7 @@ DUMMY_ENVIRONMENT: Mapping[str, str] = MappingProxyType(
 )
 
 
-def missing_settings(environment: Mapping[str, str]) -> dict[str, str]:
+def missing_settings(environment: Iterable[str]) -> dict[str, str]:
     """The part of `DUMMY_ENVIRONMENT` that can be added without changing anything that is set."""
     names = set(environment)
     missing: dict[str, str] = {}
@@ -67,10 +68,11 @@ def missing_settings(environment: Mapping[str, str]) -> dict[str, str]:
     return missing
 
 
+_variables = Variables(DUMMY_ENVIRONMENT, [name for _, others in _SETTINGS for name in others])
 _lock = threading.Lock()
 _started: set["DummyCredentials"] = set()
-_supplied: dict[str, str] = {}
-_displaced: dict[str, str] = {}
+_supplied: set[str] = set()
+_displaced: set[str] = set()
 
 
 class DummyCredentials:
@@ -79,8 +81,8 @@ class DummyCredentials:
     def start(self) -> None:
         with _lock:
             _started.add(self)
-            missing = missing_settings(os.environ)
-            os.environ.update(missing)
+            missing = missing_settings(_variables.present())
+            _variables.put(missing)
             _supplied.update(missing)
 
     def stop(self) -> None:
@@ -88,7 +90,7 @@ class DummyCredentials:
             _started.discard(self)
             if _started:
                 return
-            _displaced.update(_remove(_supplied))
+            _displaced.update(_variables.take_back(_supplied))
             _supplied.clear()
             _forget_cached_dummies()
 
@@ -97,19 +99,8 @@ def remove_restored_dummies() -> None:
     """Call after a test's teardown. A monkeypatch that is undone after `stop` puts back the dummy that it replaced."""
     with _lock:
         if not _started:
-            _remove(_displaced)
+            _variables.take_back(_displaced)
             _displaced.clear()
-
-
-def _remove(dummies: dict[str, str]) -> dict[str, str]:
-    """Gives those that the user has changed, which stay as they are."""
-    changed = {}
-    for name, value in dummies.items():
-        if os.environ.get(name) == value:
-            del os.environ[name]
-        else:
-            changed[name] = value
-    return changed
 
 
 def _forget_cached_dummies() -> None:

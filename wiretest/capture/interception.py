@@ -37,16 +37,16 @@ _arming = threading.Lock()
 class Interception:
     """`start` and `stop` can be called from different threads, tasks or contexts, and in any order across sessions."""
 
-    def __init__(self, listener: Listener) -> None:
-        self._listener = listener
+    def __init__(self) -> None:
         self._route: Route | None = None
 
-    def start(self) -> None:
+    def start(self, listener: Listener) -> None:
+        """The listener is held only until `stop`, so that its bodies are freed without waiting for the collector."""
         if self._route is None:
             rivals.refuse_active_recorder()
             with _arming:
                 _patcher.arm()
-            self._route = Route(self._listener)
+            self._route = Route(listener)
 
     def stop(self) -> None:
         """Also reports each forwarded response that is still open, as far as it got."""

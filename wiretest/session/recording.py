@@ -13,38 +13,46 @@ from wiretest.conversation.http import Ending, Response
 
 
 @dataclass
+class Attempt:
+    """What is kept of an errand, which refers to its session and would keep that from being freed."""
+
+    exchange: Exchange
+    failure: str = ""
+
+
+@dataclass
 class Errand:
     """One forwarded request: the `Forward` of the seam."""
 
-    exchange: Exchange
+    attempt: Attempt
     on_response: Callable[[Exchange], None]
     on_problem: Callable[[str], None]
-    failure: str = ""
 
     def finish(self, status: int, headers: dict[str, str], body: bytes, ending: Ending) -> None:
+        exchange = self.attempt.exchange
         try:
             headers, body = decompress(headers, body)
             check_body_size(len(body))
-            self.exchange.response = Response(status, headers, body, ending)
-            self.on_response(self.exchange)
+            exchange.response = Response(status, headers, body, ending)
+            self.on_response(exchange)
         except WiretestError as error:
-            self.on_problem(f"{subject('', self.exchange.wire, self.exchange.index)}: {error}")
+            self.on_problem(f"{subject('', exchange.wire, exchange.index)}: {error}")
 
     def fail(self, reason: str) -> None:
-        self.failure = reason
+        self.attempt.failure = reason
 
 
 class Recording:
     def __init__(self) -> None:
-        self.errands: list[Errand] = []
+        self.attempts: list[Attempt] = []
 
     @property
     def answered(self) -> list[Exchange]:
-        return [errand.exchange for errand in self.errands if errand.exchange.response.status]
+        return [attempt.exchange for attempt in self.attempts if attempt.exchange.response.status]
 
     @property
     def hosts(self) -> Counter[str]:
-        return Counter(errand.exchange.request.host for errand in self.errands)
+        return Counter(attempt.exchange.request.host for attempt in self.attempts)
 
     def faults(self, name: str, old: list[Entry] | None, *, more_may_come: bool) -> list[str]:
         """Why this run must not be saved even though its test passed, as one that swallows errors will.
@@ -52,28 +60,28 @@ class Recording:
         `old` is the cassette that it would replace.
         """
         kept = f"{name} was left as it was"
-        if old and not self.errands:
+        if old and not self.attempts:
             return [diagnostic(f"no request was sent, so {kept}", help="check the key, or delete the cassette")]
         # A test of error handling has recorded its error before.
         expected = {_trouble(entry.response, entry.wire) for entry in old or ()}
-        unresolved: dict[tuple[str, str], Errand] = {}
-        for errand in self.errands:
-            request, response = errand.exchange.request, errand.exchange.response
-            if more_may_come and not (response.status or errand.failure):
+        unresolved: dict[tuple[str, str], Attempt] = {}
+        for attempt in self.attempts:
+            request, response = attempt.exchange.request, attempt.exchange.response
+            if more_may_come and not (response.status or attempt.failure):
                 continue  # A stream that is still open is reported when capture stops.
             if not response.status or (
-                old and (trouble := _trouble(response, errand.exchange.wire)) and trouble not in expected
+                old and (trouble := _trouble(response, attempt.exchange.wire)) and trouble not in expected
             ):
-                unresolved[request.url, request.digest] = errand
+                unresolved[request.url, request.digest] = attempt
             else:
                 unresolved.pop((request.url, request.digest), None)
-        return [_describe(errand, kept if old else "nothing was saved") for errand in unresolved.values()]
+        return [_describe(attempt, kept if old else "nothing was saved") for attempt in unresolved.values()]
 
 
-def _describe(errand: Errand, consequence: str) -> str:
-    exchange = errand.exchange
+def _describe(attempt: Attempt, consequence: str) -> str:
+    exchange = attempt.exchange
     trouble = (
-        _trouble(exchange.response, exchange.wire) or f"did not answer ({errand.failure or 'the test ended first'})"
+        _trouble(exchange.response, exchange.wire) or f"did not answer ({attempt.failure or 'the test ended first'})"
     )
     if exchange.wire == "text" and exchange.response.status:
         trouble = "failed"

@@ -7,7 +7,7 @@ of the conversation. The first needs only a digest; the others read stored reque
 import copy
 from collections import deque
 from collections.abc import Callable, Hashable
-from functools import cache
+from functools import cache, cached_property, partial
 from typing import Any
 
 from wiretest.capture.loopback import is_loopback
@@ -40,7 +40,7 @@ class Replay:
         self._options = options
         self._scrubber = scrubber
         self._on_drift = on_drift
-        self._comparer = Comparer(volatile, cache(self._issued_ids))
+        self._volatile = volatile
         self._unused = dict(enumerate(entries))
         self._essences: dict[int, Any] = {}
         self._drifted: dict[int, Exchange] = {}
@@ -141,6 +141,10 @@ class Replay:
                 self._by_point.setdefault(key, {})[index] = None
         return self._by_point.get(point, {})
 
+    @cached_property
+    def _comparer(self) -> Comparer:
+        return Comparer(self._volatile, cache(partial(_issued_ids, self.entries)))
+
     def _essence(self, index: int) -> Any:
         if index not in self._essences:
             self._essences[index] = self._comparer.essence(self.entries[index].request, self.entries[index].wire)
@@ -150,15 +154,6 @@ class Replay:
         return any(
             isinstance(piece, bytes) and REDACTED.encode() in piece for piece in self.entries[index].request.pieces
         )
-
-    def _issued_ids(self) -> set[str]:
-        issued = set()
-        for entry in self.entries:
-            if entry.wire in WIRES and entry.response.status < 300:
-                reply = WIRES[entry.wire].read_reply(entry.response)
-                issued |= {reply.id, *(call.id for call in reply.calls)}
-                issued |= {text for part in reply.parts for _, text in strings_in(getattr(part, "raw", None))}
-        return issued
 
     def _miss(self, exchange: Exchange, sent: str) -> Miss:
         entry = next(iter(self._unused.values()), None)
@@ -173,6 +168,16 @@ class Replay:
                 help=f"if the request is meant, record again: {self._options.command('rerecord')}",
             )
         )
+
+
+def _issued_ids(entries: list[Entry]) -> set[str]:
+    issued = set()
+    for entry in entries:
+        if entry.wire in WIRES and entry.response.status < 300:
+            reply = WIRES[entry.wire].read_reply(entry.response)
+            issued |= {reply.id, *(call.id for call in reply.calls)}
+            issued |= {text for part in reply.parts for _, text in strings_in(getattr(part, "raw", None))}
+    return issued
 
 
 def _digest_key(wire: str | None, model: str, stream: bool, method: str, url: str, digest: str) -> Hashable:

@@ -24,7 +24,7 @@ from wiretest.conversation.http import Request, Response
 from wiretest.session import routing
 from wiretest.session.ledger import Ledger, Miss
 from wiretest.session.options import Mode, read_options
-from wiretest.session.recording import Errand
+from wiretest.session.recording import Attempt, Errand
 from wiretest.session.script import Script, Step
 from wiretest.session.tape import Tape
 from wiretest.session.traffic import Traffic
@@ -49,11 +49,11 @@ class Session(Traffic):
         super().__init__(secrets=self.options.secrets, error_marker=self.options.error_marker)
         self.ledger = Ledger(self._scrubber.text)
         self.volatile = Volatile(self.options.ignore)
-        path = None if cassette is None else Path(cassette).absolute()
+        path = None if cassette is None else (cassette if isinstance(cassette, Path) else Path(cassette)).absolute()
         self.tape = Tape(path, self.options, self._scrubber, self.volatile, self.ledger)
         self._script: Script | None = None
         self._lock = threading.RLock()
-        self._interception = Interception(self)
+        self._interception = Interception()
         self._credentials: DummyCredentials | None = None
         self._spies: Spies | None = None
         self._attachments: list[StandIn | Server] = []
@@ -109,7 +109,7 @@ class Session(Traffic):
     def __enter__(self) -> Self:
         if self._opened:
             raise WiretestError("a Session opens once; make a new one")
-        self._interception.start()
+        self._interception.start(self)
         self._opened = True
         self._supply_credentials()
         return self
@@ -218,10 +218,10 @@ class Session(Traffic):
             if finding.severity == "error" and finding.rule not in self.options.allow:
                 self.ledger.add(str(finding))
         if local and exchange.is_report:
-            return Errand(exchange, self._learn_response, self.report)
+            return Errand(Attempt(exchange), self._learn_response, self.report)
         if not self.is_offline:
-            self.tape.recording.errands.append(errand := Errand(exchange, self._learn_response, self.report))
-            return errand
+            self.tape.recording.attempts.append(attempt := Attempt(exchange))
+            return Errand(attempt, self._learn_response, self.report)
         exchange.response = (self._script or self.tape).answer(exchange)
         self._reader.complete(exchange)
         return exchange.response
@@ -231,7 +231,7 @@ class Session(Traffic):
         self._scrubber.learn(request)
         if self.is_offline and not (local and routing.is_listening(request)):
             return answer_token_exchange(request)
-        return Errand(Exchange(len(self.exchanges), request), self._learn_response, self.report)
+        return Errand(Attempt(Exchange(len(self.exchanges), request)), self._learn_response, self.report)
 
     def _learn_response(self, exchange: Exchange) -> None:
         with self._lock:

@@ -51,7 +51,7 @@ class Tape:
         if self._options.mode == "live":
             return []
         if not self.replays:
-            if self.path is None and self.recording.errands:
+            if self.path is None and self.recording.attempts:
                 return ["nothing was saved: give the session a cassette path to record to, or use the mode `live`"]
             return self.recording.faults(self._name, self._old_entries, more_may_come=more_may_come)
         try:
@@ -76,9 +76,9 @@ class Tape:
         self._scrubber.learn_environment()
         return [Entry.of(exchange, self._scrubber, recorded_at=today) for exchange in self.recording.answered]
 
-    @property
+    @cached_property
     def _name(self) -> str:
-        return str(self.path or "the cassette").removeprefix(f"{Path.cwd()}{os.sep}")
+        return str(self.path or "the cassette").removeprefix(os.getcwd() + os.sep)  # noqa: PTH109 - much quicker.
 
     @cached_property
     def _replay(self) -> Replay | None:
@@ -99,7 +99,7 @@ class Tape:
     def _old_entries(self) -> list[Entry] | None:
         """What `rerecord` would replace. Asking for that is also the way to replace a damaged cassette."""
         try:
-            entries = read_cassette(self.path) if self.path else []
+            entries = read_cassette(self.path) if self.path and self._options.mode == "rerecord" else []
             return [entry for entry in entries if entry.response]
         except (OSError, WiretestError):
             return None
