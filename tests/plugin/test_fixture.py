@@ -59,7 +59,14 @@ def test_a_miss_shows_no_frames_of_the_sdk(project):
 
 def test_a_key_that_a_provider_echoes_is_not_reported(project, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", key := "Zk81hQv0aX7LmN3pR5tYw9Bc")
-    project.write("def test_shot(wiretest):\n    run()")
+    project.write("""
+        def test_fails(wiretest):
+            print(os.environ["ANTHROPIC_API_KEY"])
+            run()
+
+        def test_skips(wiretest):
+            pytest.skip(os.environ["ANTHROPIC_API_KEY"])
+    """)
     with Server(lambda request: json_response({"error": f"{key} is revoked"}, 401)) as server:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         result = project.run("--wiretest=record", "--junit-xml=report.xml")
@@ -244,6 +251,24 @@ def test_a_swallowed_miss_fails_a_test_that_then_skips(project):
                 pytest.skip("no network")
     """)
     project.run().assert_outcomes(failed=1)
+
+
+def test_a_skipped_test_does_not_stop_a_modules_session_from_saving(project):
+    project.write("""
+        @pytest.fixture(scope="module", autouse=True)
+        def session():
+            with Session("shared.json", "record"):
+                yield
+
+        def test_shot():
+            run(url=URL)
+
+        @pytest.mark.skip
+        def test_skipped():
+            pass
+    """)
+    record(project)[0].assert_outcomes(passed=1, skipped=1)
+    assert (project.path / "shared.json").exists()
 
 
 def test_an_unused_step_is_a_failure_and_not_an_error(project):

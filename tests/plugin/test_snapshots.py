@@ -136,6 +136,7 @@ def everything(project):
         ["test_first.py::test_b", "test_second.py"],
         ["--ignore", "test_first.py"],
         ["--deselect", "test_first.py::test_a"],
+        ["-o", "python_functions=test_c"],
         ["--collect-only"],
         ["--setup-only"],
     ],
@@ -153,6 +154,7 @@ def test_a_partial_run_removes_nothing(recorded, arguments):
         ("test_first.py", "pytest.importorskip('no_such_module')"),
         ("test_first.py", "run = None"),
         ("test_first.py", "syntax error"),
+        ("conftest.py", "def pytest_collection_modifyitems(items): del items[1:]"),
         ("conftest.py", "collect_ignore = ['test_first.py']"),
     ],
 )

@@ -32,7 +32,7 @@ RESPONSE_HEADERS = frozenset(
     | {"x-amzn-errortype", "x-amzn-query-error", "x-amzn-bedrock-content-type", "x-amz-bucket-region"}
     | {"x-amzn-bedrock-input-token-count", "x-amzn-bedrock-output-token-count", "metadata-flavor"}
     | {"x-goog-upload-url", "x-goog-upload-control-url", "x-goog-upload-status", "x-goog-upload-chunk-granularity"}
-    | {"x-goog-upload-size-received"}
+    | {"x-goog-upload-size-received", "etag", "last-modified", "x-total-count"}
 )
 _URL = re.compile(r"[a-z]+://[^\s<>\"']+|^/[^\s<>\"']+")
 _SHORTEST_NAMED = 4

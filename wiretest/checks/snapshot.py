@@ -28,7 +28,8 @@ _DISTINCTIVE_ID = 8
 def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
     """For each dialect, what its requests carried for each call."""
     observations: dict[str, list[Observation]] = {}
-    for dialect, deliveries in first_deliveries(calls).items():
+    unanswered: dict[str, list[Any]] = {call.made_in.dialect: [] for call in calls if call.made_in}
+    for dialect, deliveries in (unanswered | first_deliveries(calls)).items():
         delivered = dict(deliveries)
         count: Counter[str] = Counter()
         for call in calls:

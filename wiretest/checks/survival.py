@@ -77,7 +77,7 @@ def deliveries_in(exchange: Exchange, calls: Sequence[ToolCall]) -> list[tuple[T
     """One request's copy of each result that it carries."""
     steps = set(exchange.steps)
     return [
-        (call, delivery._replace(exchange=exchange))
+        (call, delivery if delivery.exchange is exchange else Delivery(exchange, *delivery[1:4]))
         for call in calls
         for delivery in call.deliveries
         if delivery.step in steps

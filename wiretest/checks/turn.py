@@ -20,21 +20,26 @@ def steps_of_turn(delivery: Delivery) -> list[Step]:
         start -= 1
     while first.source and end + 1 < len(steps) and steps[end + 1].source is first.source:
         end += 1
-    if end + 1 < len(steps) and _is_filler(steps[end + 1]):
+    if end + 1 < len(steps) and _is_filler(steps[end + 1], certain=delivery.follows_call):
         end += 1
     return steps[start : end + 1]
 
 
-def _is_filler(step: Step) -> bool:
+def _is_filler(step: Step, *, certain: bool) -> bool:
     """A few words that a client puts in the model's mouth, for hosts that take no user message after a result."""
     said = "".join(part.text for message in step.said for part in message.parts if isinstance(part, Text))
     has_media = any(isinstance(part, Media) for message in step.answer for part in message.parts)
-    return has_media and not step.calls and len(said) <= _LONGEST_FILLER and "?" not in said
+    return has_media and not step.calls and (certain or (len(said) <= _LONGEST_FILLER and "?" not in said))
+
+
+def is_narrated(delivery: Delivery) -> bool:
+    """The request has no result, and the client's plain messages stand for it."""
+    return delivery.result not in delivery.step.call_of
 
 
 def parts_beside(delivery: Delivery) -> Iterator[Part]:
     """The turn's content that belongs to no call's result."""
-    for step in steps_of_turn(delivery):
+    for step in () if is_narrated(delivery) else steps_of_turn(delivery):
         for message in step.answer:
             for part in message.parts:
                 if isinstance(part, Media) and message.role == "system":

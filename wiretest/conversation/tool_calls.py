@@ -19,6 +19,8 @@ class Delivery(NamedTuple):
     call: ToolUse
     """The call as this request has it."""
     result: ToolResult
+    follows_call: bool = False
+    """It is the first request since the model made the call, so the model has said nothing after it."""
 
 
 @dataclass(eq=False)
@@ -54,7 +56,8 @@ def gather_tool_calls(exchanges: Sequence[Exchange]) -> list[ToolCall]:
                     of_use[made] = found.setdefault(key, ToolCall(call.id, call.name, call.arguments))
             for result, call in step.call_of.items():
                 if tool_call := of_use.get(call.origin or call):
-                    tool_call.deliveries.append(Delivery(exchange, step, call, result))
+                    follows_call = bool(tool_call.made_in) and not tool_call.deliveries
+                    tool_call.deliveries.append(Delivery(exchange, step, call, result, follows_call))
         for call in exchange.reply.calls:
             of_use[call] = found[call] = ToolCall(call.id, call.name, call.arguments, exchange)
     for tool_call in found.values():

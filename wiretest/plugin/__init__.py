@@ -137,9 +137,10 @@ def _with_ledger_first(item: pytest.Item) -> Generator[None, Any, None]:
 
 
 def pytest_keyboard_interrupt() -> None:
-    from wiretest.plugin.failures import spoil_open_sessions
+    from wiretest.plugin.failures import open_sessions
 
-    spoil_open_sessions()
+    for session in open_sessions():
+        session.test_failed = True
 
 
 @pytest.hookimpl(wrapper=True)

@@ -5,6 +5,7 @@ Every pytest run has one of these, so it imports the rest of wiretest only if a 
 
 import os
 import sys
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,13 @@ class RunLog:
         if not report.passed:
             self.facts["unfinished"].append([report.nodeid, "*"])
 
-    def pytest_deselected(self) -> None:
-        self.facts["partial"] = ["some tests were deselected"]
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        # Counted, since a hook that shards a suite may drop tests without calling `pytest_deselected`.
+        collected = len(items)
+        yield
+        if len(items) < collected:
+            self.facts["partial"].append("some tests were deselected")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:

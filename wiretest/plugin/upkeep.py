@@ -21,6 +21,7 @@ from wiretest.plugin import settings
 from wiretest.plugin.run_log import RunLog
 
 _NAMED = 5
+_COLLECTION_SETTINGS = ("python_", "norecursedirs", "testpaths")
 _MEDIA_NAME = re.compile(r"[0-9a-f]{16,64}\.\w+")
 
 
@@ -67,6 +68,8 @@ class _Run:
         narrowing = ("keyword", "markexpr", "ignore", "ignore_glob", "lf", "stepwise", "setuponly", "setupplan")
         if any(config.getoption(name, None) for name in narrowing) or any("::" in arg for arg in config.args):
             return "only some tests were chosen"
+        if any(override.startswith(_COLLECTION_SETTINGS) for override in config.getoption("override_ini") or ()):
+            return "-o changed which tests are collected"
         if config.args_source != pytest.Config.ArgsSource.ARGS and config.invocation_params.dir != config.rootpath:
             return "pytest ran outside its root directory"
         return ""
