@@ -8,7 +8,7 @@ from typing import Any
 from wiretest.checks.diagnostic import diagnostic, excerpt, subject
 from wiretest.checks.differences import differences
 from wiretest.checks.media_support import fate_in_result
-from wiretest.checks.turn import moved_media, parts_beside, steps_of_turn
+from wiretest.checks.turn import is_narrated, moved_media, parts_beside, steps_of_turn
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Data, Media, Part, Text
@@ -63,7 +63,7 @@ class Examination:
 
     def text(self, wanted: str) -> Verdict:
         if _spells(self._result.text, wanted):
-            return self._pass("text", "intact")
+            return self._pass("text", "moved" if is_narrated(self._delivery) else "intact")
         if any(_spells(part.text, wanted) for part in _texts(parts_beside(self._delivery))):
             return self._pass("text", "moved")
         loss = f"the text {excerpt(self._exchange, wanted)} was lost"
@@ -105,7 +105,7 @@ class Examination:
 
     def sent_block(self, block: Media) -> Verdict:
         """The verdict on a block that holds the right bytes, which depends on where it sits."""
-        if block not in self._result.content:
+        if block not in self._result.content or is_narrated(self._delivery):
             return self._pass(block.kind, "moved")
         fate = fate_in_result(self._exchange, block)
         if fate not in ("ignored", "refused"):

@@ -18,6 +18,7 @@ from wiretest.checks.rules import (
     prompts,
     reasoning,
     server_state,
+    server_tools,
     shapes,
 )
 from wiretest.checks.rules.rule import Rule
@@ -28,6 +29,7 @@ _MODULES = {
     "Media in the wrong place": media_placement,
     "Damaged media": media_bytes,
     "Calls and results": pairing,
+    "Provider-run tools": server_tools,
     "Order": ordering,
     "Names and ids": names,
     "The model's turn": echo,

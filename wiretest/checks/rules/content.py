@@ -127,17 +127,23 @@ def empty_error_result(result: ToolResult, at: Place) -> Iterator[Fault]:
     good=ex.anthropic(ex.tool_result([ex.image()])),
 )
 def empty_result(result: ToolResult, at: Place) -> Iterator[Fault]:
-    """The newest result has an empty list of blocks, and no media follows it.
+    """The newest result has an empty list of blocks, or on Gemini an empty `response`, and no media follows it.
 
     Providers accept it. It is what an adapter sends after it filtered out a result's only image. An empty string,
     or a result with no `content` key, is how a tool says that it has nothing to report, and is fine.
     """
-    if result.content or result.is_error or not at.in_last_step:
+    if result.is_error or not at.in_last_step:
         return
-    block = fields_of(result)
-    moved = any(holds(message, Media) for message in at.step.answer)
-    if not moved and [] in (block.get("content"), block.get("output"), block.get("result")):
-        yield Fault(result.path, "the result has no blocks", result.raw)
+    match result.content:
+        case []:
+            block = fields_of(result)
+            empty = [] in (block.get("content"), block.get("output"), block.get("result"))
+        case [Data(value=value)]:
+            empty = value == {} and at.target.wire == "gemini"
+        case _:
+            return
+    if empty and not any(holds(message, Media) for message in at.step.answer):
+        yield Fault(result.path, "the result holds nothing", result.raw)
 
 
 @rule(

@@ -138,6 +138,49 @@ def invalid_tool_schema(tool: Tool, at: Place) -> Iterator[Fault]:
             yield Fault(tool.path, flaw.message, unsure=flaw.unsure)
 
 
+def _not_for_claude(tool: dict[str, Any]) -> bool:
+    return tool.get("type") == "function"
+
+
+def _not_for_chat(tool: dict[str, Any]) -> bool:
+    return "function" not in tool and "name" in tool and tool.get("type") in (None, "function")
+
+
+def _not_for_responses(tool: dict[str, Any]) -> bool:
+    return "name" not in tool and "function" in tool
+
+
+@rule(
+    "foreign-declaration",
+    Prompt,
+    help="nest the name and schema under `function` on Chat Completions alone, and keep them flat elsewhere",
+    scopes=[
+        Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, repairable=True, terms=_not_for_claude),
+        Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, repairable=True, terms=_not_for_chat),
+        Scope(
+            on.OPENAI_RESPONSES,
+            "A",
+            on.OPENAI_SDK,
+            "Missing required parameter: 'tools[0].name'",
+            repairable=True,
+            terms=_not_for_responses,
+        ),
+        Scope(on.CHAT, "C", on.INFERRED, terms=_not_for_chat),
+        Scope(on.RESPONSES, "C", on.INFERRED, terms=_not_for_responses),
+    ],
+    bad=ex.responses(ex.user(), tools=[ex.chat_tool()]),
+    good=ex.responses(ex.user()),
+)
+def foreign_declaration(prompt: Prompt, at: Place) -> Iterator[Fault]:
+    """A tool is declared in the shape of another wire."""
+    tools = as_list(prompt.raw.get("tools"))
+    # The reader leaves out a tool whose name it cannot find.
+    for index, tool in enumerate(tools if len(tools) != len(prompt.tools) else ()):
+        if at.scope.terms(as_object(tool)):
+            yield Fault(f"tools[{index}]", "the tool is declared in another wire's shape", tool)
+            return
+
+
 @rule(
     "tool-config-missing",
     Prompt,

@@ -3,18 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
+from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.native import contents_of
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation import jsontext
-from wiretest.conversation.exchange import Step
+from wiretest.conversation.exchange import Prompt, Step
 from wiretest.conversation.jsontext import as_object, as_text
+from wiretest.conversation.narration import sent_instead_of_calls
 from wiretest.conversation.parts import Reasoning, Text, ToolUse
 
 _ARGUMENTS = '{"page": "checkout"}'
 _CALL = ex.chat_call(arguments=_ARGUMENTS)
 _SECOND_CALL = ex.chat_call("call_2", arguments='{"page": "cart"}')
+_TURN_DROPPED = "a turn without its calls"
 _TEXT_WIRES = ("openai-chat", "openai-responses", "cohere")
 
 
@@ -59,6 +62,29 @@ def call_dropped(step: Step, at: Place) -> Iterator[Fault]:
 
 def _stands_for(repeated: ToolUse, made: ToolUse) -> bool:
     return repeated.origin is made or (repeated.name, repeated.arguments) == (made.name, made.arguments)
+
+
+@rule(
+    "turn-dropped",
+    Prompt,
+    help="append the model's turn with its calls to the history, and answer each with a result",
+    scopes=[Scope(on.EVERYWHERE, "C", on.EVIDENT, effect="lost")],
+    bad=ex.chat({"role": "user", "content": "screenshot: Done."}).after(ex.chat_reply()),
+    good=ex.chat().after(ex.chat_reply()),
+)
+def turn_dropped(prompt: Prompt, at: Place) -> Iterator[Fault]:
+    """The model made calls, and the history goes on in plain messages without any of them.
+
+    The model tends to call again, or to write its calls as text. Some frameworks, such as smolagents, do this by
+    design, so it is reported once in a run. A call that was forced by name, for structured output, needs no result.
+    """
+    asked = at.previous
+    if asked is None or _TURN_DROPPED in at.noted or not (added := sent_instead_of_calls(asked, at.exchange)):
+        return
+    choice = as_object(asked.prompt.raw.get("tool_choice"))
+    if "name" not in choice and "function" not in choice:
+        at.noted.add(_TURN_DROPPED)
+        yield Fault(added[0].path, "the history goes on without the model's calls", about=asked.reply.calls[0])
 
 
 @rule(
@@ -125,13 +151,14 @@ def _keeps(made: Any, sent: Any) -> bool:
     help="send an object: as JSON text, encoded once, on OpenAI's wires and Cohere, and as it is on the others",
     scopes=[
         Scope(on.CLAUDE, "B", on.QUOTED, "tool_use.input: Input should be an object"),
-        Scope(on.OPENAI, "A", on.OPENAI_SDK),
+        Scope(on.OPENAI, "A", on.OPENAI_SDK, repairable=True),
+        Scope(Where("openai-chat", "ollama"), "A", "ollama/ollama, openai/openai.go"),
         Scope(on.GEMINI, "A", on.GEMINI_SDK),
         Scope(on.INTERACTIONS, "A", on.GEMINI_SDK),
         Scope(on.CONVERSE, "B", on.QUOTED, "toolUse.input is invalid"),
         Scope(on.OLLAMA, "A", on.OLLAMA_SOURCE),
         Scope(on.COHERE, "A", on.COHERE_SDK),
-        Scope(on.EVERYWHERE, "C", "tailcallhq/forgecode#2764; unslothai/unsloth#10059"),
+        Scope(on.EVERYWHERE, "C", "tailcallhq/forgecode#2764; unslothai/unsloth#10059; brave/brave-core#37487"),
     ],
     bad=ex.anthropic(said=[ex.tool_use(input=_ARGUMENTS)]),
     good=ex.anthropic(said=[ex.tool_use(input={"page": "checkout"})]),
@@ -141,7 +168,8 @@ def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
 
     Typical causes are PHP's empty array, `null` for a tool without parameters, `str` on a dict, and two streamed
     calls glued together. OpenAI takes any string, so there the fault is a silent loss: an error if the model's own
-    arguments were sound, nothing if the model sent them so, and a warning if its response was not seen.
+    arguments were sound, nothing if the model sent them so, and a warning if its response was not seen. Other
+    hosts often refuse the model's own broken arguments too, and `""` in place of `{}`, so there both warn.
     """
     if call.kind != "function":
         return
@@ -150,7 +178,7 @@ def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
         block = as_object(call.raw)
         sent = as_object(block.get("function", block)).get("arguments")
         if isinstance(sent, str):
-            yield from _unreadable(call, sent)
+            yield from _unreadable(call, sent, at)
         elif not (isinstance(sent, dict) and at.target.provider == "mistral"):
             yield Fault(call.path, "the arguments are not a string of JSON", call.raw)
     elif not isinstance(arguments, dict):
@@ -159,9 +187,14 @@ def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
         yield Fault(call.path, "the arguments are not a JSON object", call.raw, unsure=unsure)
 
 
-def _unreadable(call: ToolUse, sent: str) -> Iterator[Fault]:
+def _unreadable(call: ToolUse, sent: str, at: Place) -> Iterator[Fault]:
     origin = call.origin
-    if isinstance(call.arguments, dict) or (origin and origin.arguments == call.arguments):
+    if sent and isinstance(call.arguments, dict):
+        return
+    if not sent or (origin and origin.arguments == call.arguments):
+        # Other hosts parse the arguments for their chat template, even those that their own model wrote.
+        if at.scope.where is not on.OPENAI and not (origin and origin.arguments != call.arguments):
+            yield Fault(call.path, "the arguments are not JSON, which many hosts refuse", call.raw, unsure=True)
         return
     twice = isinstance(jsontext.parse(as_text(call.arguments)), dict)
     message = "the arguments are encoded twice" if twice else "the arguments are not the JSON of one object"

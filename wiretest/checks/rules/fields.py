@@ -56,6 +56,13 @@ _MISTRAL_KEYS = _keys(
     tool="content tool_call_id name",
     function="id function index",
 )
+_COHERE_KEYS = _keys(
+    f"{_STRICT_CHAT_STRAYS} index",
+    user="content",
+    assistant="content tool_calls tool_plan citations",
+    tool="content tool_call_id",
+    function="id function",
+)
 _RESPONSES_KEYS = _keys(
     f"{_ERROR_FLAGS} tool_call_id content parsed_arguments",
     function_call="id call_id name namespace arguments status async caller created_by",
@@ -119,6 +126,7 @@ def _objects_in(raw: dict[str, Any], path: str) -> Iterator[tuple[str, Any, dict
             repairable=True,
             terms=_RESPONSES_KEYS,
         ),
+        Scope(on.COHERE, "B", "BerriAI/litellm#24031, #41290", "is not a valid field", terms=_COHERE_KEYS),
         Scope(on.GEMINI, "B", "gera2ld/ai.nvim#13; vercel/ai#15664", "Cannot find field", terms=_GEMINI_KEYS),
     ],
     bad=ex.anthropic(said=[ex.tool_use(index=0)]),
@@ -140,7 +148,8 @@ def unknown_field(message: Message, at: Place) -> Iterator[Fault]:
         if known is None or known.issuperset(fields) or _is_unknown_block(fields, message):
             continue
         for key in sorted(fields.keys() - known):
-            unsure = key not in keys.strays
+            # A dump of the openai SDK's reasoning item has a null `status`.
+            unsure = key not in keys.strays and (kind, key, fields[key]) != ("reasoning", "status", None)
             yield Fault(child_path(path, key), f"{at.shown(key)} is not a field of `{kind}`", unsure=unsure)
 
 

@@ -37,6 +37,7 @@ class Judge:
         self._reported: set[Hashable] = set()
         self._offered: set[str] = set()
         self._noted: set[str] = set()
+        self._previous: Exchange | None = None
         self._last_tools: tuple[Target, list[Tool]] | None = None
 
     def judge(self, exchange: Exchange) -> list[Finding]:
@@ -45,6 +46,7 @@ class Judge:
             return []
         at = Place()
         at.exchange, at.offered, at.noted, at.result = exchange, self._offered, self._noted, None
+        at.previous, self._previous = self._previous, exchange
         at.target = target_of(exchange)
         plan = _plan_for(at.target)
         found: list[Finding] = []

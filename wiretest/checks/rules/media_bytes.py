@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import is_scrubbed
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation import media
 from wiretest.conversation.jsontext import as_object, as_text, strings_in
@@ -17,8 +18,6 @@ _SAME_TYPE = {"image/jpg": "image/jpeg"}
 _URL_WIRES = ("openai-chat", "openai-responses", "cohere")
 _URL_BLOCK_OF_WIRE = {"openai-chat": "image_url", "cohere": "image_url", "openai-responses": "input_image"}
 _BARE_BASE64 = re.compile(r"[\w+/-]{40}")
-# What a recorder leaves where it took the bytes out.
-_SCRUBBED = re.compile(r"[<\[{(][^\n]{0,80}[>\]})]|.{0,40}(redacted|filtered|scrubbed|omitted).{0,40}", re.IGNORECASE)
 _CLAUDE_BASE64 = Scope(on.CLAUDE, "B", "openclaw/openclaw#18219, #18263", "invalid base64 data")
 _ELSEWHERE = Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")
 _HALF_A_PNG = ex.PNG[:64]
@@ -91,12 +90,12 @@ def corrupt_media(part: Media, at: Place) -> Iterator[Fault]:
     if not encoded:
         yield Fault(part.path, f"the {part.kind} is empty", part.raw)
     elif data is None and not media.decode_base64("".join(encoded.split())):
-        yield Fault(part.path, f"the {part.kind} is not base64", encoded, unsure=bool(_SCRUBBED.fullmatch(encoded)))
+        yield Fault(part.path, f"the {part.kind} is not base64", encoded, unsure=is_scrubbed(encoded))
     elif data is None:
         if wire != "ollama":
             yield Fault(part.path, "the base64 is broken into lines", unsure=not strict)
     elif not wire.startswith("gemini") and (len(encoded) % 4 or "-" in encoded or "_" in encoded):
-        scrubbed = bool(_SCRUBBED.fullmatch(encoded))
+        scrubbed = is_scrubbed(encoded)
         yield Fault(part.path, "the base64 is URL-safe or lacks its padding", unsure=scrubbed or not strict)
     if not data:
         return
@@ -105,7 +104,7 @@ def corrupt_media(part: Media, at: Place) -> Iterator[Fault]:
         unsure = not _has_real_header(data, actual)
         yield Fault(part.path, f"the {part.kind} stops before the file's end", part.raw, unsure=unsure, effect="lost")
     elif actual is None and _should_be_known(part) and not _inner_type(data):
-        unsure = bool(_SCRUBBED.fullmatch(encoded))
+        unsure = is_scrubbed(encoded)
         yield Fault(part.path, f"the bytes are no {part.kind}", part.raw, unsure=unsure, effect="lost")
 
 
@@ -138,7 +137,11 @@ def double_encoded_media(part: Media, at: Place) -> Iterator[Fault]:
     Media,
     Unknown,
     help="OpenAI's wires and Cohere take `data:TYPE;base64,...` with one prefix; the others take bare base64",
-    scopes=[_CLAUDE_BASE64, Scope(on.OPENAI, "B", f"code-yeongyu/senpi#1260; {on.OPENAI_SDK}"), _ELSEWHERE],
+    scopes=[
+        _CLAUDE_BASE64,
+        Scope(on.OPENAI, "B", "code-yeongyu/senpi#1260; strands-agents/harness-sdk#3576"),
+        _ELSEWHERE,
+    ],
     bad=ex.anthropic(ex.tool_result([ex.image(ex.PNG_URL)])),
     good=ex.anthropic(ex.tool_result([ex.image()])),
 )
@@ -159,7 +162,8 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
     elif part.encoded and wire in _URL_WIRES and part.kind != "audio":
         header = next((text[:200].partition(",")[0] for _, text in strings_in(part.raw) if text[:5] == "data:"), None)
         if header is None:
-            yield Fault(part.path, "the file is bare base64 where a data URL is wanted", part.raw, unsure=True)
+            unsure = at.scope.where is not on.OPENAI or is_scrubbed(part.encoded)
+            yield Fault(part.path, "the file is bare base64 where a data URL is wanted", part.raw, unsure=unsure)
         elif "/" not in part.media_type or not header.endswith(";base64"):
             unsure = lenient or "/" in part.media_type
             yield Fault(part.path, f"the data URL starts {at.shown(header)}", part.raw, unsure=unsure)

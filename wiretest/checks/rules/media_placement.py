@@ -97,16 +97,18 @@ def media_in_result(part: Media, at: Place) -> Iterator[Fault]:
         yield Fault(part.path, f"the {part.kind} is inside the result, where it is {row.fate}", part.raw)
 
 
+_NO_TYPE = "(?!)"
+
+
 class _Types(NamedTuple):
     """For each kind of block, a pattern of the types that it takes. A kind that is absent takes any."""
 
     taken: dict[str, str]
     in_results_only: bool = False
-    unsure: str = ""
+    unsure: str = _NO_TYPE
     """A pattern of the other types that have been seen to pass."""
 
 
-_NO_TYPE = "(?!)"
 _OPENAI_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!audio/|video/).*"}
 _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
 

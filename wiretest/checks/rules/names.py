@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import gave_item, is_legacy, is_scrubbed
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
-from wiretest.conversation.exchange import Step
+from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
+from wiretest.wires.openai_responses_items import is_reference
 
 _REFUSAL = re.compile(
     r"error|unknown|invalid|unavailable|unrecogni[sz]ed|unsupported|fail|\bno\b|\bnot\b|n't\b", re.IGNORECASE
@@ -18,7 +20,13 @@ _OLLAMA = "http://localhost:11434/api/chat"
 _OLLAMA_TURN = {"role": "assistant", "tool_calls": [{"function": {"name": ex.TOOL, "arguments": {}}}]}
 _FORMER_CHAT_ID_LENGTH = 40
 _NAMED_BY_CLIENT = ("function", "custom")
-_ITEM_PREFIXES = {"function_call": "fc", "message": "msg", "reasoning": "rs"}
+_ITEM_PREFIXES = {
+    "function_call": "fc",
+    "function_call_output": "fc",
+    "custom_tool_call": "ctc",
+    "message": "msg",
+    "reasoning": "rs",
+}
 
 
 def _was_run(call: ToolUse, at: Place) -> bool:
@@ -197,17 +205,18 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
 
     It shows when a conversation moves between providers. Claude takes letters, digits, `_` and `-`. OpenAI and
     Converse take 64 characters; on Chat, over 40, the former limit, warns. Mistral takes exactly nine letters and
-    digits. Vertex's `v1` has refused any id. An id that this host issued itself is fine.
+    digits. Vertex's `v1` has refused any id. An id that this host issued itself is fine, and a marker that a
+    recorder left in its place warns.
     """
     wire = at.target.wire
-    # Chat's legacy `function_call` has no id.
-    if _issued_here(call, at) or call.path.endswith(".function_call"):
+    if _issued_here(call, at) or is_legacy(call):
         return
     if wire == "gemini":
         if call.id and "/v1/" in at.exchange.request.path:
             yield Fault(call.path, "the call has an id, which Vertex's v1 has refused")
     elif not re.fullmatch(at.scope.terms, call.id):
-        yield Fault(call.path, f"the id {at.shown(call.id)} does not match {at.scope.terms}")
+        message = f"the id {at.shown(call.id)} does not match {at.scope.terms}"
+        yield Fault(call.path, message, unsure=is_scrubbed(call.id))
     elif wire == "openai-chat" and len(call.id) > _FORMER_CHAT_ID_LENGTH:
         yield Fault(call.path, f"the id has {len(call.id)} characters, over {_FORMER_CHAT_ID_LENGTH}", unsure=True)
 
@@ -216,7 +225,14 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
     "invalid-item-id",
     Message,
     help="send each item once, with the `id` that OpenAI gave it or with none; a call's own id goes in `call_id`",
-    scopes=[Scope(on.OPENAI_RESPONSES, "B", f"nodetool-ai/nodetool#4252; {on.QUOTED}", "Duplicate item found with id")],
+    scopes=[
+        Scope(
+            on.OPENAI_RESPONSES,
+            "B",
+            "nodetool-ai/nodetool#4252; openai/openai-agents-python#1789; mastra-ai/mastra#21409",
+            "Duplicate item found with id",
+        )
+    ],
     bad=ex.responses(ex.function_call(id="call_1"), ex.function_output()),
     good=ex.responses(ex.function_call(id="fc_1"), ex.function_output()),
 )
@@ -224,7 +240,8 @@ def invalid_item_id(message: Message, at: Place) -> Iterator[Fault]:
     """A Responses item has an `id` that is used twice, is over 64 characters, or is not of its kind.
 
     A function call's starts with `fc`, a message's with `msg` and a reasoning item's with `rs`. The prefix and the
-    length rest on few reports, and warn.
+    length rest on few reports, and warn. With `previous_response_id` or `conversation` the server already holds the
+    model's items, so repeating one uses its id twice.
     """
     item = as_object(message.raw)
     if not (item_id := as_text(item.get("id"))):
@@ -233,7 +250,17 @@ def invalid_item_id(message: Message, at: Place) -> Iterator[Fault]:
     if not item_id.startswith(prefix) or len(item_id) > 64:
         message_text = f"the item's id {at.shown(item_id)} should start with {prefix!r} and have at most 64 characters"
         yield Fault(f"{message.path}.id", message_text, unsure=True)
-    elif prefix:
+    elif not is_scrubbed(item_id) and (prefix or is_reference(item)):
         same = (one for one in at.exchange.prompt.messages if as_object(one.raw).get("id") == item_id)
         if next(same, message).path != message.path:
             yield Fault(f"{message.path}.id", f"two items have the id {at.shown(item_id)}")
+        elif (held_by := _response_held(at)) and gave_item(held_by, item_id):
+            yield Fault(f"{message.path}.id", "the item is sent again, although the server's history holds it")
+
+
+def _response_held(at: Place) -> Exchange | None:
+    """The latest response in the history that the server keeps for this request."""
+    conversation = at.exchange.prompt.raw.get("conversation")
+    if conversation and at.previous and at.previous.prompt.raw.get("conversation") == conversation:
+        return at.previous
+    return at.exchange.steps[0].source if at.exchange.prompt.continues else None

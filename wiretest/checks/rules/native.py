@@ -1,16 +1,36 @@
 """Small readings of the neutral view that several families of rules share."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_object
-from wiretest.conversation.parts import Message, Part, ToolResult
+from wiretest.conversation.parts import Message, Part, Reasoning, ToolResult, ToolUse, Unknown
+
+_SCRUBBED = re.compile(r"[<\[{(][^\n]{0,80}[>\]})]|.{0,40}(redacted|filtered|scrubbed|omitted).{0,40}", re.IGNORECASE)
 
 
 def fields_of(result: ToolResult) -> dict[str, Any]:
     """A result's own keys, which Converse keeps one level down."""
     block = as_object(result.raw)
     return as_object(block.get("toolResult", block))
+
+
+def is_legacy(call: ToolUse) -> bool:
+    """Chat's `function_call`, which has no id."""
+    return call.path.endswith(".function_call")
+
+
+def is_scrubbed(value: str) -> bool:
+    """Whether this is what a recorder leaves where it took a value out."""
+    return bool(_SCRUBBED.fullmatch(value))
+
+
+def gave_item(exchange: Exchange, item_id: Any) -> bool:
+    """Whether a Responses reply holds a call, reasoning or provider-run item with this id."""
+    items = (part.raw for part in exchange.reply.parts if isinstance(part, ToolUse | Reasoning | Unknown))
+    return any(as_object(item).get("id") == item_id for item in items)
 
 
 def holds(message: Message, kind: type) -> bool:

@@ -61,7 +61,18 @@ def _between_calls(step: Step) -> str | None:
         Scope(on.CLAUDE, "B", "1jehuang/jcode#276", "`tool_result` blocks immediately after", terms=_before_blocks),
         Scope(on.ANTHROPIC, "C", on.INFERRED, terms=_before_blocks),
         Scope(
-            on.OPENAI_CHAT, "B", "aaif-goose/goose#11893", "must be followed by tool messages", terms=_between_messages
+            on.OPENAI_CHAT,
+            "A",
+            "a recording in docker/cagent",
+            "must be followed by tool messages",
+            terms=_between_messages,
+        ),
+        Scope(
+            on.DEEPSEEK,
+            "B",
+            "aaif-goose/goose#11893; gptme/gptme#3421",
+            "insufficient tool messages following tool_calls message",
+            terms=_between_messages,
         ),
         Scope(on.MISTRAL, "B", "charmbracelet/crush#279", "Unexpected role 'tool' after", terms=_between_messages),
         Scope(Where("openai-chat cohere"), "C", on.INFERRED, terms=_between_messages),

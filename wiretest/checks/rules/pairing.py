@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
-from wiretest.checks.rules.native import fields_of
+from wiretest.checks.rules.native import fields_of, is_legacy
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text
@@ -36,6 +36,7 @@ def _counted_not_paired(step: Step, at: Place) -> bool:
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#8210", _CLAUDE_UNANSWERED),
         Scope(on.OPENAI_CHAT, "A", "a recording in docker/cagent", _CHAT_UNANSWERED),
+        Scope(on.DEEPSEEK, "B", on.QUOTED, _CHAT_UNANSWERED),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON),
         Scope(on.OPENAI_RESPONSES, "B", "openai/openai-agents-python#673", "No tool output found for function call"),
         Scope(on.GEMINI, "B", "google-gemini/gemini-cli#16543", _GEMINI_COUNT),
@@ -50,7 +51,8 @@ def call_without_result(step: Step, at: Place) -> Iterator[Fault]:
     """A call in the history, or in the response that the request continues, is never answered.
 
     It happens when a tool raises, when a run is interrupted, or when a result with an image is turned into a user
-    message. A server that accepts it leaves the model to guess what the tool did. Calls marked `async` may wait.
+    message. A server that accepts it leaves the model to guess what the tool did. Calls marked `async` may wait,
+    and Chat's legacy `function_call` only warns.
     """
     answered = set(step.call_of.values())
     if answered.issuperset(step.calls):
@@ -64,7 +66,7 @@ def call_without_result(step: Step, at: Place) -> Iterator[Fault]:
         if call in in_body:
             # Only some providers are known to refuse a history that ends with the call, as a prefill does.
             unsure = not step.answer and (at.scope.effect == "lost" or at.target.wire == "gemini")
-            yield Fault(call.path, "the call has no result", call.raw, call, unsure)
+            yield Fault(call.path, "the call has no result", call.raw, call, unsure or is_legacy(call))
         elif call in continued:
             location = next((message.path for message in at.exchange.prompt.messages), "$")
             yield Fault(location, "the call in the response that this continues has no result", call.raw, call)
@@ -77,6 +79,7 @@ def call_without_result(step: Step, at: Place) -> Iterator[Fault]:
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#18947", "unexpected `tool_use_id` found"),
         Scope(on.OPENAI_CHAT, "B", "Factory-AI/factory#31", _CHAT_ORPHAN),
+        Scope(on.DEEPSEEK, "B", f"qwersyk/Newelle#425; {on.QUOTED}", _CHAT_ORPHAN),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON),
         Scope(on.OPENAI_RESPONSES, "B", "continuedev/continue#10092", "No tool call found for function call output"),
         Scope(on.GEMINI, "B", "google-gemini/gemini-cli#11814", "comes immediately after"),
@@ -195,7 +198,7 @@ def duplicate_result(result: ToolResult, at: Place) -> Iterator[Fault]:
     help="give each call its own id, and append the model's turn to the history once",
     scopes=[
         Scope(on.CLAUDE, "B", "trycua/cua#524", "ids must be unique", terms="request"),
-        Scope(on.CONVERSE_CLAUDE, "B", "trycua/cua#524", "ids must be unique"),
+        Scope(on.CONVERSE_CLAUDE, "B", "trycua/cua#524", "ids must be unique", terms="request"),
         Scope(on.DEEPSEEK, "B", on.QUOTED, "Duplicate value for 'tool_call_id'"),
         Scope(on.EVERYWHERE, "C", on.INFERRED),
     ],

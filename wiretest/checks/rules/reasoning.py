@@ -248,14 +248,16 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
         if issued and _is_placeholder(call.signature):
             yield Fault(call.path, "a placeholder replaces the call's signature", None, call, True, "lost")
     elif at.scope.terms == "required" and _turn_goes_on(at) and not _signed_elsewhere(step, at):
-        # If Gemini itself signed nothing, the client had nothing to keep.
-        unsure = step.source is not None and _same_model(step.source, at) and not _is_signed(step.source)
+        # If Gemini itself did not sign its first call, the client had nothing to keep.
+        unsure = step.source is not None and _same_model(step.source, at) and not _leads_signed(step.source, at)
         yield Fault(call.path, "the call has no thought signature", call.raw, call, unsure)
     elif issued and not _signed_elsewhere(step, at):
         yield Fault(call.path, "the call's thought signature is missing", call.raw, call, True, "lost")
 
 
-def _is_signed(source: Exchange) -> bool:
+def _leads_signed(source: Exchange, at: Place) -> bool:
+    if at.target.wire == "gemini":
+        return any(call.signature for call in source.reply.calls[:1])
     return any(isinstance(part, ToolUse | Reasoning) and part.signature for part in source.reply.parts)
 
 

@@ -51,9 +51,23 @@ class Fault(NamedTuple):
 class Place:
     """Where the judge stands in a request as it calls a check."""
 
-    __slots__ = ("exchange", "message", "noted", "offered", "position", "result", "scope", "step", "target", "text")
+    __slots__ = (
+        "exchange",
+        "message",
+        "noted",
+        "offered",
+        "position",
+        "previous",
+        "result",
+        "scope",
+        "step",
+        "target",
+        "text",
+    )
 
     exchange: Exchange
+    previous: Exchange | None
+    """The run's last request to a model before this one."""
     target: Target
     scope: Scope
     offered: set[str]

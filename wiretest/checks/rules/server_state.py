@@ -6,10 +6,12 @@ from typing import Any
 from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
+from wiretest.checks.rules.native import gave_item
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.conversation.parts import Message
+from wiretest.wires.openai_responses_items import is_reference
 
 _ITEM = {"type": "reasoning", "id": "rs_1", "summary": []}
 _MARK = {"cache_control": {"type": "ephemeral"}}
@@ -30,13 +32,20 @@ def item_not_stored(message: Message, at: Place) -> Iterator[Fault]:
     """With `store: false`, a reasoning item is sent by id without its encrypted content, or an item by reference.
 
     OpenAI has kept nothing under that id, and answers 404. If the run shows that the item was stored, it is fine.
+    A reference warns unless the run shows that its item was not.
     """
     if at.exchange.prompt.raw.get("store") is not False:
         return
     item, source = as_object(message.raw), at.step.source
     by_id = item.get("type") == "reasoning" and item.get("id") and not item.get("encrypted_content")
-    if (by_id or item.get("type") == "item_reference") and not (source and source.prompt.raw.get("store") is not False):
-        yield Fault(message.path, "the item refers to state that was not stored", item, unsure=not by_id)
+    if not (by_id or is_reference(item)):
+        return
+    if at.previous and gave_item(at.previous, item.get("id")):
+        source = at.previous
+    elif not by_id:
+        source = None
+    if source is None or source.prompt.raw.get("store") is False:
+        yield Fault(message.path, "the item refers to state that was not stored", item, unsure=not (by_id or source))
 
 
 @rule(
@@ -45,7 +54,7 @@ def item_not_stored(message: Message, at: Place) -> Iterator[Fault]:
     help="keep the history in one way: a chain of stored responses, a conversation, or the request itself",
     scopes=[
         Scope(Where("openai-responses", "codex"), "B", "openai/codex#26173", "Store must be set to false"),
-        Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK),
+        Scope(on.OPENAI_RESPONSES, "B", f"{on.OPENAI_SDK}; bigduu/Bamboo-agent#64; maximhq/bifrost#2441"),
     ],
     bad=ex.responses(ex.user(), previous_response_id="resp_1", conversation="conv_1"),
     good=ex.responses(ex.user(), conversation="conv_1"),
@@ -54,7 +63,8 @@ def conflicting_state(prompt: Prompt, at: Place) -> Iterator[Fault]:
     """A Responses request asks for state that cannot be had.
 
     `previous_response_id` excludes `conversation`, and the Codex backend needs `store: false`. Continuing a
-    response that was not stored works only over a WebSocket, and otherwise warns.
+    response that was not stored works only over a WebSocket. Behind a gateway, which may keep responses itself, it
+    warns.
     """
     body, source = prompt.raw, at.exchange.steps[0].source
     over_socket = body.get("type") == "response.create"
@@ -63,7 +73,8 @@ def conflicting_state(prompt: Prompt, at: Place) -> Iterator[Fault]:
     elif at.target.provider == "codex" and body.get("store") is not False:
         yield Fault("store", "the Codex backend needs `store: false`")
     elif prompt.continues and source and source.prompt.raw.get("store") is False and not over_socket:
-        yield Fault("previous_response_id", "the response that this continues was not stored", unsure=True)
+        unsure = at.target.provider == "codex" or at.target.relayed
+        yield Fault("previous_response_id", "the response that this continues was not stored", unsure=unsure)
 
 
 @rule(

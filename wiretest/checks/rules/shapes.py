@@ -50,6 +50,8 @@ def _home_of(part: Unknown, at: Place) -> str | None:
         # OpenAI's results take so few types that any other is a tool's own value.
         closed = wire in _KEYED_WIRES or (at.result is not None and at.scope.where is on.OPENAI and "_" not in kind)
         return _HOME_OF_TYPE.get(kind, "" if closed else None)
+    if at.result is not None and "cachePoint" in block:
+        return "Converse's"
     known = next((_HOME_OF_KEY[key] for key, value in block.items() if key in _HOME_OF_KEY and value is not None), None)
     return known if wire in _KEYED_WIRES else known or ""
 
@@ -117,7 +119,8 @@ def incomplete_block(part: Media | ToolUse | Reasoning, at: Place) -> Iterator[F
     """A block of the right type lacks something that its provider requires.
 
     On Chat Completions `image_url` is an object, and a call has a `type`. A Responses reasoning item has a
-    `summary`. The `source` of an Anthropic image says which type of source it is.
+    `summary`. The `source` of an Anthropic image says which type of source it is. OpenAI has refused an inline file
+    without a `filename`, which warns.
     """
     block = as_object(part.raw)
     match at.target.wire, part:
@@ -127,6 +130,8 @@ def incomplete_block(part: Media | ToolUse | Reasoning, at: Place) -> Iterator[F
             yield Fault(part.path, "`image_url` is a string, not an object with a `url`", block)
         case "openai-chat", ToolUse() if "function" in block and not block.get("type"):
             yield Fault(part.path, "the call has no `type`", block)
+        case "openai-chat" | "openai-responses", Media(kind="document", encoded=str(), name=""):
+            yield Fault(part.path, "the file has no `filename`", block, unsure=True)
         case "openai-responses", Reasoning() if block.get("summary") is None:
             yield Fault(part.path, "the reasoning item has no `summary`")
 
@@ -162,7 +167,7 @@ def wrong_role(message: Message, at: Place) -> Iterator[Fault]:
     """A message has a role that the wire lacks, or holds what only the other side may send.
 
     Examples are Chat's `tool` role on another wire, a result in the model's message, a call in the user's, an image
-    in an assistant message, and on Responses `input_text` from the assistant.
+    in an assistant or system message, and on Responses `input_text` from the assistant or `output_text` in a result.
     """
     raw, wire, by_model = as_object(message.raw), at.target.wire, message.role == "assistant"
     role = raw.get("role")
@@ -177,9 +182,12 @@ def wrong_role(message: Message, at: Place) -> Iterator[Fault]:
             # Models that generate images return them in their own turn.
             unsure = at.scope.where not in (on.CLAUDE, on.OPENAI_CHAT, on.OPENAI_RESPONSES)
             yield Fault(part.path, "a message of the assistant cannot hold media", part.raw, unsure=unsure)
-    if by_model and wire == "openai-responses":
-        for index, block in enumerate(as_list(raw.get("content")) if role else ()):
-            if as_object(block).get("type") == "input_text":
-                yield Fault(
-                    f"{message.path}.content[{index}]", "the assistant's text is `output_text`, not `input_text`"
-                )
+        elif type(part) is Media and message.role == "system" and wire != "ollama":
+            unsure = at.scope.where is not on.OPENAI_CHAT
+            yield Fault(part.path, "a system message cannot hold media", part.raw, unsure=unsure)
+    if wire == "openai-responses" and (role or message.role == "tool"):
+        key = "content" if role else "output"
+        wanted, wrong = ("output_text", "input_text") if by_model else ("input_text", "output_text")
+        for index, block in enumerate(as_list(raw.get(key))):
+            if as_object(block).get("type") == wrong:
+                yield Fault(f"{message.path}.{key}[{index}]", f"text in this place is `{wanted}`, not `{wrong}`")
