@@ -19,6 +19,7 @@ _NEW_EACH_TIME = re.compile(
 _CLOCK_KEY = re.compile(r"(?:created|_at|timestamp)\Z")
 _WORDS = re.compile(r"<[^<>]*>|\w+|.", re.DOTALL)
 _HISTORY_ITEM = re.compile(r"\A(?:messages|contents|input)\[\d+\]")
+_TURN_PART = re.compile(r"(?:messages|contents|input|argv)\[.*\]|stdin")
 _LAST_KEY = re.compile(r"\.\w+\Z")
 _KEYS_OF_ITEM = {
     "error flag": re.compile(r"\.(?:is_error|status|response\.\w+)\Z"),
@@ -65,7 +66,7 @@ def showing(verdict: VerdictChange, differences: list[Difference]) -> list[Diffe
     if keys := _KEYS_OF_ITEM.get(verdict.item):
         return [one for one in differences if keys.search(one.path)]
     if verdict.item == "result":
-        return [one for one in differences if ABSENT in one[1:] and _HISTORY_ITEM.fullmatch(one.path)]
+        return [one for one in differences if _TURN_PART.fullmatch(one.path) and (ABSENT in one[1:] or "" in one[1:])]
     if verdict.item == "text":
         emptied = 1 if verdict.before == "none" else 2
         return [one for one in differences if one[emptied] in (ABSENT, "", [], None) and "content" in one.path]
