@@ -48,15 +48,17 @@ def questions(count):
     return load
 
 
-def event_stream(events):
+def event_stream(events, *, chunked=False):
+    """`chunked` sends each event as an HTTP chunk of its own."""
     words = [f" {word}" for word in prose(events, events).split()]
     head = {"id": _token("chatcmpl-", events), "object": "chat.completion.chunk", "created": 1, "model": MODEL}
     choices = [{"index": 0, "delta": {"content": word}, "finish_reason": None} for word in words]
     choices[0]["delta"]["role"], choices[-1]["finish_reason"] = "assistant", "stop"
     chunks = [b"data: %s\n\n" % _dump(head | {"choices": [choice]}) for choice in choices]
+    chunks.append(b"data: [DONE]\n\n")
     load = Load()
     call = Chat({"model": MODEL, "messages": [{"role": "user", "content": "Describe the page."}], "stream": True})
-    load.add(call, Answer("text/event-stream", [*chunks, b"data: [DONE]\n\n"]), "".join(words))
+    load.add(call, Answer("text/event-stream", chunks if chunked else [b"".join(chunks)]), "".join(words))
     return load
 
 

@@ -12,11 +12,11 @@ class Provider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answers = deque()
-        self.bytes_received = 0
+        self.bytes_moved = 0
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def expect(self, answers):
-        self.answers, self.bytes_received = deque(answers), 0
+        self.answers, self.bytes_moved = deque(answers), 0
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -24,11 +24,12 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        self.server.bytes_received += len(self.rfile.read(int(self.headers["content-length"])))
+        self.server.bytes_moved += len(self.rfile.read(int(self.headers["content-length"])))
         if not self.server.answers:
             self.send_error(400, "no request was expected")
             return
         content_type, chunks = self.server.answers.popleft()
+        self.server.bytes_moved += sum(map(len, chunks))
         if len(chunks) == 1:
             framing, body = f"content-length: {len(chunks[0])}", chunks[0]
         else:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
-_ROUND_SECONDS = 0.04
+MODES = ("record", "replay")
+_ROUND_SECONDS = 0.03
 """A short load is repeated within a round until it has taken about this long."""
 _PATIENCE_SECONDS = 4
 """A peer gets no further round of a load once its rounds have taken this long."""
@@ -18,18 +19,18 @@ _PATIENCE_SECONDS = 4
 
 @dataclass
 class Result:
-    seconds: dict[str, list[float]] = field(default_factory=lambda: {"record": [], "replay": []})
+    seconds: dict[str, list[float]] = field(default_factory=lambda: {mode: [] for mode in MODES})
     """For each mode, the CPU time of each round."""
+    memory: dict[str, int] = field(default_factory=dict)
+    """For each mode, the peak of a new process after one run."""
     disk: int = 0
-    memory: int = 0
-    """The process's peak, over recording and replaying."""
     error: str = ""
 
 
 @dataclass
 class Race:
     results: dict[str, Result]
-    bytes_moved: int
+    bytes_moved: int = 0
     """Those of all request and response bodies."""
 
     def cpu(self, name, mode="replay"):
@@ -46,57 +47,63 @@ class Race:
 
 
 class _Worker:
-    def __init__(self, name, load, load_file, provider):
-        self.name, self.result = name, Result()
-        self._load, self._provider = load, provider
+    def __init__(self, name, result, mode, answers, load_file, provider):
+        self._name, self._result, self._mode = name, result, mode
+        self._answers, self._provider = answers if mode == "record" else [], provider
         self._folder = load_file.with_name(name)
-        self._times = {}
-        command = [sys.executable, "-m", "benchmarks.worker", name, load_file, self._folder, provider.url]
+        self._times = 1
+        command = [sys.executable, "-m", "benchmarks.worker", name, mode, load_file, self._folder, provider.url]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
-    def warm_up(self, mode):
-        """The first run imports and compiles, which would show only in a short load."""
-        if (seconds := self._order(mode, 1)) is not None and seconds > _PATIENCE_SECONDS / 2:
-            self.result.seconds[mode].append(seconds)
-        elif seconds is not None and seconds < 1:
-            seconds = self._order(mode, 1)
-        self._times[mode] = max(1, round(_ROUND_SECONDS / (seconds or 1)))
-        self.result.disk = sum(path.stat().st_size for path in self._folder.rglob("*") if path.is_file())
+    def warm_up(self):
+        """The first run imports and compiles, which matters only in a short load."""
+        if (seconds := self._run()) is None:
+            return
+        self._result.disk = sum(path.stat().st_size for path in self._folder.rglob("*") if path.is_file())
+        if seconds > _PATIENCE_SECONDS and self._is_peer:
+            self._result.seconds[self._mode].append(seconds)
+        elif seconds < 1:
+            self._times = max(1, round(_ROUND_SECONDS / self._run()))
 
-    def round(self, mode):
-        rounds = self.result.seconds[mode]
-        is_due = self.name in ("floor", "wiretest") or sum(rounds) < _PATIENCE_SECONDS
-        if is_due and (seconds := self._order(mode, self._times[mode])) is not None:
+    def round(self):
+        rounds = self._result.seconds[self._mode]
+        if not (self._is_peer and sum(rounds) > _PATIENCE_SECONDS) and (seconds := self._run()) is not None:
             rounds.append(seconds)
 
-    def _order(self, mode, times):
-        if self.result.error:
+    @property
+    def _is_peer(self):
+        return self._name not in ("floor", "wiretest")
+
+    def _run(self):
+        if self._result.error:
             return None
-        self._provider.expect(self._load.answers * times if mode == "record" else [])
-        print(mode, times, file=self.process.stdin, flush=True)
+        self._provider.expect(self._answers * self._times)
+        print(self._times, file=self.process.stdin, flush=True)
         outcome = json.loads(self.process.stdout.readline())
         if error := outcome.get("error"):
-            if self.name in ("floor", "wiretest"):
-                raise SystemExit(f"{self.name} failed to {mode}: {error}")
-            self.result.error = error
+            if not self._is_peer:
+                raise SystemExit(f"{self._name} failed to {self._mode}: {error}")
+            self._result.error = f"fails to {self._mode}: {error}"
             return None
-        self.result.memory = outcome["memory"]
+        self._result.memory.setdefault(self._mode, outcome["memory"])
         return outcome["seconds"]
 
 
-def race(load, peers, provider, rounds):
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+def race(load, peers, provider, rounds, *, record_rounds=None):
+    """Record the load, then replay it. A peer that fails has an `error` and no further figures."""
+    done = Race({name: Result() for name in ("floor", *peers, "wiretest")})
+    with tempfile.TemporaryDirectory() as folder:
         load_file = Path(folder, "load.pickle")
         load_file.write_bytes(pickle.dumps(load))
-        workers = [_Worker(name, load, load_file, provider) for name in ("floor", *peers, "wiretest")]
-        for worker in workers:
-            stack.enter_context(worker.process)
-        workers[-1]._order("record", 1)
-        moved = provider.bytes_received + sum(len(chunk) for answer in load.answers for chunk in answer.chunks)
-        for mode in ("record", "replay"):
-            for worker in workers:
-                worker.warm_up(mode)
-            for _ in range(rounds):
+        for mode, count in zip(MODES, (rounds if record_rounds is None else record_rounds, rounds), strict=True):
+            workers = [_Worker(*entry, mode, load.answers, load_file, provider) for entry in done.results.items()]
+            with ExitStack() as stack:
                 for worker in workers:
-                    worker.round(mode)
-    return Race({worker.name: worker.result for worker in workers}, moved)
+                    stack.enter_context(worker.process)
+                for worker in workers:
+                    worker.warm_up()
+                done.bytes_moved = done.bytes_moved or provider.bytes_moved
+                for _ in range(count):
+                    for worker in workers:
+                        worker.round()
+    return done

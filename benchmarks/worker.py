@@ -1,6 +1,6 @@
 """One contender in a process of its own, so that no other's patches or garbage burden it.
 
-It reads a pickled load, then one order a line, and answers each with a line of JSON.
+It reads a pickled load, then a number of runs a line, and answers each with a line of JSON.
 """
 
 import json
@@ -71,9 +71,14 @@ class Contender:
         with self._open(self._folder, record, load, **self._options):
             received = [call.send(self) for call in calls]
         seconds = time.process_time() - start
-        if received != load.expected:
+        if received != load.expected and [*map(_value, received)] != [*map(_value, load.expected)]:
             raise AssertionError("the wrong responses came back")
         return seconds
+
+
+def _value(reply):
+    """cassetter gives JSON back in its own spelling."""
+    return json.loads(reply) if isinstance(reply, bytes) else reply
 
 
 def _in_memory(load):
@@ -91,10 +96,9 @@ def _peak_memory():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
-def main(name, load, folder, url):
+def main(name, mode, load, folder, url):
     contender = Contender(name, pickle.loads(Path(load).read_bytes()), Path(folder), url)
-    for line in sys.stdin:
-        mode, times = line.split()
+    for times in sys.stdin:
         try:
             seconds = median(contender.run(mode == "record") for _ in range(int(times)))
             outcome = {"seconds": seconds, "memory": _peak_memory()}

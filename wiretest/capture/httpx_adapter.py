@@ -6,6 +6,7 @@ at the layer below it, where the request is final.
 
 import sys
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -77,8 +78,9 @@ def _stream_class(behaviour: type, library: Any) -> Any:
     return type(behaviour.__name__, (behaviour, library.SyncByteStream, library.AsyncByteStream), {})
 
 
-def _library_of(request: Any) -> Any:
-    kind = next(kind for kind in type(request).__mro__ if kind.__module__.partition(".")[0] in ("httpx", "httpx2"))
+@cache
+def _library_of(request_class: type) -> Any:
+    kind = next(kind for kind in request_class.__mro__ if kind.__module__.partition(".")[0] in ("httpx", "httpx2"))
     return sys.modules[kind.__module__.partition(".")[0]]
 
 
@@ -87,11 +89,20 @@ def _route_for(transport: Any) -> Route | None:
     return None if on_unix_socket else watching()
 
 
+def _as_text(headers: Any) -> dict[str, str]:
+    """The library's own way takes four times as long, and is needed only for a repeated name or stray bytes."""
+    raw = headers.raw
+    with suppress(UnicodeDecodeError):
+        if len(text := {name.decode().lower(): value.decode() for name, value in raw}) == len(raw):
+            return text
+    return dict(headers.items())
+
+
 def _ask(route: Route, request: Any, body: bytes, library: Any) -> Any:
     """A response to return, or a `Passage`."""
     if not isinstance(request.stream, library.ByteStream):
         request.stream = library.ByteStream(body)
-    outcome = ask(route, Request(request.method, str(request.url), dict(request.headers.items()), body))
+    outcome = ask(route, Request(request.method, str(request.url), _as_text(request.headers), body))
     if isinstance(outcome, Passage):
         return outcome
     headers = [(name.encode(), value.encode()) for name, value in outcome.headers.items()]
@@ -100,7 +111,7 @@ def _ask(route: Route, request: Any, body: bytes, library: Any) -> Any:
 
 def _record(response: Any, recording: Recording | None, library: Any) -> Any:
     if recording is not None:
-        headers = dict(response.headers.items())
+        headers = _as_text(response.headers)
         if response.is_closed:  # The transport has read and decoded it.
             headers.pop("content-encoding", None)
             recording.begin(response.status_code, headers)
@@ -116,7 +127,7 @@ def _wrap_sync(original: Any, _: Any) -> Any:
     def handle_request(transport: Any, request: Any) -> Any:
         if (route := _route_for(transport)) is None:
             return original(transport, request)
-        library = _library_of(request)
+        library = _library_of(request.__class__)
         outcome = _ask(route, request, b"".join(request.stream), library)
         if not isinstance(outcome, Passage):
             return outcome
@@ -130,7 +141,7 @@ def _wrap_async(original: Any, _: Any) -> Any:
     async def handle_async_request(transport: Any, request: Any) -> Any:
         if (route := _route_for(transport)) is None:
             return await original(transport, request)
-        library = _library_of(request)
+        library = _library_of(request.__class__)
         outcome = _ask(route, request, b"".join([chunk async for chunk in request.stream]), library)
         if not isinstance(outcome, Passage):
             return outcome

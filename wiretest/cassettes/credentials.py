@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import chain, starmap
 from urllib.parse import unquote, unquote_plus
 
 from wiretest.conversation.media import decode_base64
@@ -67,17 +68,18 @@ def plain_name(name: str) -> str:
 
 
 def in_environment() -> Iterator[str]:
-    for name, value in os.environ.items():
-        if (shortest := _variable_threshold(name)) and is_credential(value := value.strip(), shortest):
-            yield value
-        elif "@" in value:
-            yield from _in_userinfo(value)
+    # Each test asks, and decoding every variable anew is most of the work.
+    undecoded = getattr(os.environ, "_data", os.environ)
+    return chain.from_iterable(starmap(_in_variable, list(undecoded.items())))
 
 
 @lru_cache(maxsize=1024)
-def _variable_threshold(name: str) -> int | None:
-    match = None if _NOT_SECRET_VARIABLE.search(name.upper()) else _SECRET_VARIABLE.search(name.upper())
-    return match and (SHORTEST_IF_UNSURE if match["unsure"] else SHORTEST)
+def _in_variable(raw_name: str | bytes, raw_value: str | bytes) -> list[str]:
+    name, value = os.fsdecode(raw_name).upper(), os.fsdecode(raw_value).strip()
+    match = None if _NOT_SECRET_VARIABLE.search(name) else _SECRET_VARIABLE.search(name)
+    if match and is_credential(value, SHORTEST_IF_UNSURE if match["unsure"] else SHORTEST):
+        return [value]
+    return _in_userinfo(value)
 
 
 def in_headers(headers: dict[str, str], named: Collection[str], *, echoed: bool) -> Iterator[str]:

@@ -5,6 +5,7 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 from wiretest.cassettes.credentials import REDACTED, SHORTEST, is_credential
@@ -106,6 +107,7 @@ def _shaped_like_keys(data: bytes) -> Iterator[Span]:
         yield from ((*match.span(), _REDACTED) for match in _PRIVATE_KEY.finditer(data))
 
 
+@lru_cache(maxsize=256)
 def _spellings(value: str) -> set[bytes]:
     """As it is, and as JSON, JSON within JSON, URLs and XML write it."""
     forms = {value}
@@ -122,10 +124,12 @@ def _spellings(value: str) -> set[bytes]:
     return {form.encode(errors="replace") for form in forms}
 
 
-def _within_base64(value: bytes) -> Iterator[tuple[bytes, bytes]]:
+@lru_cache(maxsize=256)
+def _within_base64(value: bytes) -> list[tuple[bytes, bytes]]:
     """The value's whole groups of three bytes at each alignment, and as many others, which keep the base64 valid."""
-    for skipped in range(3):
-        size = (len(value) - skipped) // 3 * 3
-        if size >= SHORTEST:
-            for encode in (base64.b64encode, base64.urlsafe_b64encode):
-                yield encode(value[skipped : skipped + size]), encode(_REDACTED.ljust(size, b"x"))
+    return [
+        (encode(value[skipped : skipped + size]), encode(_REDACTED.ljust(size, b"x")))
+        for skipped in range(3)
+        if (size := (len(value) - skipped) // 3 * 3) >= SHORTEST
+        for encode in (base64.b64encode, base64.urlsafe_b64encode)
+    ]

@@ -1,6 +1,7 @@
 """Opens a cassette. Bodies are put together, and media is read, only when they are asked for."""
 
 import codecs
+import io
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -67,9 +68,10 @@ def _media_names(lines: Sequence[Line | Repeat]) -> list[str]:
 
 def _read(path: Path) -> bytes:
     try:
-        with path.open("rb", buffering=0) as file:
-            check_file_size(os.fstat(file.fileno()).st_size, path)
-            return file.readall()
+        with io.FileIO(path) as file:
+            check_file_size(size := os.fstat(file.fileno()).st_size, path)
+            data = file.read(size)
+            return data if len(data) == size else data + file.readall()
     except FileNotFoundError:
         raise
     except OSError as error:

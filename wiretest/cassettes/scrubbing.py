@@ -4,7 +4,6 @@ Three defences: headers are kept by allow-list; a credential in a place of its o
 whatever its value; and a value that was seen as a credential is replaced wherever else it turns up.
 """
 
-import copy
 import os
 import re
 import threading
@@ -15,7 +14,7 @@ from wiretest.cassettes.credentials import REDACTED, plain_name
 from wiretest.cassettes.known_secrets import KnownSecrets
 from wiretest.cassettes.stream_secrets import scrub_reply
 from wiretest.conversation import jsontext
-from wiretest.conversation.http import Request, Response, split_url
+from wiretest.conversation.http import Request, Response
 from wiretest.conversation.long_strings import LongStrings
 from wiretest.wires import recognise
 
@@ -80,14 +79,12 @@ class Scrubber:
         with self._lock:
             self._catch_up()
             url, body = self._read_request(request)
-            clean = copy.copy(request) if body is None else self._shared(request, body)
-            pieces = [self._piece(piece) for piece in clean.pieces]
-            if pieces != clean.pieces:
-                clean = Request(request.method, url)
-                clean.pieces, clean.size = pieces, sum(map(len, pieces))
-            clean.url = self._string(url)
-            clean.host, clean.path, clean.query = split_url(clean.url)
-            clean.headers = self._headers(request.headers, REQUEST_HEADERS)
+            source = request if body is None else self._shared(request, body)
+            clean = Request(request.method, self._string(url), self._headers(request.headers, REQUEST_HEADERS))
+            clean.pieces = [self._piece(piece) for piece in source.pieces]
+            clean.size = sum(map(len, clean.pieces))
+            if clean.pieces == source.pieces:
+                clean.digest, clean.json = source.digest, source.json
             return clean
 
     def response(self, response: Response, request: Request) -> Response:

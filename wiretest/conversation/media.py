@@ -4,6 +4,7 @@ import hashlib
 import io
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import filetype
@@ -79,7 +80,13 @@ def split_data_url(url: str) -> tuple[str, str] | None:
 
 def sniff(data: bytes) -> str | None:
     """The media type that the bytes themselves have."""
-    media_type: str | None = filetype.guess_mime(data[:8192]) if data else None
+    return _sniff_start(bytes(data[:8192])) if data else None
+
+
+@lru_cache(maxsize=8)
+def _sniff_start(start: bytes) -> str | None:
+    """Several rules and checks ask about one image in turn."""
+    media_type: str | None = filetype.guess_mime(start)
     return "image/png" if media_type == "image/apng" else media_type
 
 
