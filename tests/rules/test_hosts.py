@@ -1,12 +1,21 @@
 """Faults that depend on which host gets the request, or on what it has stored."""
 
+import json
+
 from tests.rules import providers as at
 from tests.rules.judging import cases, verdicts, with_body
 from tests.rules.providers import claude_result, responses_result
 from tests.rules.test_shapes import ROLE, UNKNOWN, then
+from wiretest.checks.rules import Judge
 from wiretest.checks.rules import examples as ex
+from wiretest.conversation.http import Request, Response
+from wiretest.wires.reader import Reader
 
 TWO_CALLS = ex.chat_turn(ex.chat_call(), ex.chat_call("call_2"))
+NO_IDS = ex.chat(ex.chat_turn(ex.chat_call("")), ex.tool_message(id=""), model="kimi-k2")
+ANSWER = {"role": "assistant", "content": "A cart."}
+THOUGHT_OUT = ex.chat_reply(reasoning_content="Look first.")
+LOST_REASONING = "reasoning-dropped warning rejected"
 OLLAMA_CHAT = "http://localhost:11434/v1/chat/completions"
 
 
@@ -48,6 +57,14 @@ def cohere(call=None, **result):
         ex.chat(ex.user(), tools=[{"type": "function", "name": ex.TOOL}]),
         "foreign-declaration error rejected",
     ),
+    empty_ids_elsewhere=(NO_IDS.to(at.GATEWAY), "invalid-call-id warning rejected"),
+    empty_ids_for_gemini=NO_IDS.to(at.GEMINI_CHAT),
+    moved_image_on_deepseek=(deepseek(ex.user(ex.image_url())), "unsupported-media-type warning rejected"),
+    older_reasoning_on_deepseek=(
+        then(with_body(deepseek(), model="deepseek-v4-flash"), ANSWER, ex.user()).after(THOUGHT_OUT),
+        LOST_REASONING,
+    ),
+    older_reasoning_elsewhere=then(ex.chat(), ANSWER, ex.user()).after(THOUGHT_OUT),
     provider_run_tool=ex.chat(ex.user(), tools=[{"type": "web_search"}]),
 )
 def test_chat_hosts(example, expected):
@@ -60,6 +77,10 @@ MADE = {"id": "resp_1", "output": [CALL]}
 REFERENCE = {"type": "item_reference", "id": "fc_1"}
 PDF_FILE = {"type": "input_file", "file_data": f"data:application/pdf;base64,{ex.PDF}"}
 REUSED = "invalid-item-id error rejected"
+
+
+def reasoned(*items):
+    return ex.responses(*items).after({"output": [ITEM, CALL]})
 
 
 def continued(*items, **fields):
@@ -76,6 +97,9 @@ def continued(*items, **fields):
     reference_from_before_the_run=(ex.responses(REFERENCE, ex.user(), store=False), "item-not-stored warning rejected"),
     chained_to_nothing=(continued(previous_response_id="resp_1", store=False), "conflicting-state error rejected"),
     chained_over_a_socket=continued(previous_response_id="resp_1", store=False, type="response.create"),
+    older_call_without_its_reasoning=(reasoned(CALL, ex.function_output(), ANSWER, ex.user()), LOST_REASONING),
+    older_call_without_its_id=reasoned(ex.function_call(), ex.function_output(), ANSWER, ex.user()),
+    reasoning_without_its_id=(reasoned({**ITEM, "id": None}, CALL, ex.function_output()), LOST_REASONING),
     call_id_on_the_output=(responses_result("Done.", id="call_1"), "invalid-item-id warning rejected"),
     dumped_reasoning=(ex.responses({**ITEM, "status": None}, CALL, ex.function_output()), UNKNOWN),
     output_text_in_a_result=(responses_result([{"type": "output_text", "text": "Done."}]), ROLE),
@@ -134,3 +158,16 @@ SIGNED_TEXT = [{"text": "Looking.", "thoughtSignature": "c2lnbmVk"}, ex.gemini_c
 )
 def test_the_models_turn(example, expected):
     assert verdicts(example) == expected
+
+
+def test_an_agent_with_other_tools_is_owed_no_calls():
+    def rules_after_a_call(tool):
+        reader, judge = Reader(), Judge()
+        told = ex.chat({"role": "user", "content": "screenshot: Done."}, tools=[ex.chat_tool(tool)]).body
+        for body in ({**ex.chat().body, "messages": [ex.user()]}, told):
+            request = Request("POST", at.GATEWAY, {}, json.dumps(body).encode())
+            findings = judge.judge(reader.add(request, Response(200, {}, json.dumps(ex.chat_reply()).encode())))
+        return [finding.rule for finding in findings]
+
+    assert rules_after_a_call(ex.TOOL) == ["turn-dropped"]
+    assert rules_after_a_call("click") == []

@@ -76,13 +76,15 @@ def turn_dropped(prompt: Prompt, at: Place) -> Iterator[Fault]:
     """The model made calls, and the history goes on in plain messages without any of them.
 
     The model tends to call again, or to write its calls as text. Some frameworks, such as smolagents, do this by
-    design, so it is reported once in a run. A call that was forced by name, for structured output, needs no result.
+    design, so it is reported once in a run. A call that was forced by name, for structured output, needs no result,
+    and an agent with other tools, after a handoff, is not owed the calls.
     """
     asked = at.previous
     if asked is None or _TURN_DROPPED in at.noted or not (added := sent_instead_of_calls(asked, at.exchange)):
         return
     choice = as_object(asked.prompt.raw.get("tool_choice"))
-    if "name" not in choice and "function" not in choice:
+    same_agent = [tool.name for tool in asked.prompt.tools] == [tool.name for tool in prompt.tools]
+    if same_agent and "name" not in choice and "function" not in choice:
         at.noted.add(_TURN_DROPPED)
         yield Fault(added[0].path, "the history goes on without the model's calls", about=asked.reply.calls[0])
 

@@ -43,7 +43,7 @@ def _media_in(prompt: Prompt, kind: str) -> list[Media]:
     scopes=[
         Scope(on.CLAUDE, "A", "anthropic SDK, _sanitize.py; vellum-ai/vellum-assistant#18387", _ONLY_TEXT),
         Scope(on.ANTHROPIC, "C", "inferred from Anthropic's own API"),
-        Scope(on.CONVERSE_CLAUDE, "C", "inferred from Anthropic's own API"),
+        Scope(on.CONVERSE_CLAUDE, "C", "can1357/oh-my-pi#12809", _ONLY_TEXT),
     ],
     bad=ex.anthropic(ex.tool_result([ex.text("Timed out."), ex.image()], is_error=True)),
     good=ex.anthropic(ex.tool_result([ex.text("Timed out.")], is_error=True), ex.image()),
@@ -128,6 +128,14 @@ _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
         ),
         Scope(on.OPENAI, "A", on.RECORDED, "unsupported MIME type", terms=_Types(_OPENAI_TYPES, unsure="image/.*")),
         Scope(
+            Where("openai-chat", "deepseek", "^(?!.*vision)"),
+            "B",
+            "Zoo-Code-Org/Zoo-Code#1106; rikkahub/rikkahub#1433",
+            "unknown variant `image_url`, expected `text`",
+            unsettled=True,
+            terms=_Types({"image": _NO_TYPE}),
+        ),
+        Scope(
             on.CONVERSE_CLAUDE,
             "A",
             on.RECORDED,
@@ -156,13 +164,14 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
 
     Claude, OpenAI and Converse take PNG, JPEG, GIF and WebP images, and `jpg` is not a name for JPEG. Claude's
     base64 documents are PDF, and it takes no video. OpenAI takes no audio as a file, nor on GPT-5. Gemini documents
-    PNG, JPEG, WebP, PDF and plain text inside a function response.
+    PNG, JPEG, WebP, PDF and plain text inside a function response. DeepSeek's text models take no image, even from
+    the user.
     """
     types: _Types = at.scope.terms
     pattern, declared = types.taken.get(part.kind), part.media_type.lower()
     if pattern is None or (part.encoded is None and not declared) or (types.in_results_only and at.result is None):
         return
-    if at.result and fate_in_result(at.exchange, part) == "refused":
+    if at.result and fate_in_result(at.exchange, part) in ("refused", "ignored"):
         return
     if (declared or at.target.wire == "anthropic") and not re.fullmatch(pattern, declared):
         # OpenAI looks at an image's bytes, so a wrong name for a type that it takes can pass.

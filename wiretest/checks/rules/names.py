@@ -196,6 +196,7 @@ def _issued_here(call: ToolUse, at: Place) -> bool:
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "with a length of 9", repairable=True, terms=r"[a-zA-Z0-9]{9}"),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_.:-]{1,64}"),
         Scope(Where("gemini", "vertex"), "B", "vercel/ai#15664", 'Unknown name "id"', unsettled=True),
+        Scope(Where("openai-chat openai-responses"), "C", "EvoScientist/EvoScientist#399", terms=r".+"),
     ],
     bad=ex.anthropic(ex.tool_result(tool_use_id="functions.shot:0"), said=[ex.tool_use(id="functions.shot:0")]),
     good=ex.anthropic(ex.tool_result(tool_use_id="functions_shot_0"), said=[ex.tool_use(id="functions_shot_0")]),
@@ -211,13 +212,15 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
     wire = at.target.wire
     if _issued_here(call, at) or is_legacy(call):
         return
+    if wire == "openai-chat" and at.target.provider in ("gemini", "vertex", "ollama"):
+        return  # These take an empty id, and Gemini has issued them.
     if wire == "gemini":
         if call.id and "/v1/" in at.exchange.request.path:
             yield Fault(call.path, "the call has an id, which Vertex's v1 has refused")
     elif not re.fullmatch(at.scope.terms, call.id):
         message = f"the id {at.shown(call.id)} does not match {at.scope.terms}"
         yield Fault(call.path, message, unsure=is_scrubbed(call.id))
-    elif wire == "openai-chat" and len(call.id) > _FORMER_CHAT_ID_LENGTH:
+    elif at.scope.where is on.OPENAI_CHAT and len(call.id) > _FORMER_CHAT_ID_LENGTH:
         yield Fault(call.path, f"the id has {len(call.id)} characters, over {_FORMER_CHAT_ID_LENGTH}", unsure=True)
 
 

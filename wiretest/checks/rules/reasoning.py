@@ -74,7 +74,7 @@ def _same_signature(one: str, other: str) -> bool:
         ),
         Scope(on.CLAUDE, "A", f"{_PRESERVED}; run-llama/llama_index#18834", effect="lost", unsettled=True),
         Scope(on.CONVERSE, "C", "spring-projects/spring-ai#6413", effect="lost"),
-        Scope(on.RESPONSES, "C", "TanStack/ai#1212", effect="lost"),
+        Scope(on.RESPONSES, "C", "TanStack/ai#1212; continuedev/continue#12113", effect="lost"),
         Scope(on.INTERACTIONS, "A", "Google's guide to thinking", effect="lost", unsettled=True),
         Scope(Where("anthropic openai-chat gemini ollama"), "C", "earendil-works/pi#260", effect="lost"),
     ],
@@ -86,11 +86,17 @@ def reasoning_dropped(step: Step, at: Place) -> Iterator[Fault]:
 
     The model loses its train of thought, and some hosts refuse the request. DeepSeek wants `reasoning_content`,
     though an empty one passes. Where the response was not seen, the rule warns if thinking is on and the turn has
-    none. Older turns, and turns of another model, need no reasoning. Neither does Cohere need its `tool_plan`.
+    none. Turns of another model need no reasoning, and Cohere does not need its `tool_plan`. An older turn warns
+    only on DeepSeek, and on OpenAI when its call keeps the `id` of a stored item.
     """
-    if not (step.calls and step.said and at.in_last_step):
+    if not (step.calls and step.said):
         return
     wire, call = at.target.wire, step.calls[0]
+    if demand := _unmet_demand(step, at):
+        yield Fault(step.said[0].path, demand, about=call, unsure=True, effect="rejected")
+        return
+    if not at.in_last_step:
+        return
     turns = turns_of_reply(step, at)
     if made := _reasoning_made(step, at):
         kept = [part for turn in turns for part in _reasoning_in(turn)] + _referred_to(made, at)
@@ -100,6 +106,25 @@ def reasoning_dropped(step: Step, at: Place) -> Iterator[Fault]:
     elif step.source is None and _thinks(at) and not _reasoning_in(step) and _opens_turn(at):
         message = "thinking is on, but the model's turn has no reasoning"
         yield Fault(step.said[0].path, message, about=call, unsure=True, effect="rejected")
+
+
+def _unmet_demand(step: Step, at: Place) -> str:
+    """Two hosts have refused a call without its reasoning, however far back in the history it lies."""
+    source = step.source
+    tied = at.target.wire == "openai-responses" and on.OPENAI_RESPONSES.holds(at.target)
+    older_on_deepseek = at.scope.where is on.DEEPSEEK and not at.in_last_step
+    if not ((tied or older_on_deepseek) and source and _same_model(source, at)):
+        return ""
+    made = [part for part in source.reply.parts if type(part) is Reasoning]
+    if not made:
+        return ""
+    kept = [part for turn in turns_of_reply(step, at) for part in _reasoning_in(turn)]
+    if older_on_deepseek:
+        return "" if kept or not _thinks(at) else "an earlier turn with calls has lost its reasoning"
+    by_id = as_object(step.calls[0].raw).get("id") and at.exchange.prompt.raw.get("store") is not False
+    if by_id and not any(part.id for part in kept + _referred_to(made, at)):
+        return "the call has its item id, but the reasoning item that it is tied to is missing"
+    return ""
 
 
 def _referred_to(made: list[Reasoning], at: Place) -> list[Reasoning]:
