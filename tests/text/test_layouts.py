@@ -8,6 +8,7 @@ from tests.rules.judging import encoded
 from tests.support.pictures import PNG
 from tests.text.bridges import FORMAT, LAYOUTS, LISTED, Done, Layout, ask, run
 from wiretest import Call, ProviderError, Session
+from wiretest.checks.rules.prompts import findings_in_resent_prompts
 
 PARIS, ROME, CLOCK = Call("get_weather", {"city": "Paris"}), Call("get_weather", {"city": "Rome"}), Call("clock")
 every_layout = pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
@@ -84,7 +85,27 @@ def test_a_missing_call_fails_though_its_name_is_in_the_prompt(layout, call):
 
 @pytest.mark.parametrize("name", sorted(LAYOUTS.keys() - {"with a clock"}))
 def test_a_missing_turn_fails(name):
-    assert errors(LAYOUTS[name], [PARIS], ["sunny"], "both") == {"call-not-in-prompt"}
+    with Session() as session:
+        session.script(PARIS, "Done.")
+        run(session, LAYOUTS[name], ["sunny"], "both")
+    assert [(one.rule, one.exchange) for one in findings_in_resent_prompts(session.exchanges)] == [
+        ("call-not-in-prompt", 1)
+    ]
+
+
+@every_layout
+@pytest.mark.parametrize("order", [1, -1], ids=["in order", "backwards"])
+@pytest.mark.parametrize("calls", [(PARIS, PARIS), (PARIS, ROME), (PARIS, CLOCK)], ids=["equal", "arguments", "tools"])
+def test_runs_from_one_prompt_can_overlap(layout, calls, order):
+    with Session() as session:
+        session.script(*calls, *calls[::order], "Done.", "Done.")
+        runs = [[], []]
+        for round_, turns in [*((0, turns) for turns in runs), *((n, t) for n in (1, 2) for t in runs[::order])]:
+            for call in ask(session, layout.prompt(turns)):
+                turns.append([Done("", call.name, call.arguments, f"{call.arguments.get('city')} {round_}")])
+    assert [*session.findings, *findings_in_resent_prompts(session.exchanges, is_real_model=True)] == []
+    for number, (_, arguments, text) in enumerate(seen(session)):
+        assert text.endswith(f"{arguments.get('city')} {number // 2}")
 
 
 @every_layout

@@ -202,3 +202,12 @@ def test_a_snapshot_is_the_same_in_every_run(project):
     ]
     project.run().assert_outcomes(passed=1)
     project.run(fault="midnight").assert_outcomes(failed=1)
+
+
+def test_a_bridge_that_asks_a_real_model_the_same_again_and_again_fails(programs, cassette):
+    programs.write("llm", """print('{"tool_calls": [{"name": "clock"}]}')""")
+    with pytest.raises(AssertionError, match="call-not-in-prompt"), Session(cassette, "record") as session:  # noqa: PT012
+        session.cli("llm")
+        for _ in range(3):
+            start("llm", prompt=LAYOUT.prompt([]))
+    assert not cassette.exists()

@@ -9,6 +9,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -187,3 +188,34 @@ def test_the_windows_wrapper_quotes_its_paths():
 def test_bad_options(program, options, message):
     with Session() as session, pytest.raises(WiretestError, match=message):
         session.cli(program, **options)
+
+
+def test_concurrent_runs_from_one_prompt_pass():
+    layout = LAYOUTS["named results"]
+    with Session() as session, ThreadPoolExecutor() as pool:
+        session.script(CLOCK, CLOCK, "Done.", "Done.")
+        session.cli("llm")
+        later = [layout.prompt([[Done("", "clock", {}, text)]]) for text in ("noon", "dusk")]
+        for prompts in ([layout.prompt([])] * 2, later):
+            list(pool.map(lambda prompt: start("llm", prompt=prompt), prompts))
+    assert {call.result.text for call in session.tool_calls} == {"noon", "dusk"}
+    assert session.findings == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "allow", "fails"),
+    [
+        ([CLOCK, "Done."], [], True),
+        ([CLOCK, CLOCK, "Done."], [], True),
+        ([CLOCK, "Done."], ["call-not-in-prompt"], False),
+        ([CLOCK, CLOCK, CLOCK], [], False),
+        (["Done.", CLOCK], [], False),
+    ],
+)
+def test_a_prompt_that_is_sent_again_is_judged_at_the_end(steps, allow, fails):
+    outcome = pytest.raises(AssertionError, match=r"request 2.*call is missing") if fails else nullcontext()
+    with outcome, Session(allow=allow) as session:
+        session.script(*steps)
+        session.cli("llm")
+        for _ in steps:
+            start("llm", prompt=LISTED)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wiretest.conversation.exchange import Exchange, Prompt
-from wiretest.conversation.parts import Media, Message, Text, ToolUse
+from wiretest.conversation.parts import Media, Message, Text
 from wiretest.wires.text_calls import Written, find_calls, tool_use
 from wiretest.wires.text_changes import Change, Line, compare
 from wiretest.wires.text_tools import read_tools
@@ -43,8 +43,15 @@ class TextPrompt(Prompt):
     additions: list[Addition] = field(default_factory=list)
     follows: Exchange | None = None
     """The exchange whose prompt this one continues."""
-    unrepeated: list[ToolUse] = field(default_factory=list)
-    """The calls in the reply to that, if this prompt has none of them."""
+    drops_calls: bool = False
+    """The reply to that made calls, and this prompt has none of them."""
+    resends: Exchange | None = None
+    """An exchange with the very same prompt, whose calls still wait. This may be another run, or a lost turn."""
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Equal for prompts that differ only in ids and times."""
+        return tuple(line.key for line in self.lines)
 
 
 class _Link(NamedTuple):
@@ -57,9 +64,18 @@ class _Link(NamedTuple):
     is_open: bool
 
     @property
-    def rank(self) -> tuple[bool, bool, int, int, int]:
-        lost = self.change.lost
-        return not lost, self.is_open and bool(self.echoes), -lost, -len(self.new), self.exchange.index
+    def rank(self) -> tuple[bool, bool, bool, int, int, int]:
+        lost, answers = self.change.lost, self.is_open and bool(self.echoes)
+        # Runs that started from one prompt differ only in their calls.
+        repeated = [(call.name, call.arguments) for echo in self.echoes for call in echo.calls]
+        is_exact = answers and repeated == [(call.name, call.arguments) for call in self.exchange.reply.calls]
+        # With its history trimmed away, another run's prompt would fit as well.
+        is_whole = not lost and (is_exact or len(self.kept) == len(self.prompt.additions))
+        return is_whole, answers, is_exact, -lost, -len(self.new), self.exchange.index
+
+    @property
+    def is_same(self) -> bool:
+        return not (self.change.lost or self.new.strip())
 
 
 def read_history(prompt: TextPrompt, media: list[Media], earlier: Sequence[Exchange]) -> None:
@@ -71,7 +87,10 @@ def read_history(prompt: TextPrompt, media: list[Media], earlier: Sequence[Excha
     else:
         prompt.follows, prompt.opening = link.exchange, link.prompt.opening
         prompt.additions = [_with_media_sent(addition, media) for addition in link.kept]
-        _add_turn(prompt, link, media)
+        if link.is_same and link.is_open and link.exchange.reply.calls:
+            prompt.follows, prompt.resends = link.prompt.follows, link.exchange
+        else:
+            _add_turn(prompt, link, media)
         added = [line for addition in prompt.additions for line in addition.lines]
         prompt.frame = "\n".join(line.text for line in _without(prompt.lines, added))
     prompt.messages = [*prompt.opening, *(message for addition in prompt.additions for message in addition.messages)]
@@ -97,11 +116,16 @@ def _find_link(prompt: TextPrompt, earlier: Sequence[Exchange]) -> _Link | None:
         for exchange, before in reversed(recent):
             if (exchange not in followed) == is_open and exchange.response.status and not before.stateful:
                 links += filter(None, [_link(prompt, keys, exchange, before, is_open)])
-                if links and all(links[-1].rank[:2]):
+                if links and all(links[-1].rank[:3]):
                     return links[-1]
         if any(not link.change.lost for link in links):
             break
-    return max(links, key=lambda link: link.rank, default=None)
+    best = max(links, key=lambda link: link.rank, default=None)
+    if best and best.is_same and best.prompt.follows and isinstance(start := best.prompt.follows.prompt, TextPrompt):
+        # Another run was here first. If this one waits a turn behind it, that is what it continues.
+        behind = [link for link in links if link.is_open and link.echoes and link.prompt.key == start.key]
+        return max(behind, key=lambda link: link.rank, default=best)
+    return best
 
 
 def _link(prompt: TextPrompt, keys: set[str], exchange: Exchange, before: TextPrompt, is_open: bool) -> _Link | None:
@@ -131,7 +155,7 @@ def _add_turn(prompt: TextPrompt, link: _Link, media: list[Media]) -> None:
     said = [Text(path, words)] if words and words.split("\n")[0].strip() in new else []
     new = _without_words(new, words, link.echoes) if said else new
     turn = read_turn(new, link.echoes, made, path) if made else Turn([], [], new.strip())
-    prompt.unrepeated = [] if turn.calls else made
+    prompt.drops_calls = bool(made) and not turn.calls
     sent_before = {part.encoded for message in link.prompt.messages for part in message.parts if type(part) is Media}
     sent_first = {part.encoded for message in prompt.opening for part in message.parts if type(part) is Media}
     # A tool can return the same picture twice.

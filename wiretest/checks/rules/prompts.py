@@ -7,7 +7,7 @@ from wiretest.checks.media_support import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.finding import Finding
-from wiretest.checks.rules.rule import Fault, Place, Scope, rule
+from wiretest.checks.rules.rule import Fault, Place, Rule, Scope, rule
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import ToolUse
 from wiretest.wires.text_calls import style_asked_for
@@ -19,7 +19,9 @@ _TOOLS = 'Tools:\n- screenshot: Shows a page. Parameters: {"page": "string"}\n'
 _ASK = "USER: Check the page.\n"
 _CALL = '{"tool_calls": [{"name": "screenshot", "arguments": {"page": "checkout"}}]}'
 _ENDS_THE_RUN = "final_answer"
+_SENDS_IN_A_LOOP = 3
 _NO_PARAMETERS = "the prompt names the tool, but not its parameters"
+_NO_CALL = "the model's call is missing from the next prompt"
 _NO_TOOLS = "the model called a tool, but the prompt holds no tool's schema"
 
 
@@ -57,7 +59,7 @@ def schema_not_in_prompt(prompt: TextPrompt, at: Place) -> Iterator[Fault]:
 
 def findings_in_replies(exchanges: Sequence[Exchange], allowed: Collection[str]) -> Iterator[Finding]:
     """`schema-not-in-prompt` where only a reply shows it. The judge sees none until a later request follows it."""
-    name, advice = schema_not_in_prompt.name, schema_not_in_prompt.help
+    name = schema_not_in_prompt.name
     prompts = {one: one.prompt for one in exchanges if isinstance(one.prompt, TextPrompt) and name not in allowed}
     followed = {prompt.follows for prompt in prompts.values()}
     for exchange, prompt in prompts.items():
@@ -66,8 +68,12 @@ def findings_in_replies(exchanges: Sequence[Exchange], allowed: Collection[str])
             named = {tool.name for tool in prompt.tools}
             faults += [(call, _NO_TOOLS) for call in exchange.reply.calls if call.name not in named]
         for call, message in faults:
-            tool, sent = excerpt(exchange, call.name).strip("'"), excerpt(exchange, call.raw)
-            yield Finding(name, "error", "lost", exchange.index, prompt.path, message, tool, "text", sent, advice)
+            yield _finding(schema_not_in_prompt, exchange, prompt.path, call, message)
+
+
+def _finding(broken: Rule, exchange: Exchange, path: str, call: ToolUse, message: str) -> Finding:
+    tool, sent = excerpt(exchange, call.name).strip("'"), excerpt(exchange, call.raw)
+    return Finding(broken.name, "error", "lost", exchange.index, path, message, tool, "text", sent, broken.help)
 
 
 @rule(
@@ -75,7 +81,7 @@ def findings_in_replies(exchanges: Sequence[Exchange], allowed: Collection[str])
     TextPrompt,
     help="write the model's call into the next prompt, and its result after it",
     scopes=_SCOPES,
-    bad=_run(f"{_TOOLS}{_FORMAT}{_ASK}").after({"stdout": _CALL, "exit_code": 0}),
+    bad=_run(f"{_TOOLS}{_FORMAT}{_ASK}ASSISTANT: None\n").after({"stdout": _CALL, "exit_code": 0}),
     good=_run(f"{_TOOLS}{_FORMAT}{_ASK}ASSISTANT: {_CALL}\nTOOL RESULT: Done.\n"),
 )
 def call_not_in_prompt(prompt: TextPrompt, at: Place) -> Iterator[Fault]:
@@ -83,10 +89,36 @@ def call_not_in_prompt(prompt: TextPrompt, at: Place) -> Iterator[Fault]:
 
     The bridge writes out each message's `content` and forgets its `tool_calls`. The model then sees a result that
     it never asked for, or the same prompt again. The tool's name in the list of tools, or on the result, does not
-    count. A call to a name that was never offered may be dropped. Two runs that start from the very same prompt,
-    with no result sent in the first, look like this fault; waive the rule for them.
+    count. A call to a name that was never offered may be dropped. The same prompt again can also start another
+    run, so it is judged at the end. It is an error if no later prompt took up a call made in reply to it, and the
+    model then answered in words, the script or the cassette had no answer, or a real model was asked three times.
     """
-    offered = {tool.name for tool in prompt.follows.prompt.tools} if prompt.follows else set()
-    for call in prompt.unrepeated:
-        if call.name in offered and call.name != _ENDS_THE_RUN:
-            yield Fault(prompt.path, "the model's call is missing from the next prompt", call.raw, call)
+    for call in _calls_to_answer(prompt.follows) if prompt.follows and prompt.drops_calls else ():
+        yield Fault(prompt.path, _NO_CALL, call.raw, call)
+
+
+def findings_in_resent_prompts(exchanges: Sequence[Exchange], *, is_real_model: bool = False) -> Iterator[Finding]:
+    """`call-not-in-prompt` where a bridge sent one prompt again, and never went on from it.
+
+    Calls that nothing follows prove a loop only from a real model: a script can end each run on a call by design.
+    """
+    prompts = [(one, one.prompt) for one in exchanges if isinstance(one.prompt, TextPrompt)]
+    followed = {prompt.follows for _, prompt in prompts}
+    alike: dict[tuple[str, ...], list[tuple[Exchange, TextPrompt]]] = {}
+    for exchange, prompt in prompts:
+        alike.setdefault(prompt.key, []).append((exchange, prompt))
+    for sends in alike.values():
+        resent = [(exchange, prompt.path, prompt.resends) for exchange, prompt in sends if prompt.resends]
+        if not resent or any(exchange.reply.calls and exchange in followed for exchange, _ in sends):
+            continue
+        # An answer in words, or none since the script or the cassette expected a result there.
+        has_ended = any(one.response.status < 400 and not _calls_to_answer(one) for one, _, _ in resent)
+        if has_ended or (is_real_model and len(resent) + 1 >= _SENDS_IN_A_LOOP):
+            dropped = [(one, path, calls) for one, path, first in resent if (calls := _calls_to_answer(first))]
+            for exchange, path, calls in dropped[:1]:
+                yield from (_finding(call_not_in_prompt, exchange, path, call, _NO_CALL) for call in calls)
+
+
+def _calls_to_answer(exchange: Exchange) -> list[ToolUse]:
+    offered = {tool.name for tool in exchange.prompt.tools}
+    return [call for call in exchange.reply.calls if call.name in offered and call.name != _ENDS_THE_RUN]
