@@ -93,5 +93,5 @@ def test_a_method_spied_on_its_class_still_binds(monkeypatch):
 
 
 def test_a_value_that_is_no_function():
-    with pytest.raises(WiretestError, match="takes a function, not a dict"):
+    with pytest.raises(WiretestError, match="takes a function, not a value of type dict"):
         Session().spy({})

@@ -49,6 +49,8 @@ TEXT_AND_IMAGE = {
     "buffer": ["A cart.", io.BytesIO(PNG), Colour.RED, 3, None],
     "data url": Pair("A cart.", URL),
     "data url in prose": f"A cart. {URL}",
+    "data url in markdown": f"A cart. ![the page]({URL})",
+    "data url in html": f'A cart. <img src="{URL}">',
     "bare base64": {"caption": "A cart.", "png": B64},
     "json text": json.dumps({"caption": "A cart.", "png": URL}),
     "models": {"page": Page(shots=[Shot("A cart.", PNG)])},

@@ -83,7 +83,7 @@ def test_one_call(wiretest, value, sent, loss):
 
 def test_a_tool_that_never_ran(wiretest):
     wiretest.spy(len)
-    check(wiretest, "len: nothing to check")
+    check(wiretest, "len: nothing to check.*\n.*the function that `spy` returns")
 
 
 def test_the_return_is_noted_before_the_framework_changes_it(wiretest):
@@ -123,6 +123,24 @@ def test_parallel_calls(wiretest, calls, order, swapped):
         return results[::-1] if swapped else results
 
     wiretest.script(calls, "Done.")
+    converse(answer)
+    check(wiretest, "sits in the result of another call" if swapped else None)
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.parametrize(
+    ("convert", "order"),
+    [(json.dumps, 1), (json.dumps, -1), (lambda arguments: f"https://shop.test/{arguments['page']}", 1)],
+    ids=["json text", "json text backwards", "rewritten"],
+)
+def test_a_swap_shows_though_the_tool_gets_the_arguments_in_another_form(wiretest, convert, order, swapped):
+    tool = camera(wiretest)
+
+    def answer(calls):
+        results = [result(*tool(convert(call.input))) for call in calls[::order]][::order]
+        return results[::-1] if swapped else results
+
+    wiretest.script([CART, DESK], "Done.")
     converse(answer)
     check(wiretest, "sits in the result of another call" if swapped else None)
 

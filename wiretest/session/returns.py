@@ -47,7 +47,8 @@ _PLAIN_STATUSES = _words("ok success error failed failure")
 _PAUSES = _words("ApprovalRequired CallDeferred GraphBubbleUp")
 """Exceptions with which pydantic-ai and LangGraph put a call off. They are not its outcome."""
 _SOUNDS_FAILED = re.compile(r"\W{0,3}(\w*error|\w*exception|fail|traceback)", re.IGNORECASE)
-_DATA_URL_HEAD = re.compile(r"data:[\w.+/;=-]{0,100},$")
+_DATA_URL_HEAD = re.compile(r"""(!\[[^]]{0,200}]\(|<img src=["'])?(data:[\w.+/;=-]{0,100},)?$""")
+"""With the markup that opens an image, which an adapter that takes the image out removes too."""
 _LONGEST_PATH = 1024
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
+from wiretest.conversation import jsontext
 from wiretest.conversation.tool_calls import ToolCall
 from wiretest.session.returns import Returned, fields_of
 
@@ -63,7 +64,7 @@ def pair_runs(runs: Sequence[Run], calls: Sequence[ToolCall], misfit: Misfit) ->
     pairs: dict[ToolCall, Run] = {}
     for evidence in _EVIDENCE:
         by_id, by_arguments, by_time = "id" in evidence, "arguments" in evidence, "time" in evidence
-        for twins in _twins([call for call in calls if call not in pairs], apart=by_id):
+        for twins in _twins([call for call in calls if call not in pairs], evidence):
             call, owner = twins[0], owners.get(twins[0].name)
             if owner is None and not (by_id or (by_arguments and by_time)):
                 continue
@@ -86,7 +87,7 @@ def pair_runs(runs: Sequence[Run], calls: Sequence[ToolCall], misfit: Misfit) ->
 
 
 def takes(run: Run, arguments: Any) -> bool:
-    """Whether the function got the model's arguments: one by one, or as a single dict or object."""
+    """Whether the function got the model's arguments: one by one, or as a single dict, object or JSON text."""
     return _agrees(arguments, {**run.defaults, **run.given}) or any(
         _agrees(arguments, value) for value in run.given.values()
     )
@@ -105,11 +106,12 @@ def _delimited(name: str) -> str:
     return re.sub(r"[\W_]+", "_", f"_{name}_").lower()
 
 
-def _twins(calls: Sequence[ToolCall], *, apart: bool) -> list[list[ToolCall]]:
-    """Calls of one turn that nothing but their order tells apart."""
+def _twins(calls: Sequence[ToolCall], evidence: set[str]) -> list[list[ToolCall]]:
+    """Calls of one turn that this evidence does not tell apart, which leaves their order."""
     groups: dict[object, list[ToolCall]] = {}
     for call in calls:
-        groups.setdefault(call if apart else (call.made_in, call.name, repr(call.arguments)), []).append(call)
+        arguments = repr(call.arguments) if "arguments" in evidence else None
+        groups.setdefault(call if "id" in evidence else (call.made_in, call.name, arguments), []).append(call)
     return list(groups.values())
 
 
@@ -135,7 +137,7 @@ def _assign(calls: list[ToolCall], runs: list[Run], misfit: Misfit) -> Iterator[
 def _agrees(sent: Any, got: Any) -> bool:
     """Frameworks turn JSON into models, enums, paths and numbers before they call."""
     if isinstance(sent, Mapping):
-        members = fields_of(got)
+        members = fields_of(jsontext.parse(got) if isinstance(got, str) else got)
         return members is not None and all(
             _agrees(item, members[key]) if key in members else item is None for key, item in sent.items()
         )

@@ -25,6 +25,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CALL_IDS = ("tool_call_id", "function_call_id", "tool_use_id", "call_id")
 _LOST_TEXTS_SHOWN = 3
+_STATE_THE_VALUES = "state the values, as in `assert_survived(tool, text=..., image=..., error=...)`"
+_USE_THE_SPY = f"give the agent the function that `spy` returns, not the original; or {_STATE_THE_VALUES}"
 _inside_a_spy: ContextVar[bool] = ContextVar("inside_a_spy", default=False)
 
 
@@ -38,7 +40,7 @@ class Spies:
     def wrap(self, function: Function, name: str | None = None) -> Function:
         if not callable(function):
             raise WiretestError(
-                f"`spy` takes a function, not a {type(function).__name__}; "
+                f"`spy` takes a function, not a value of type {type(function).__name__}; "
                 "wrap the function first, and make the framework's tool from what `spy` returns"
             )
 
@@ -91,7 +93,8 @@ class Spies:
         }
         if not (chosen or strays):
             if tool is None or tool in self._tools:
-                return [_nothing_to_check(tool or ", ".join(sorted(self._tools)), "no spied run has a result here")]
+                names = tool or ", ".join(sorted(self._tools))
+                return [_nothing_to_check(names, "no spied run has a result here", _USE_THE_SPY)]
             return []
         verdicts = [verdict for call, run in chosen.items() for verdict in judge(call, run)]
         verdicts += [_never_asked_for(run, calls, exchanges) for run in strays if request is None]
@@ -252,6 +255,5 @@ def _unchecked(runs: Sequence[Run]) -> Iterator[Verdict]:
             yield _nothing_to_check(tool, "it returned no text, media or failure")
 
 
-def _nothing_to_check(tool: str, reason: str) -> Verdict:
-    advice = "state the values, as in `assert_survived(tool, text=..., image=..., error=...)`"
+def _nothing_to_check(tool: str, reason: str, advice: str = _STATE_THE_VALUES) -> Verdict:
     return Verdict("", tool, "result", "unchecked", diagnostic(f"{tool}: nothing to check: {reason}", help=advice))
