@@ -30,6 +30,8 @@ def pair(name, **fields):
         [*pair("screenshot"), *pair("cart"), {"type": "done"}],
         [call("cart"), call("screenshot"), result("screenshot"), "thinking", result("cart"), "error", "message"],
         ["tool_call", "tool_result", "tool-call", "TOOL_RESULT", "handoff", "EventType.DONE"],
+        [*((kind, name) for name in NAMES for kind in ("call", "result")), "done"],
+        [*pair("screenshot"), *pair("cart"), {"type": "result"}, "done"],
         [Kind.ToolCall, Kind.ToolCall, Kind.Thinking, Kind.ToolResult, Kind.ToolResult, Kind.Done],
         [*((kind, name) for name in NAMES for kind in ("tool_call", "tool_result")), ("done", None)],
         [

@@ -26,9 +26,9 @@ _WRAPPERS_OF_THE_NAMED = ("function", "item", "raw_item")
 _TYPES = ("type", "event_type", "eventType", "event_kind", "event", "kind")
 _ERROR_FLAGS = ("is_error", "isError")
 _EVENT_KINDS: dict[EventKind, str] = {
-    "call": r"(on|function)?tool(call(ed|item|start(ed)?)?|use|start(ed)?)|functioncall",
+    "call": r"(on|function)?tool(call(ed|item|start(ed)?)?|use|start(ed)?)|(function)?call",
     "result": r"(on|function)?tool(call)?(result|output(item)?|return|response|error|completed)|(on)?toolend"
-    r"|function(calloutput|response|result)",
+    r"|function(calloutput|response|result)|result",
     "done": r"done|(run)?(finish(ed)?|completed?)",
     "error": r"(run)?(error|failed)",
 }
@@ -66,6 +66,7 @@ def read_events(events: Iterable[Any]) -> list[Item]:
     """Those about tools and the end of the run. Others, such as thinking or a handoff, are passed over."""
     items = []
     stated: Any
+    says_call = False
     for place, value in _numbered("events", events):
         if isinstance(value, str | Enum):
             stated, value = value, None
@@ -78,7 +79,9 @@ def read_events(events: Iterable[Any]) -> list[Item]:
                 f"{place} ({_describe(value)}) has no event type that wiretest can find; "
                 "give a mapping or an object whose `type` is such as tool_call, tool_result, done or error"
             )
-        if kind := _kind_of(stated):
+        # A bare `result` answers a bare `call`. Beside other spellings it is the result of the whole run.
+        says_call = says_call or _spelling(stated) == "call"
+        if (kind := _kind_of(_spelling(stated))) and (says_call or _spelling(stated) != "result"):
             items.append(item := _read_item(place, value))
             item.kind = kind
     return items
@@ -171,9 +174,12 @@ def _word(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _kind_of(stated: Any) -> EventKind | None:
+def _spelling(stated: Any) -> str:
     # `str()` of an enum gives `EventType.TOOL_CALL`.
-    word = re.sub(r"^[A-Z]\w*\.|[\W_]", "", _word(stated) or "").lower()
+    return re.sub(r"^[A-Z]\w*\.|[\W_]", "", _word(stated) or "").lower()
+
+
+def _kind_of(word: str) -> EventKind | None:
     return next((kind for kind, pattern in _EVENT_KINDS.items() if re.fullmatch(pattern, word)), None)
 
 
