@@ -1,4 +1,5 @@
 import json
+import re
 from contextlib import suppress
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from tests.support.bodies import any_json
 from tests.support.pictures import PNG
 from wiretest import Call, ProviderError, WiretestError
+from wiretest.cli import main
 from wiretest.session.script import Script
 from wiretest.session.script_file import ScriptFile, read_script_file
 
@@ -47,6 +49,7 @@ def test_every_kind_of_step_and_check(read, encoding):
         ('{"exchanges": []}', "give it as --cassette"),
         ('{"step": []}', "step is not known; the keys here are steps, expect"),
         ('["a", 3]', "steps[1] must be a text reply"),
+        ('[{"text": "Done."}]', 'steps[0] must be a text reply such as "Done.", a call such as {"name"'),
         ("[[]]", "steps[0] must be a text reply"),
         ('[["a"]]', "steps[0][0] must be an object"),
         ('[{"arguments": {}}]', "steps[0] needs a `name`"),
@@ -70,3 +73,11 @@ def test_any_json_is_a_playable_script_or_a_clear_error(read, value):
         script = read(json.dumps(value))
         Script(any_tool=False).extend(script.steps)
         assert script.steps or script.expect
+
+
+def test_the_help_of_run_shows_steps_that_can_be_read(read, capsys):
+    with suppress(SystemExit):
+        main(["run", "--help"])
+    shown = " ".join(capsys.readouterr().out.split())
+    steps = re.findall(r'such as ("\w+\."|{.*?}+)[,.] ', shown)
+    assert read(f"[{', '.join(steps)}]").steps == ["Done.", Call("screenshot", {}), ProviderError(429)]

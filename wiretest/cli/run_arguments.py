@@ -5,11 +5,18 @@ from pathlib import Path
 from typing import Any, get_args
 
 from wiretest.session.options import Mode
+from wiretest.session.script_file import STEP_FORMS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "wiretest run [options] -- COMMAND [ARGUMENT ...]"
     parser.allow_abbrev = False
+    parser.epilog = (
+        'A script is a JSON list of steps, or {"steps": [...], "expect": [{"tool": ..., "text": ..., "image": FILE, '
+        f'"error": true}}]}}. A step is {STEP_FORMS}. COMMAND finds the proxy in the base-URL variables that SDKs '
+        "read, such as OPENAI_BASE_URL, and in WIRETEST_URL. "
+        "Exit status: 0 passed, 1 the command or a check failed, 2 could not do the job."
+    )
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program, after `--`")
 
     answers = parser.add_argument_group("who answers")

@@ -14,6 +14,10 @@ from wiretest.session.script import ProviderError, Step
 
 Item = TypeVar("Item")
 
+STEP_FORMS = (
+    'a text reply such as "Done.", a call such as {"name": "screenshot", "arguments": {}}, '
+    'a list of calls, or an error such as {"status": 429}'
+)
 _KINDS = {str: "a string", list: "a list", dict: "an object", bool: "true or false", int: "a whole number"}
 # The types that each key takes. In all but the file itself, the first key is required.
 _FILE = {"steps": (list,), "expect": (list,)}
@@ -93,9 +97,9 @@ def _read_step(value: Any, where: str) -> Step:
                 return ProviderError(**_fields(value, where, _ERROR))
             except ValueError:
                 raise WiretestError(f"{where}.status must be from 400 to 599") from None
-        case dict():
+        case {"name": _} | {"arguments": _}:
             return _read_call(value, where)
-    raise WiretestError(f'{where} must be a text reply, a call such as {{"name": "screenshot"}}, or a list of calls')
+    raise WiretestError(f"{where} must be {STEP_FORMS}")
 
 
 def _read_call(value: Any, where: str) -> Call:
