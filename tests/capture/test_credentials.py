@@ -102,24 +102,24 @@ def gemini():
 
 
 CLOUDS = {
-    "gemini": (gemini, "generativelanguage"),
-    "vertex": (vertex, "aiplatform"),
-    "vertex-project": (lambda: vertex(project="mine", location="us-central1"), "us-central1-aiplatform"),
-    "anthropic-vertex": (lambda: anthropic.AnthropicVertex().messages.create(**ASK), "aiplatform"),
-    "anthropic-bedrock": (lambda: anthropic.AnthropicBedrock().messages.create(**ASK), "bedrock-runtime"),
-    "boto3": (lambda: boto3.Session().client("bedrock-runtime").converse(modelId="model"), "bedrock-runtime"),
-    "openai": (lambda: openai.chat.completions.create(**ASK), "api.openai.com"),
-    "azure": (azure, "provider"),
-    "azure-ad": (lambda: azure(azure_ad_token_provider=lambda: "mine"), "provider"),
+    "gemini": (gemini, "/models/model"),
+    "vertex": (vertex, "/publishers/google/"),
+    "vertex-project": (lambda: vertex(project="mine", location="us-central1"), "/locations/us-central1/"),
+    "anthropic-vertex": (lambda: anthropic.AnthropicVertex().messages.create(**ASK), "/publishers/anthropic/"),
+    "anthropic-bedrock": (lambda: anthropic.AnthropicBedrock().messages.create(**ASK), "/invoke"),
+    "boto3": (lambda: boto3.Session().client("bedrock-runtime").converse(modelId="model"), "/converse"),
+    "openai": (lambda: openai.chat.completions.create(**ASK), "/chat/completions"),
+    "azure": (azure, "/deployments/"),
+    "azure-ad": (lambda: azure(azure_ad_token_provider=lambda: "mine"), "/deployments/"),
 }
 
 
 @pytest.mark.parametrize("cloud", CLOUDS)
 def test_a_client_needs_no_account(cloud, ear):
-    send, host = CLOUDS[cloud]
+    send, path = CLOUDS[cloud]
     send()
     [request] = [request for request in ear.requests if not is_token_exchange(request)]
-    assert request.host.startswith(host)
+    assert path in request.path
 
 
 def test_a_service_account_file_gets_its_token(ear, tmp_path, monkeypatch):

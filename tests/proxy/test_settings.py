@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from tests.proxy.support import connect, post
+from tests.support.loopback import NOWHERE
 from wiretest import Session, WiretestError
 
 REAL = "sk-not-the-dummy"
@@ -22,7 +23,7 @@ def test_offline_a_child_gets_dummies_in_place_of_real_keys(monkeypatch):
 def test_recording_leaves_keys_alone_except_for_a_local_upstream_with_none(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", REAL)
     with Session(mode="live") as session:
-        env = session.serve(upstreams=dict.fromkeys(["openai", "anthropic"], "http://127.0.0.1:1")).env
+        env = session.serve(upstreams=dict.fromkeys(["openai", "anthropic"], NOWHERE)).env
     assert [name for name in env if "KEY" in name] == ["ANTHROPIC_API_KEY"]
 
 

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.reported.support import ASK, CART, SHOT, faults, results, run, send
+from tests.support.loopback import NOWHERE
 from tests.support.pictures import PNG
 from tests.support.project import AGENTS
 from tests.support.sdks import cohere, gemini_interactions, ollama
@@ -29,7 +30,7 @@ OTHER_PAGE = Call("screenshot", {"page": "home"})
 def test_on_each_wire_through_its_sdk(agent, stream):
     with Session() as session:
         session.script([SHOT, OTHER_PAGE], SHOT, "Done.")
-        agent.run(stream=stream, url="http://127.0.0.1:9")
+        agent.run(stream=stream, url=NOWHERE)
     session.assert_reported([OTHER_PAGE, SHOT, SHOT])
     assert faults(session, [SHOT, OTHER_PAGE]) == ["screenshot: the call is missing from the reported calls"]
 

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.chat import NOWHERE, ask, body, echo, failing, post, said
+from tests.support.chat import ask, body, echo, failing, post, said
+from tests.support.loopback import NOWHERE
 from tests.support.sdks import Outcome, anthropic
 from tests.support.server import Server, stand_in
 from wiretest import Call, Session, load

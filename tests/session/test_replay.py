@@ -9,7 +9,8 @@ from datetime import date
 import httpx2
 import pytest
 
-from tests.support.chat import NOWHERE, ask, body, echo, post, said
+from tests.support.chat import ask, body, echo, post, said
+from tests.support.loopback import NOWHERE
 from tests.support.pictures import picture
 from tests.support.sdks import Outcome, anthropic
 from tests.support.server import Server, stand_in

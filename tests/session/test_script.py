@@ -5,7 +5,8 @@ import anthropic as anthropic_sdk
 import httpx2
 import pytest
 
-from tests.support.chat import NOWHERE, ask, echo, said
+from tests.support.chat import ask, echo, said
+from tests.support.loopback import NOWHERE
 from tests.support.pictures import picture
 from tests.support.project import AGENTS
 from tests.support.sdks import Outcome, anthropic

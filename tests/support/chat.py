@@ -5,9 +5,6 @@ import httpx2
 from wiretest.conversation.http import Response
 from wiretest.wires.base import json_response
 
-NOWHERE = "http://127.0.0.1:9"
-"""For replay, which connects to nothing."""
-
 
 def body(text="Hello.", **fields):
     return {"model": "gpt-4.1", "messages": [{"role": "user", "content": text}], **fields}

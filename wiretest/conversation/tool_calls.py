@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.narration import narrated_result, sent_instead_of_calls
 from wiretest.conversation.parts import ToolResult, ToolUse
 
 INFERRED = "inferred"
@@ -43,9 +44,15 @@ class ToolCall:
 def gather_tool_calls(exchanges: Sequence[Exchange]) -> list[ToolCall]:
     found: dict[Hashable, ToolCall] = {}
     of_use: dict[ToolUse, ToolCall] = {}
+    asked: Exchange | None = None
     for exchange in exchanges:
         if exchange.superseded:
             continue
+        if asked and (added := sent_instead_of_calls(asked, exchange)):
+            for call in asked.reply.calls:
+                if narrated := narrated_result(call, added):
+                    of_use[call].deliveries.append(Delivery(exchange, exchange.steps[-1], call, narrated))
+        asked = exchange if exchange.wire and not exchange.is_report else asked
         for position, step in enumerate(exchange.new_steps, exchange.repeated_steps):
             for number, call in enumerate(step.calls):
                 made = call.origin or call

@@ -21,7 +21,9 @@ def note_failure(report: pytest.TestReport, call: pytest.CallInfo[None], own: Se
         # A test that was skipped before it began is no part of a wider fixture's recording.
         session.test_failed |= session is own or not (report.skipped and report.when == "setup")
     error = call.excinfo.value if call.excinfo else None
-    from_ledger = isinstance(error, Refused) or (own and error and error is own.raised and error.__cause__ is None)
+    from_ledger = isinstance(error, Refused) or (
+        own and own.raised and error is own.raised and not own.raised.__cause__
+    )
     if report.failed and call.excinfo and from_ledger:
         # The frames are pytest's or an SDK's, and say nothing.
         report.longrepr = call.excinfo.getrepr(style="value", chain=False)

@@ -6,7 +6,8 @@ Each module has `WIRE`, `MODEL`, `HAS_FLAG`, and
 
 with an async twin `arun` where the SDK has one. The loop offers `tools`, answers each call with that
 tool's `Outcome` in the way that is correct for the wire, and returns the model's last text. `url` is a
-server's root; without it the SDK uses its own default. A dummy key is passed only with `url`.
+server's root; without it the SDK takes the loopback address that conftest.py sets.
+A dummy key is passed only with `url`.
 """
 
 from dataclasses import dataclass
