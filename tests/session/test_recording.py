@@ -152,3 +152,11 @@ def test_any_placeholder_may_stand_where_a_secret_was_removed(tmp_path):
         ask(NOWHERE, "Log in with test now.")
     with pytest.raises(AssertionError, match="drift"), Session(tmp_path / "c.json"):
         ask(NOWHERE, "Log in with test later.")
+
+
+def test_a_secret_that_is_set_only_during_the_test_is_not_stored(tmp_path):
+    secret = "q7Lm2Xv9Rt4Kp8Zw1Ny6"
+    with Server(echo) as server, Session(tmp_path / "c.json", "record"), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHOP_TOKEN", secret)
+        ask(server.url, f"Log in with {secret}.")
+    assert secret not in (tmp_path / "c.json").read_text()

@@ -236,3 +236,13 @@ def test_a_result_that_is_never_sent(wiretest):
     with pytest.raises(ZeroDivisionError):
         converse(lambda calls: len(tool(None, **calls[0].input)) / 0)
     check(wiretest, "no request answers the call")
+
+
+def test_a_decorator_with_a_name(wiretest):
+    @wiretest.spy(name="screenshot")
+    def capture(page):
+        return "A cart."
+
+    wiretest.script(CART, "Done.")
+    converse(lambda calls: [result(capture(page="cart")[:2])])
+    check(wiretest, "the text 'A cart.' was lost", tool="screenshot")

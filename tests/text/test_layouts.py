@@ -88,9 +88,7 @@ def test_a_missing_turn_fails(name):
     with Session() as session:
         session.script(PARIS, "Done.")
         run(session, LAYOUTS[name], ["sunny"], "both")
-    assert [(one.rule, one.exchange) for one in findings_in_resent_prompts(session.exchanges)] == [
-        ("call-not-in-prompt", 1)
-    ]
+    assert [(one.rule, one.exchange) for one in session.findings] == [("call-not-in-prompt", 1)]
 
 
 @every_layout

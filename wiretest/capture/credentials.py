@@ -8,7 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from wiretest.capture.environment import Variables
+from wiretest.capture.environment import Added, Supplier, take_back
 from wiretest.capture.patching import Patch
 from wiretest.capture.tokens import DUMMY_AWS_KEY_ID, DUMMY_KEY, answer_token_exchange, is_token_exchange
 
@@ -68,11 +68,11 @@ def missing_settings(environment: Iterable[str]) -> dict[str, str]:
     return missing
 
 
-_variables = Variables(DUMMY_ENVIRONMENT, [name for _, others in _SETTINGS for name in others])
+_supplier = Supplier(missing_settings, [name for row, others in _SETTINGS for name in (*row, *others)])
 _lock = threading.Lock()
 _started: set["DummyCredentials"] = set()
-_supplied: set[str] = set()
-_displaced: set[str] = set()
+_supplied: Added = {}
+_displaced: Added = {}
 
 
 class DummyCredentials:
@@ -81,16 +81,14 @@ class DummyCredentials:
     def start(self) -> None:
         with _lock:
             _started.add(self)
-            missing = missing_settings(_variables.present())
-            _variables.put(missing)
-            _supplied.update(missing)
+            _supplied.update(_supplier.supply())
 
     def stop(self) -> None:
         with _lock:
             _started.discard(self)
             if _started:
                 return
-            _displaced.update(_variables.take_back(_supplied))
+            _displaced.update(take_back(_supplied))
             _supplied.clear()
             _forget_cached_dummies()
 
@@ -99,7 +97,7 @@ def remove_restored_dummies() -> None:
     """Call after a test's teardown. A monkeypatch that is undone after `stop` puts back the dummy that it replaced."""
     with _lock:
         if not _started:
-            _variables.take_back(_displaced)
+            take_back(_displaced)
             _displaced.clear()
 
 

@@ -1,49 +1,53 @@
-"""Sets and removes a fixed list of environment variables.
+"""Adds environment variables and takes them back, many at a time.
 
 `os.environ` encodes each name and value anew at every access, which for two dozen variables is a sixth
 of a short session. This encodes them once, and does the rest as `os.environ` does.
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
-_Pairs = dict[str, tuple[Any, Any]]
+Added = dict[Any, Any]
+"""Names and values in the form in which the environment holds them."""
+
+_encode: Callable[[str], Any] = os.fsencode if os.supports_bytes_environ else str
 
 
-class Variables:
-    def __init__(self, values: Mapping[str, str], watched: Iterable[str]) -> None:
-        """Names are in upper case. Those that are `watched` are only looked for."""
-        encode = os.fsencode if os.supports_bytes_environ else str
-        self._plain: _Pairs = {name: (name, values.get(name, "")) for name in (*values, *watched)}
-        self._encoded: _Pairs = {name: (encode(name), encode(value)) for name, value in self._plain.values()}
+class Supplier:
+    def __init__(self, choose: Callable[[Iterable[str]], dict[str, str]], names: Iterable[str]) -> None:
+        """`choose` hears which of `names` are set, and gives the variables to add. Names are in upper case."""
+        self._choose = choose
+        self._names = {_encode(name): name for name in names}
+        self._choose_encoded = lru_cache(maxsize=16)(self._encoded_choice)
 
-    def present(self) -> list[str]:
-        held, pairs = self._store()
-        return [name for name, (key, _) in pairs.items() if key in held]
+    def supply(self) -> Added:
+        held = _held()
+        if held is os.environ:
+            added = self._choose(held)
+        else:
+            added = self._choose_encoded(frozenset(self._names.keys() & held.keys()))
+            list(map(os.putenv, added, added.values()))
+        held.update(added)
+        return added
 
-    def put(self, names: Iterable[str]) -> None:
-        held, pairs = self._store()
-        for key, value in map(pairs.__getitem__, names):
-            if held is not os.environ:
-                os.putenv(key, value)
-            held[key] = value
+    def _encoded_choice(self, present: frozenset[Any]) -> Added:
+        chosen = self._choose(self._names[name] for name in present)
+        return {_encode(name): _encode(value) for name, value in chosen.items()}
 
-    def take_back(self, names: Iterable[str]) -> list[str]:
-        """Gives those that someone has changed since `put`, which stay as they are."""
-        held, pairs = self._store()
-        changed = []
-        for name in names:
-            key, value = pairs[name]
-            if held.get(key) != value:
-                changed.append(name)
-                continue
-            if held is not os.environ:
-                os.unsetenv(key)
-            del held[key]
-        return changed
 
-    def _store(self) -> tuple[Any, _Pairs]:
-        # A test can put a plain dictionary in the place of `os.environ`.
-        held = getattr(os.environ, "_data", None)
-        return (os.environ, self._plain) if held is None else (held, self._encoded)
+def take_back(added: Added) -> Added:
+    """Gives those that someone has changed since, which stay as they are."""
+    held = _held()
+    changed = {name: value for name, value in added.items() if held.get(name) != value}
+    unchanged = added.keys() - changed.keys()
+    if held is not os.environ:
+        list(map(os.unsetenv, unchanged))
+    list(map(held.pop, unchanged))
+    return changed
+
+
+def _held() -> Any:
+    # A test can put a plain dictionary in the place of `os.environ`.
+    return getattr(os.environ, "_data", os.environ)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import chain, starmap
+from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from wiretest.conversation.media import decode_base64
@@ -67,9 +68,14 @@ def plain_name(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
+def undecoded_environment() -> Any:
+    """`os.environ` decodes each name and value at every access, which is slow."""
+    return getattr(os.environ, "_data", os.environ)
+
+
 def in_environment() -> Iterator[str]:
     # Each test asks, and decoding every variable anew is most of the work.
-    undecoded = getattr(os.environ, "_data", os.environ)
+    undecoded = undecoded_environment()
     return chain.from_iterable(starmap(_in_variable, list(undecoded.items())))
 
 

@@ -52,15 +52,18 @@ class Scrubber:
         self._named_fields = secret_fields.named_fields(self._named) if self._named else None
         self._known = KnownSecrets()
         self._lock = threading.RLock()
-        self._has_environment = False
+        self._environment: dict[object, object] | None = None
         self._unread: list[tuple[Request, Response | None]] = []
         self._read: dict[Request, tuple[str, None]] = {}
         self._strings = LongStrings()
         self._clean_strings: dict[str, str] = {}
 
     def learn_environment(self) -> None:
+        """Nearly free if nothing has changed. A test's variables can be gone by the time that it saves."""
         with self._lock:
-            self._has_environment = True
+            if (environment := credentials.undecoded_environment()) == self._environment:
+                return
+            self._environment = dict(environment)
             self._add(credentials.in_environment())
             named = (os.environ.get(name, "").strip() for name in self._names)
             self._add(value for value in named if len(value) >= _SHORTEST_NAMED)
@@ -102,8 +105,7 @@ class Scrubber:
             return self._text(text)
 
     def _catch_up(self) -> None:
-        if not self._has_environment:
-            self.learn_environment()
+        self.learn_environment()
         while self._unread:
             request, response = self._unread.pop()
             self._read_request(request)

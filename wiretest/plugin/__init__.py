@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from wiretest.plugin.run_log import RunLog
-
 if TYPE_CHECKING:
     from wiretest.plugin.fixture import FixtureSession
+    from wiretest.plugin.run_log import RunLog
 
-pytest_plugins = ["wiretest.plugin.scenarios"]
-
-RUN_LOG = pytest.StashKey[RunLog]()
+RUN_LOG: "pytest.StashKey[RunLog]" = pytest.StashKey()
 _SESSION = pytest.StashKey["FixtureSession"]()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    # pytest rewrites the asserts in all of a plugin's package. Ours has none, and where that cannot be
+    # cached it takes half a second of each run. `pytest_plugins` would ask for it again.
+    getattr(pluginmanager.rewrite_hook, "_must_rewrite", set()).discard("wiretest")
+    from wiretest.plugin import scenarios
+
+    pluginmanager.register(scenarios)
     group = parser.getgroup("wiretest")
     group.addoption(
         "--wiretest",
@@ -41,6 +44,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    from wiretest.plugin.run_log import RunLog
+
     config.addinivalue_line(
         "markers",
         "wiretest(cassette=None, allow=(), ignore=(), passthrough=()): turn the fixture on and set its options",

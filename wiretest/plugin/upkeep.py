@@ -139,8 +139,10 @@ def _review_media(config: pytest.Config, opened: list[str], unused: list[Path]) 
                 needed |= cassettes.media_files(cassette)
     except WiretestError:
         return [], []  # A damaged cassette may need any of them once it is mended.
-    needed = {path.resolve() for path in needed}
-    stored = {path.resolve() for path in settings.media_folder(config).glob("*") if _MEDIA_NAME.fullmatch(path.name)}
+    stored = {path for path in settings.media_folder(config).glob("*") if _MEDIA_NAME.fullmatch(path.name)}
+    if needed == stored:  # As a rule they are spelled alike, and resolving each is slow.
+        return [], []
+    needed, stored = ({path.resolve() for path in paths} for paths in (needed, stored))
     missing = [_shown(config, path) for path in sorted(needed - stored) if not path.exists()]
     return sorted(stored - needed), [f"the media file {name} is missing; restore it, or rerecord" for name in missing]
 

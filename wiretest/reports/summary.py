@@ -29,8 +29,8 @@ def summarise(session: Session, observations: Mapping[str, list[Observation]]) -
     return {
         "requests": dict(Counter(exchange.dialect for exchange in session.exchanges if exchange.wire)),
         "verdicts": verdicts,
-        "warnings": [str(finding) for finding in findings if finding.severity == "warning"],
-        "drift": tape.reported_drift,
+        "warnings": [(f"{one.rule} {one.wire}", str(one)) for one in findings if one.severity == "warning"],
+        "drift": [(drift, drift) for drift in tape.reported_drift],
         "hosts": dict(tape.recording.hosts),
         "accepted_offline": sum(not entry.seen_by_provider for entry in tape.entries),
         "oldest": min((entry.recorded_at.isoformat() for entry in tape.entries), default=None),
@@ -40,9 +40,14 @@ def summarise(session: Session, observations: Mapping[str, list[Observation]]) -
 def summary_lines(summaries: list[dict[str, Any]]) -> Iterator[str]:
     yield from _survival(summaries)
     for key, title in (("warnings", "warning"), ("drift", "drift")):
-        notes = [(summary["test"], note) for summary in summaries for note in summary[key]]
-        for test, note in notes[:_SHOWN]:
-            yield f"{title} in {printable(test)}: {note}"
+        notes: dict[str, dict[str, str]] = {}
+        for summary in summaries:
+            for kind, note in summary[key]:
+                notes.setdefault(kind, {}).setdefault(summary["test"], note)
+        for by_test in list(notes.values())[:_SHOWN]:
+            (test, note), *others = by_test.items()
+            also = f" and {_counted(len(others), 'other test')}" if others else ""
+            yield f"{title} in {printable(test)}{also}: {note}"
         if len(notes) > _SHOWN:
             yield f"… and {len(notes) - _SHOWN} more of these"
     hosts = sum((Counter(summary["hosts"]) for summary in summaries), Counter[str]())

@@ -19,7 +19,8 @@ from wiretest.conversation.http import Request
 from wiretest.wires import WIRES
 
 _SHOWN = 8
-_HUGE_INTEGER = re.compile(rb"\d{19}")
+_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_HUGE_INTEGER = b"0" * 19
 _BOUNDARY = re.compile(rb"--([^\r\n]{1,70})\r\n")
 _REGION = re.compile(
     r"\b(?:[a-z]{2}(?:-gov)?-[a-z]+-\d|[a-z]{2,12}-[a-z]+\d{1,2}(?=-aiplatform))\b|(?<=/locations/)[\w-]+"
@@ -88,7 +89,7 @@ def _content(request: Request) -> Any:
             return body.decode()
         except UnicodeDecodeError:
             return media.label(body)
-    if any(isinstance(piece, bytes) and _HUGE_INTEGER.search(piece) for piece in request.pieces):
+    if any(isinstance(piece, bytes) and _HUGE_INTEGER in piece.translate(_AS_ZEROS) for piece in request.pieces):
         return jsontext.parse_exactly(request.body)
     return request.json
 

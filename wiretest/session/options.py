@@ -36,7 +36,12 @@ class Options(BaseModel):
         return self.record_command.replace("{mode}", mode)
 
 
+_DEFAULTS = Options()
+
+
 def read_options(**values: Any) -> Options:
+    if values == {"mode": _DEFAULTS.mode}:
+        return _DEFAULTS
     try:
         options = Options(**values)
     except ValidationError as error:

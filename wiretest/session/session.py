@@ -4,10 +4,11 @@ import os
 import threading
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
 from traceback import format_exc
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from wiretest.capture.credentials import DummyCredentials, answer_token_exchange, is_token_exchange
 from wiretest.capture.guard import PROXY_ON
@@ -70,15 +71,19 @@ class Session(Traffic):
             self._script = script
             self._supply_credentials()
 
-    def spy(self, function: Function, *, name: str | None = None) -> Function:
+    @overload
+    def spy(self, function: Function, *, name: str | None = None) -> Function: ...
+    @overload
+    def spy(self, *, name: str | None = None) -> Callable[[Function], Function]: ...
+    def spy(self, function: Any = ..., *, name: str | None = None) -> Any:
         """Wrap a tool, so that `assert_survived()` checks whatever it returns or raises.
 
-        `name` is what the model calls it, if that is not the function's name.
+        `name` is what the model calls it, if that is not the function's name. `@spy(name=...)` works too.
         """
         from wiretest.session.spy import Spies
 
         self._spies = self._spies or Spies(self.exchanges)
-        return self._spies.wrap(function, name)
+        return partial(self._spies.wrap, name=name) if function is ... else self._spies.wrap(function, name)
 
     def serve(self, **options: Any) -> "Server":
         """Start a loopback proxy, so that other processes get the same answers and checks."""
@@ -98,7 +103,6 @@ class Session(Traffic):
 
     def redact(self, text: str) -> str:
         """The text without any secret that the session knows of."""
-        self._scrubber.learn_environment()
         return self._scrubber.text(text)
 
     @property
@@ -220,6 +224,7 @@ class Session(Traffic):
         if local and exchange.is_report:
             return Errand(Attempt(exchange), self._learn_response, self.report)
         if not self.is_offline:
+            self._scrubber.learn_environment()
             self.tape.recording.attempts.append(attempt := Attempt(exchange))
             return Errand(attempt, self._learn_response, self.report)
         exchange.response = (self._script or self.tape).answer(exchange)

@@ -43,6 +43,8 @@ def read_snapshot(path: Path) -> bytes | None:
 
 
 def is_same_snapshot(stored: bytes, text: str) -> bool:
+    if stored == text.encode():
+        return True
     # As JSON, so that line ends, a byte-order mark or a formatter's layout do not matter.
     return all(found.path == _OWNER_KEY for found in differences(jsontext.parse_exactly(stored), json.loads(text)))
 

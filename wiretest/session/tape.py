@@ -73,7 +73,6 @@ class Tape:
     def _entries_to_save(self, today: date) -> list[Entry] | None:
         if self.replays:
             return self._replay.with_drift_accepted() if self._replay and self._options.drift == "accept" else None
-        self._scrubber.learn_environment()
         return [Entry.of(exchange, self._scrubber, recorded_at=today) for exchange in self.recording.answered]
 
     @cached_property

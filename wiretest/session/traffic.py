@@ -8,6 +8,7 @@ from typing import Any
 
 from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.rules import Finding, Judge
+from wiretest.checks.rules.prompts import findings_in_resent_prompts
 from wiretest.checks.survival import Expectation, FileSources, check_survival, read_files
 from wiretest.checks.verdicts import Verdict
 from wiretest.conversation.errors import WiretestError
@@ -42,7 +43,7 @@ class Traffic:
     def findings(self) -> list[Finding]:
         """What the rules say of the requests, once for each fault, waived or not."""
         self._judge_new()
-        return self._findings
+        return [*self._findings, *findings_in_resent_prompts(self.exchanges)]
 
     def assert_survived(
         self,

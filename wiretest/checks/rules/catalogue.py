@@ -51,5 +51,5 @@ RULES = {rule.name: rule for family in FAMILIES.values() for rule in family}
 def check_rule_names(names: Iterable[str]) -> None:
     for name in names:
         if name not in RULES:
-            [closest] = difflib.get_close_matches(name, RULES, n=1, cutoff=0)
-            raise WiretestError(f"there is no rule {name!r}; did you mean {closest!r}? `wiretest rules` lists them all")
+            guess = "".join(f"did you mean {close!r}? " for close in difflib.get_close_matches(name, RULES, 1, 0.4))
+            raise WiretestError(f"there is no rule {name!r}; {guess}`wiretest rules` lists them all")
