@@ -46,7 +46,7 @@ _ENCODED_HINTS = [
     "SUkqA",
     "TU0AK",
 ]
-_PRINTED_HINTS = ["x89PNG", "xd8", "GIF8", "RIFF", "%PDF", "137", "216"]
+_PRINTED_HINTS = ["\\x89PNG", "\\xd8", "GIF8", "RIFF", "%PDF", "137,", "255,"]
 _OTHER_BASE64 = re.compile(rf"{_BASE64}{{200,}}+={{0,2}}")
 
 
@@ -120,7 +120,7 @@ def label(data: bytes) -> str:
 def embedded_in(text: str) -> Iterator[Embedded]:
     """The media files that a string spells out, whole or cut short."""
     for match in _ENCODED_MEDIA.finditer(text) if any(hint in text for hint in _ENCODED_HINTS) else ():
-        encoded = _WRAPPING.sub("", match[0]).rstrip("=")
+        encoded = (_WRAPPING.sub("", match[0]) if "\\" in match[0] or "\n" in match[0] else match[0]).rstrip("=")
         data = decode_base64(encoded[: len(encoded) - (len(encoded) % 4 == 1)])
         if data and len(encoded) >= _SHORTEST and (media_type := sniff(data)):
             yield Embedded(match.start(), match.end(), media_type, data)
