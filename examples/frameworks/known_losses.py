@@ -92,6 +92,12 @@ LITELLM = [
         kind=CONVENTION,
         reason="The text of a message with is_error goes under 'content', not Gemini's 'error' key.",
     ),
+    known(
+        "unknown-field",
+        wire="cohere",
+        scenario=("failure", "failure-with-image", "parallel-failures"),
+        reason="The caller's is_error key is passed on to Cohere, which has no such field and refuses stray ones.",
+    ),
     COHERE_GETS_PDF,
     OLLAMA_REFUSES_PDF,
 ]

@@ -103,8 +103,7 @@ def gemini():
 
 CLOUDS = {
     "gemini": (gemini, "/models/model"),
-    "vertex": (vertex, "/publishers/google/"),
-    "vertex-project": (lambda: vertex(project="mine", location="us-central1"), "/locations/us-central1/"),
+    "vertex": (lambda: vertex(project="mine", location="us-central1"), "/locations/us-central1/"),
     "anthropic-vertex": (lambda: anthropic.AnthropicVertex().messages.create(**ASK), "/publishers/anthropic/"),
     "anthropic-bedrock": (lambda: anthropic.AnthropicBedrock().messages.create(**ASK), "/invoke"),
     "boto3": (lambda: boto3.Session().client("bedrock-runtime").converse(modelId="model"), "/converse"),

@@ -150,4 +150,7 @@ def _named(path: Path, error: WiretestError) -> WiretestError:
 
 
 def _not_a_recording() -> NotARecordingError:
-    return NotARecordingError("not a recording of HTTP traffic in a layout that wiretest reads")
+    return NotARecordingError(
+        "not a recording of HTTP traffic in a layout that wiretest reads; give a cassette, a HAR file, "
+        "or a Conductor execution with its tasks"
+    )

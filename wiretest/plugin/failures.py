@@ -20,17 +20,19 @@ def note_failure(report: pytest.TestReport, call: pytest.CallInfo[None], own: Se
     for session in sessions:
         # A test that was skipped before it began is no part of a wider fixture's recording.
         session.test_failed |= session is own or not (report.skipped and report.when == "setup")
-    error = call.excinfo.value if call.excinfo else None
-    from_ledger = isinstance(error, Refused) or (
-        own and own.raised and error is own.raised and not own.raised.__cause__
-    )
-    if report.failed and call.excinfo and from_ledger:
+    if report.failed and call.excinfo and _is_diagnostic(call.excinfo.value, own):
         # The frames are pytest's or an SDK's, and say nothing.
         report.longrepr = call.excinfo.getrepr(style="value", chain=False)
     if own and report.failed and report.when == "setup" and own.ledger.ever_failed:
         report.when = "call"  # A fixture ran the agent, and what it sent is a failure of the test.
     for session in sessions:
         _redact_report(report, session.redact)
+
+
+def _is_diagnostic(error: BaseException, own: Session | None) -> bool:
+    if isinstance(error, pytest.fail.Exception):
+        return own is not None and not error.pytrace and error.__cause__ is None
+    return isinstance(error, Refused) or (own is not None and error is own.raised and error.__cause__ is None)
 
 
 def _redact_report(report: pytest.TestReport, redact: Callable[[str], str]) -> None:
