@@ -1,5 +1,6 @@
 """What tests call besides replay. Each is timed on a small input and a large one, against a floor."""
 
+import gc
 import json
 import os
 import subprocess
@@ -110,6 +111,7 @@ def run(bench):
         loops = [Loop(Path(folder, str(at)), "anthropic", *size) for at, size in enumerate(sizes.values())]
         for loop in loops:
             loop.record(bench.provider)
+        gc.freeze()  # Or the collector's walks over every SDK that is imported here would be timed.
         for name, task in _TASKS.items():
             row(name, *(ratio(*medians([partial(task, loop), loop.floor], bench.rounds(7))) for loop in loops))
 
@@ -149,6 +151,7 @@ def _prompt_with(command, prompts):
 
 
 def _timed(work):
+    gc.collect()
     start = time.process_time()
     work()
     return time.process_time() - start
