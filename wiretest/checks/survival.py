@@ -51,8 +51,10 @@ def _read_file(source: FileSource) -> File:
         raise WiretestError(f"cannot read the image {name}: {reason}; give bytes, a path or a URL") from None
 
 
-def examine(call: ToolCall, delivery: Delivery, wanted: Expectation, exchanges: Sequence[Exchange]) -> list[Verdict]:
-    examination = Examination(call, delivery, exchanges)
+def examine(
+    call: ToolCall, delivery: Delivery, wanted: Expectation, exchanges: Sequence[Exchange], *, explain: bool = True
+) -> list[Verdict]:
+    examination = Examination(call, delivery, exchanges, explain=explain)
     verdicts = [examination.name()]
     if wanted.arguments is not None:
         verdicts.append(examination.arguments(wanted.arguments))
@@ -101,15 +103,20 @@ def check_survival(
         by_dialect = {exchanges[request].dialect: deliveries_in(exchanges[request], named)}
     verdicts = []
     for dialect, deliveries in (by_dialect or {"": []}).items():
-        closest: list[Verdict] = []
-        for call, delivery in deliveries:
-            found = examine(call, delivery, wanted, exchanges)
-            if not closest or _distance(found) < _distance(closest):
-                closest = found
-            if not any(_distance(closest)):
-                break
-        verdicts += closest or [no_result(wanted.tool, dialect, calls, exchanges)]
+        verdicts += _closest(wanted, deliveries, exchanges) or [no_result(wanted.tool, dialect, calls, exchanges)]
     return verdicts
+
+
+def _closest(
+    wanted: Expectation, deliveries: list[tuple[ToolCall, Delivery]], exchanges: Sequence[Exchange]
+) -> list[Verdict]:
+    distances = []
+    for call, delivery in deliveries:
+        verdicts = examine(call, delivery, wanted, exchanges, explain=False)
+        distances.append(_distance(verdicts))
+        if not any(distances[-1]):
+            return verdicts
+    return examine(*deliveries[distances.index(min(distances))], wanted, exchanges) if deliveries else []
 
 
 def _distance(verdicts: list[Verdict]) -> tuple[bool, int]:

@@ -34,7 +34,11 @@ class Verdict:
 class Examination:
     """Gives verdicts on one request's copy of one result."""
 
-    def __init__(self, call: ToolCall, delivery: Delivery, exchanges: Sequence[Exchange] = ()) -> None:
+    def __init__(
+        self, call: ToolCall, delivery: Delivery, exchanges: Sequence[Exchange] = (), *, explain: bool = True
+    ) -> None:
+        """Without `explain`, a failure has no message fit to show. Writing one is slow if it quotes an image."""
+        self._explain = explain
         self._call = call
         self._delivery = delivery
         self._exchanges = exchanges
@@ -132,7 +136,7 @@ class Examination:
 
     def _missing_file(self, file: File, free: list[Media], allow_altered: bool) -> Verdict:
         kind = _kind(file)
-        name = excerpt(self._exchange, file) if isinstance(file, str) else media.label(file)
+        name = self._name_of(file) if self._explain else ""
         if isinstance(file, bytes):
             for part, found in self.files_as_text():
                 if found.data is None or file.startswith(found.data[:256]):
@@ -155,11 +159,16 @@ class Examination:
         advice = f"send {_a(kind)} block in the result, or in a user message after the turn's last result"
         return self._fail(kind, "lost", f"the {kind} {name} was lost", advice)
 
+    def _name_of(self, file: File) -> str:
+        return excerpt(self._exchange, file) if isinstance(file, str) else media.label(file)
+
     def _pass(self, item: str, outcome: str) -> Verdict:
         return Verdict(self._exchange.dialect, self._call.name, item, outcome)
 
     def _fail(self, item: str, outcome: str, loss: str, advice: str, at: str = "", sent: Any = None) -> Verdict:
         exchange = self._exchange
+        if not self._explain:
+            return Verdict(exchange.dialect, self._call.name, item, outcome, outcome)
         message = diagnostic(
             f"{subject(self._call.name, exchange.wire, exchange.index)}: {loss}",
             at=at or self._result.path,

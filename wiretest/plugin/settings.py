@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,26 @@ _VALUES = ("drift", "error_marker", "max_age")
 
 
 def cassette_folder(config: pytest.Config) -> Path:
-    return config.rootpath / str(config.getini("wiretest_cassettes"))
+    return _under(config.rootpath, config.getini("wiretest_cassettes"))
 
 
 def media_folder(config: pytest.Config) -> Path:
-    return cassette_folder(config) / "_media"
+    return _under(cassette_folder(config), "_media")
 
 
 def artifact_folder(config: pytest.Config) -> Path:
-    return config.rootpath / str(config.getini("wiretest_artifacts"))
+    return _under(config.rootpath, config.getini("wiretest_artifacts"))
+
+
+@cache
+def _under(folder: Path, name: str) -> Path:
+    """Every test asks, and paths are slow to build."""
+    return folder / name
+
+
+@cache
+def _as_typed(path: Path, start: Path) -> str:
+    return os.path.relpath(path, start).replace(os.sep, "/")
 
 
 def cassette_of(item: pytest.Item) -> Path:
@@ -57,7 +69,7 @@ def options_of(item: pytest.Item) -> dict[str, Any]:
         raise WiretestError(f"wiretest_drift is `fail` or `report`, not {options['drift']!r}")
     if config.getoption("update_snapshots", False) and options["drift"] == "fail":
         options["drift"] = "accept"
-    file = os.path.relpath(item.path, config.invocation_params.dir).replace(os.sep, "/")
+    file = _as_typed(item.path, config.invocation_params.dir)
     selector = f"{file}::{item.nodeid.partition('::')[2]}"
     return options | {
         "mode": config.getoption("wiretest"),

@@ -68,18 +68,18 @@ class Spies:
         runs = as_called([run for run in self._runs if run.returned and run.returned.is_final], calls)
         copies = _copies(calls, None if request is None else exchanges[request])
 
-        def judge(call: ToolCall, run: Run) -> list[Verdict]:
+        def judge(call: ToolCall, run: Run, *, explain: bool = True) -> list[Verdict]:
             if call not in copies:
                 return [no_result(call.name, call.made_in.dialect if call.made_in else "", calls, exchanges)]
             verdicts = []
             for delivery in copies[call]:
                 texts, files, error = _expected_in(cast(Returned, run.returned), call, delivery, exchanges)
                 wanted = Expectation(call.name, texts, files, error, None, allow_altered, marker)
-                verdicts += _briefly(examine(call, delivery, wanted, exchanges))
+                verdicts += _briefly(examine(call, delivery, wanted, exchanges, explain=explain))
             return verdicts
 
         def misfit(call: ToolCall, run: Run) -> tuple[int, int]:
-            verdicts = judge(call, run)
+            verdicts = judge(call, run, explain=False)
             return sum(bool(verdict.failure) for verdict in verdicts), -len(verdicts)
 
         pairs = pair_runs(runs, calls, misfit)
@@ -230,8 +230,8 @@ def _media_sent(examination: Examination, delivery: Delivery) -> Iterator[bytes]
 
 def _briefly(verdicts: list[Verdict]) -> list[Verdict]:
     """A table of rows has a text for each cell, and they tend to be lost together."""
-    surplus = set([one for one in verdicts if one.item == "text" and one.failure][_LOST_TEXTS_SHOWN:])
-    return [verdict for verdict in verdicts if verdict not in surplus]
+    surplus = set([id(one) for one in verdicts if one.item == "text" and one.failure][_LOST_TEXTS_SHOWN:])
+    return [verdict for verdict in verdicts if id(verdict) not in surplus]
 
 
 def _never_asked_for(run: Run, calls: Sequence[ToolCall], exchanges: Sequence[Exchange]) -> Verdict:
