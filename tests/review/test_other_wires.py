@@ -13,7 +13,7 @@ from wiretest.cassettes import Entry, Scrubber, write_cassette
 from wiretest.conversation.http import Request, Response
 from wiretest.session.traffic import read_traffic
 from wiretest.wires.base import json_response
-from wiretest.wires.text_commands import Output, command_request
+from wiretest.wires.text.commands import Output, command_request
 
 
 def record(repo, name, pairs):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from tests.text.bridges import LAYOUTS, LISTED, ask, start
 from wiretest import Call, Session
 from wiretest.conversation.parts import ToolUse
-from wiretest.wires import text_values
 from wiretest.wires.reader import Reader
-from wiretest.wires.text_calls import STYLES, read_reply_text
-from wiretest.wires.text_changes import mask_ids
-from wiretest.wires.text_commands import Output, command_request
-from wiretest.wires.text_values import objects_in
+from wiretest.wires.text import values as text_values
+from wiretest.wires.text.calls import STYLES, read_reply_text
+from wiretest.wires.text.changes import mask_ids
+from wiretest.wires.text.commands import Output, command_request
+from wiretest.wires.text.values import objects_in
 
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3))

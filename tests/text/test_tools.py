@@ -6,7 +6,7 @@ import pytest
 
 from tests.text.bridges import CITY, FORMAT, LAYOUTS, TOOLS, start
 from wiretest import Call, Session
-from wiretest.wires.text_tools import read_tools
+from wiretest.wires.text.tools import read_tools
 
 PARIS = Call("get_weather", {"city": "Paris"})
 SCHEMA = json.dumps(CITY)

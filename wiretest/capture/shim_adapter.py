@@ -20,8 +20,8 @@ from wiretest.capture.seam import Forward, Listener, Refused
 from wiretest.capture.shim import FOLDER_PREFIX, Caller, Printed
 from wiretest.conversation import media
 from wiretest.conversation.http import Response
-from wiretest.wires.text_commands import OUTPUT_FILE, STYLE_HEADER, Command, Output, command_request
-from wiretest.wires.text_outputs import has_failed, without_machine_details
+from wiretest.wires.text.commands import OUTPUT_FILE, STYLE_HEADER, Command, Output, command_request
+from wiretest.wires.text.outputs import has_failed, without_machine_details
 
 _CREDENTIAL = re.compile(r"(?:api[-_]?key|auth[-_]token|^--(?:key|token|password))$", re.IGNORECASE)
 _LONGEST_PATH = 1024

@@ -10,7 +10,7 @@ from wiretest.checks.rules.catalogue import FAMILIES
 from wiretest.checks.rules.examples import Example
 from wiretest.checks.rules.rule import Scope
 from wiretest.conversation.media import conceal
-from wiretest.wires.text_commands import SCHEME
+from wiretest.wires.text.commands import SCHEME
 
 _WIDTH = 100
 _INTRODUCTION = """\

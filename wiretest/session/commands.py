@@ -10,7 +10,7 @@ from wiretest.capture.shim_adapter import ShimAdapter, find_program
 from wiretest.checks.diagnostic import diagnostic
 from wiretest.checks.rules.prompts import findings_in_replies, findings_in_resent_prompts
 from wiretest.conversation.errors import WiretestError
-from wiretest.wires.text_calls import STYLES
+from wiretest.wires.text.calls import STYLES
 
 if TYPE_CHECKING:
     from wiretest.session.session import Session

@@ -1,4 +1,4 @@
-"""One module a wire. To add one, write the module, list it here and add a row to the contract suite."""
+"""One module or package a wire. To add one, write it, list it here and add a row to the contract suite."""
 
 from wiretest.conversation.http import Request, Response
 from wiretest.wires.anthropic import Anthropic

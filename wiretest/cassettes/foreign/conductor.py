@@ -10,7 +10,7 @@ from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import Request
 from wiretest.conversation.jsontext import as_text
 from wiretest.wires.base import json_response
-from wiretest.wires.conductor_tasks import FETCH_IT, check_execution, is_execution
+from wiretest.wires.conductor.tasks import FETCH_IT, check_execution, is_execution
 
 # The file does not say which server it came from.
 _SERVER = "http://conductor.invalid/api"

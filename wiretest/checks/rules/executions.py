@@ -13,7 +13,7 @@ from wiretest.conversation import media
 from wiretest.conversation.jsontext import as_object, as_text, strings_in
 from wiretest.conversation.parts import ToolResult, ToolUse
 from wiretest.wires.conductor import Execution
-from wiretest.wires.conductor_tasks import LLM
+from wiretest.wires.conductor.tasks import LLM
 
 _SOURCE = "conductor-oss/conductor v3.32.1, AgentChatCompleteTaskMapper.java and LLMHelper.java"
 _SCOPES = [Scope(Where("conductor"), "A", _SOURCE, effect="lost", unsettled=True)]

@@ -11,7 +11,7 @@ from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
-from wiretest.wires.openai_responses_items import is_reference
+from wiretest.wires.openai_responses.items import is_reference
 
 _REFUSAL = re.compile(
     r"error|unknown|invalid|unavailable|unrecogni[sz]ed|unsupported|fail|\bno\b|\bnot\b|n't\b", re.IGNORECASE

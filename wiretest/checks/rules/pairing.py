@@ -10,7 +10,7 @@ from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import ToolResult
-from wiretest.wires.openai_responses_items import SHAPES
+from wiretest.wires.openai_responses.items import SHAPES
 
 _GEMINI_COUNT = "number of function response parts is equal to the number of function call parts"
 _CLAUDE_UNANSWERED = "ids were found without `tool_result` blocks immediately after"

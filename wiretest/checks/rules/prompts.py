@@ -10,8 +10,8 @@ from wiretest.checks.rules.finding import Finding
 from wiretest.checks.rules.rule import Fault, Place, Rule, Scope, rule
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import ToolUse
-from wiretest.wires.text_calls import style_asked_for
-from wiretest.wires.text_history import TextPrompt
+from wiretest.wires.text.calls import style_asked_for
+from wiretest.wires.text.history import TextPrompt
 
 _SCOPES = [Scope(Where("text"), "A", on.EVIDENT, effect="lost")]
 _FORMAT = 'Reply with {"tool_calls": [...]}.\n'

@@ -12,7 +12,7 @@ from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object
 from wiretest.conversation.parts import Reasoning, ToolResult, ToolUse
-from wiretest.wires.openai_responses_items import is_reference
+from wiretest.wires.openai_responses.items import is_reference
 
 _PLACEHOLDERS = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
 _THINKING = {"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}

@@ -11,7 +11,7 @@ from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.conversation.parts import Message
-from wiretest.wires.openai_responses_items import is_reference
+from wiretest.wires.openai_responses.items import is_reference
 
 _ITEM = {"type": "reasoning", "id": "rs_1", "summary": []}
 _MARK = {"cache_control": {"type": "ephemeral"}}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from wiretest.conversation.jsontext import as_text
 from wiretest.conversation.parts import Call, Part, Text, ToolUse
 from wiretest.wires.blocks import arguments_text, arguments_value, decode_arguments
-from wiretest.wires.text_values import Found, object_at, objects_in
+from wiretest.wires.text.values import Found, object_at, objects_in
 
 _LIST_KEYS = ("tool_calls", "toolCalls", "function_calls", "tool_call", "function_call")
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "action")

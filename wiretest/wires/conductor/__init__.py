@@ -15,8 +15,8 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Data, Message, Part, Role, Text, ToolUse
 from wiretest.wires.base import Wire
-from wiretest.wires.conductor_tasks import LLM, Task, check_execution, claim_tasks, is_execution, last_attempts
-from wiretest.wires.conductor_tools import infer_call, is_handoff, read_result
+from wiretest.wires.conductor.tasks import LLM, Task, check_execution, claim_tasks, is_execution, last_attempts
+from wiretest.wires.conductor.tools import infer_call, is_handoff, read_result
 
 _PATH = re.compile(r"(?<!/metadata)/workflow/(?!search(?:-v2|-by-tasks.*)?\Z)[^/]+/?\Z")
 _WITHOUT_TASKS = re.compile(r"(?:^|&)includeTasks=false", re.IGNORECASE)

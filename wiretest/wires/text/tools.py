@@ -10,8 +10,8 @@ from typing import Any
 
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Tool
-from wiretest.wires.text_calls import is_definition, is_schema, style_asked_for
-from wiretest.wires.text_values import Found, nested_objects, objects_in
+from wiretest.wires.text.calls import is_definition, is_schema, style_asked_for
+from wiretest.wires.text.values import Found, nested_objects, objects_in
 
 _NAME = r"[A-Za-z_][\w.-]{0,127}(?<![.-])"
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "schema", "inputs", "args", "arguments", "params")

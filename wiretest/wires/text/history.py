@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from wiretest.conversation.exchange import Exchange, Prompt
 from wiretest.conversation.parts import Media, Message, Text
-from wiretest.wires.text_calls import Written, find_calls, tool_use
-from wiretest.wires.text_changes import Change, Line, compare
-from wiretest.wires.text_tools import read_tools
-from wiretest.wires.text_turns import LABEL, Turn, find_echoes, read_turn
-from wiretest.wires.text_values import objects_in
+from wiretest.wires.text.calls import Written, find_calls, tool_use
+from wiretest.wires.text.changes import Change, Line, compare
+from wiretest.wires.text.tools import read_tools
+from wiretest.wires.text.turns import LABEL, Turn, find_echoes, read_turn
+from wiretest.wires.text.values import objects_in
 
 _CANDIDATES = 128
 """How many prompts back to look, which keeps a long run of unrelated ones linear."""

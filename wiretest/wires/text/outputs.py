@@ -9,7 +9,7 @@ from typing import Any
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.wires.text_commands import OUTPUT_FILE, Command, Output
+from wiretest.wires.text.commands import OUTPUT_FILE, Command, Output
 
 Event = dict[str, Any]
 

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Text, ToolResult, ToolUse
-from wiretest.wires.text_calls import Written, find_calls, tool_use
-from wiretest.wires.text_changes import find_id
-from wiretest.wires.text_values import object_at
+from wiretest.wires.text.calls import Written, find_calls, tool_use
+from wiretest.wires.text.changes import find_id
+from wiretest.wires.text.values import object_at
 
 _ROLE = r"(?:system|user|human|assistant|ai|model)"
 _OUTCOME = r"(?:result|response|output|return|error)s?"

@@ -7,9 +7,10 @@ from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Message, Text, Unknown
-from wiretest.wires import openai_responses_script, openai_service, streams
+from wiretest.wires import openai_service, streams
 from wiretest.wires.base import Draft, Wire, json_response
-from wiretest.wires.openai_responses_items import is_provider_run, is_reference, offered_tools, read_item
+from wiretest.wires.openai_responses import script
+from wiretest.wires.openai_responses.items import is_provider_run, is_reference, offered_tools, read_item
 
 _INPUT_KEYS = ("input", "prompt", "previous_response_id", "conversation")
 _STORED_SETUP_KEYS = ("prompt", "agent", "agent_reference")
@@ -71,7 +72,7 @@ class OpenAIResponses(Wire):
         return Reply(as_text(whole.get("id")), [part for item in _leave_hosted_shell(items) for part in item.parts])
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
-        return openai_responses_script.write_reply(exchange.prompt, draft)
+        return script.write_reply(exchange.prompt, draft)
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return openai_service.write_error(exchange, status, message)

@@ -11,7 +11,7 @@ from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Data, Media, Part, Text, ToolResult, ToolUse, Unknown
 from wiretest.conversation.tool_calls import INFERRED
 from wiretest.wires import blocks
-from wiretest.wires.conductor_tasks import MARKER, Task
+from wiretest.wires.conductor.tasks import MARKER, Task
 
 _MCP = "CALL_MCP_TOOL"
 _UNFINISHED = ("SCHEDULED", "IN_PROGRESS")

@@ -9,7 +9,7 @@ from wiretest.conversation.http import Response
 from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.wires import blocks, streams
 from wiretest.wires.base import Draft, json_response
-from wiretest.wires.openai_responses_items import SHAPES, offered_tools
+from wiretest.wires.openai_responses.items import SHAPES, offered_tools
 from wiretest.wires.openai_service import CREATED
 
 # gpt-5.1 to 5.4 reason only when asked to.

@@ -8,9 +8,10 @@ from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Part, Reasoning, Tool, ToolUse
-from wiretest.wires import blocks, openai_chat_deltas, openai_chat_script, openai_service, streams
+from wiretest.wires import blocks, openai_service, streams
 from wiretest.wires.base import Draft
 from wiretest.wires.chat_shape import ChatShapedWire, read_audio, read_file
+from wiretest.wires.openai_chat import deltas, script
 
 _DEPLOYMENT = re.compile(r"/deployments/([^/]+)/chat/completions$")
 _URL_BLOCKS = {"image_url": "image", "video_url": "video", "audio_url": "audio", "document_url": "document"}
@@ -21,8 +22,8 @@ class OpenAIChat(ChatShapedWire):
     id_keys = frozenset({"id", "tool_call_id", "file_id"})
     opaque_keys = frozenset(
         {
-            *openai_chat_deltas.REASONING_TEXTS,
-            *openai_chat_deltas.REASONING_LISTS,
+            *deltas.REASONING_TEXTS,
+            *deltas.REASONING_LISTS,
             "reasoning_opaque",
             "signature",
             "thinking",
@@ -70,13 +71,13 @@ class OpenAIChat(ChatShapedWire):
 
     def read_reasoning(self, message: dict[str, Any], path: str) -> list[Part]:
         parts: list[Part] = []
-        for key in openai_chat_deltas.REASONING_TEXTS:
+        for key in deltas.REASONING_TEXTS:
             # DeepSeek asks only that its key be there, so an empty one counts.
             if isinstance(text := message.get(key), str) and (text or key == "reasoning_content"):
                 parts.append(Reasoning(f"{path}.{key}", text, raw=text))
         if opaque := as_text(message.get("reasoning_opaque")):
             parts.append(Reasoning(f"{path}.reasoning_opaque", signature=opaque, raw=opaque))
-        for key in openai_chat_deltas.REASONING_LISTS:
+        for key in deltas.REASONING_LISTS:
             if isinstance(details := message.get(key), list):
                 parts += blocks.read_content(details, f"{path}.{key}", _read_detail)
         return parts
@@ -111,11 +112,11 @@ class OpenAIChat(ChatShapedWire):
         if len(choices) == 1 and choices[0].get("message"):
             message = choices[0]["message"]
         else:
-            message = openai_chat_deltas.assemble(as_object(choice.get("delta")) for choice in choices)
+            message = deltas.assemble(as_object(choice.get("delta")) for choice in choices)
         return Reply(reply_id, self.read_model_turn(message, "choices[0].message"))
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
-        return openai_chat_script.write_reply(exchange, draft)
+        return script.write_reply(exchange, draft)
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return openai_service.write_error(exchange, status, message)

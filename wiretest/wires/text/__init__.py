@@ -10,13 +10,13 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Message, Text
 from wiretest.wires.base import Draft, Wire
-from wiretest.wires.text_calls import STYLES, read_reply_text, style_asked_for
-from wiretest.wires.text_changes import mask_ids, split_lines
-from wiretest.wires.text_commands import SCHEME, STYLE_HEADER, Command, Output
-from wiretest.wires.text_history import TextPrompt, read_history, read_resumed
-from wiretest.wires.text_input import read_input
-from wiretest.wires.text_outputs import read_output, write_output, write_side_output
-from wiretest.wires.text_tools import read_tools
+from wiretest.wires.text.calls import STYLES, read_reply_text, style_asked_for
+from wiretest.wires.text.changes import mask_ids, split_lines
+from wiretest.wires.text.commands import SCHEME, STYLE_HEADER, Command, Output
+from wiretest.wires.text.history import TextPrompt, read_history, read_resumed
+from wiretest.wires.text.inputs import read_input
+from wiretest.wires.text.outputs import read_output, write_output, write_side_output
+from wiretest.wires.text.tools import read_tools
 
 
 class TextWire(Wire):
