@@ -9,7 +9,7 @@ from typing import Any
 
 from wiretest.checks.diagnostic import diagnostic, excerpt, subject
 from wiretest.checks.differences import ABSENT, differences
-from wiretest.checks.reported_items import Item, frozen
+from wiretest.checks.reported.items import Item, frozen
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import ToolUse, Unknown

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from wiretest.checks.diagnostic import diagnostic, excerpt
-from wiretest.checks.reported_calls import Asked, Pairing, asked_calls
-from wiretest.checks.reported_items import Item, read_calls, read_events
+from wiretest.checks.reported.calls import Asked, Pairing, asked_calls
+from wiretest.checks.reported.items import Item, read_calls, read_events
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.tool_calls import ToolCall
 from wiretest.wires.conductor import Execution
