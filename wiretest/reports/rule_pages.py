@@ -4,7 +4,7 @@ import json
 import textwrap
 from typing import Any
 
-from wiretest.checks.media_support import Where
+from wiretest.checks.providers import Where
 from wiretest.checks.rules import Rule
 from wiretest.checks.rules.catalogue import FAMILIES
 from wiretest.checks.rules.examples import Example

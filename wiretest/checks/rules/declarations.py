@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wiretest.checks.media_support import Where
+from wiretest.checks.providers import BEFORE_GEMINI_3, Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
@@ -236,7 +236,7 @@ def invalid_tool_choice(prompt: Prompt, at: Place) -> Iterator[Fault]:
     help="get structured output through a tool, or in a request without tools",
     scopes=[
         Scope(
-            Where("gemini", "gemini", gemini=(0, 3)),
+            Where("gemini", "gemini", gemini=BEFORE_GEMINI_3),
             "A",
             "recordings in Mirascope/mirascope",
             "Function calling with a response mime type: 'application/json' is unsupported",

@@ -6,7 +6,7 @@ These only warn: they rest on the server's source and on no run of it, and the c
 from collections.abc import Iterator
 from typing import Any
 
-from wiretest.checks.media_support import Where
+from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation import media

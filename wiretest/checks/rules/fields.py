@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wiretest.checks.media_support import Where
+from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.native import contents_of, fields_of

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import lru_cache
 
 from wiretest.checks.diagnostic import excerpt, printable
-from wiretest.checks.media_support import Target, target_of
+from wiretest.checks.providers import Target, target_of
 from wiretest.checks.rules.catalogue import RULES
 from wiretest.checks.rules.finding import Finding
 from wiretest.checks.rules.rule import Check, Fault, Place, Rule, Scope

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiretest.checks.media_support import SUPPORT, Where, fate_in_result, support_for
+from wiretest.checks.media_support import SUPPORT, fate_in_result, support_for
+from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.native import contents_of, holds

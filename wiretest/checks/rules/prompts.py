@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from wiretest.checks.diagnostic import excerpt
-from wiretest.checks.media_support import Where
+from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.finding import Finding

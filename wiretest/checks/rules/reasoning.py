@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wiretest.checks.media_support import FROM_GEMINI_3, Where
+from wiretest.checks.providers import FROM_GEMINI_3, Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.echo import repeats_newest_reply, turns_of_reply

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from wiretest.checks.diagnostic import excerpt
-from wiretest.checks.media_support import Target, Where
+from wiretest.checks.providers import Target, Where
 from wiretest.checks.rules.examples import Example
 from wiretest.checks.rules.finding import Effect, Severity
 from wiretest.conversation.exchange import Exchange, Step

@@ -1,6 +1,6 @@
 """The targets and the sources that many rules share."""
 
-from wiretest.checks.media_support import FROM_GEMINI_3, Where
+from wiretest.checks.providers import FROM_GEMINI_3, Where
 
 EVERYWHERE = Where()
 ANTHROPIC = Where("anthropic")
