@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 import pytest
+import urllib3
 
 from tests.support.chat import ask, body, echo, failing, post, said
 from tests.support.loopback import NOWHERE
@@ -160,3 +161,20 @@ def test_a_secret_that_is_set_only_during_the_test_is_not_stored(tmp_path):
         patch.setenv("SHOP_TOKEN", secret)
         ask(server.url, f"Log in with {secret}.")
     assert secret not in (tmp_path / "c.json").read_text()
+
+
+def test_a_short_body_that_the_client_passed_over_replays_with_no_error(tmp_path):
+    def read(url):
+        # As botocore reads an event stream.
+        response = urllib3.PoolManager().request("POST", url, json=body(), preload_content=False)
+        response.enforce_content_length = False
+        return b"".join(response.stream())
+
+    cut = Response(200, {"content-type": "text/event-stream"}, b"data: {}\n\n", "cut")
+    with Server(lambda request: cut) as server, Session(tmp_path / "c.json", "record"):
+        url = f"{server.url}/v1/chat/completions"
+        assert read(url) == cut.body
+    with Session(tmp_path / "c.json"):
+        assert read(url) == cut.body
+    with pytest.raises(urllib3.exceptions.ProtocolError), Session(tmp_path / "c.json"):
+        urllib3.PoolManager().request("POST", url, json=body(), retries=False)

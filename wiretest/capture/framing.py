@@ -8,11 +8,11 @@ _REASONS = {status.value: status.phrase for status in HTTPStatus}
 
 
 def write_response(playback: Playback) -> bytes:
-    """A response that did not end is chunked, and lacks the last chunk."""
+    """A response that did not end lacks its last chunk, or the last byte that its length promises."""
     lines = [f"HTTP/1.1 {playback.status} {_REASONS.get(playback.status, '')}"]
     lines += [f"{name}: {' '.join(value.splitlines())}" for name, value in playback.headers.items()]
     head, body = "\r\n".join([*lines, "", ""]).encode(), playback.body
-    return head + (b"%x\r\n%b\r\n" % (len(body), body) if body and playback.ending != "complete" else body)
+    return head + (b"%x\r\n%b\r\n" % (len(body), body) if body and "transfer-encoding" in playback.headers else body)
 
 
 class Unchunker:

@@ -95,6 +95,9 @@ class Playback:
             self.headers["content-length"] = response.headers.get("content-length", "0")
         elif self.ending == "complete":
             self.headers["content-length"] = str(len(self.body))
+        elif self.ending == "cut" and "content-length" in response.headers:
+            # Framed as it came, since botocore passes over a short body but raises for a missing chunk.
+            self.headers["content-length"] = str(len(self.body) + 1)
         else:
             self.headers["transfer-encoding"] = "chunked"
 

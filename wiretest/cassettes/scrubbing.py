@@ -95,6 +95,8 @@ class Scrubber:
             self._catch_up()
             body = scrub_reply(self._read_response(response, request), self._known)
             headers = self._headers(response.headers, RESPONSE_HEADERS)
+            if response.ending == "cut" and "content-length" in response.headers:  # Some clients then raise no error.
+                headers["content-length"] = str(len(body) + 1)
             if "mcp-session-id" in response.headers:  # It grants access, but a client without one acts differently.
                 headers["mcp-session-id"] = REDACTED
             return Response(response.status, headers, body, response.ending)
