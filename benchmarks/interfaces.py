@@ -26,22 +26,23 @@ _PROGRAM = "benchmark-model"
 class Loop:
     """One agent loop as the bodies that an SDK sent. Its floor is to parse each of them once."""
 
-    def __init__(self, folder, wire, turns, size):
-        self.load, self.turns = shapes.on_wire(wire, turns, size), turns
+    def __init__(self, folder, url, wire, turns, size):
+        self.url = url
+        self.load, self.turns = shapes.on_wire(url, wire, turns, size), turns
         self.cassette = folder / f"{wire}-{turns}.json"
         self.client = httpx2.Client(trust_env=False)
 
     def floor(self):
         return _timed(lambda: [json.loads(call.body) for call in self.load.calls])
 
-    def send(self, url=shapes.NOWHERE, change=bytes):
+    def send(self, url=None, change=bytes):
         for path, body in self.load.calls:
-            self.client.post(url + path, content=change(body), headers=_HEADERS).raise_for_status()
+            self.client.post((url or self.url) + path, content=change(body), headers=_HEADERS).raise_for_status()
 
     def record(self, provider):
         provider.expect(self.load.answers)
         with Session(self.cassette, "record"):
-            self.send(provider.url)
+            self.send()
 
     @contextmanager
     def scripted(self):
@@ -108,7 +109,10 @@ def run(bench):
     }
     heading("In a test, as a multiple of one `json.loads` of each request", "task", *sizes)
     with tempfile.TemporaryDirectory() as folder:
-        loops = [Loop(Path(folder, str(at)), "anthropic", *size) for at, size in enumerate(sizes.values())]
+        loops = [
+            Loop(Path(folder, str(at)), bench.provider.url, "anthropic", *size)
+            for at, size in enumerate(sizes.values())
+        ]
         for loop in loops:
             loop.record(bench.provider)
         gc.freeze()  # Or the collector's walks over every SDK that is imported here would be timed.

@@ -42,12 +42,18 @@ def _wiretest(folder, *arguments, says="", status=0):
 
 def _recordings(bench, folder):
     wires = [wire for wire in shapes.SDKS if wire != "bedrock-converse"]  # Its stream is no text.
-    loops = [shapes.on_wire(wire, 3, chats.SMALL_SIZE, stream=stream) for wire in wires for stream in (False, True)]
+    loops = [
+        shapes.on_wire(bench.provider.url, wire, 3, chats.SMALL_SIZE, stream=stream)
+        for wire in wires
+        for stream in (False, True)
+    ]
     corpora = {
         "10 vcrpy files": (loops * 10)[: bench.size(10)],
         "1,000 vcrpy files": (loops * 1000)[: bench.size(1000)],
-        "one vcrpy file of 100 text turns": [shapes.on_wire("gemini", bench.size(100))],
-        "one vcrpy file of 21 screenshot turns": [shapes.on_wire("anthropic", bench.size(21), chats.FULL_SIZE)],
+        "one vcrpy file of 100 text turns": [shapes.on_wire(bench.provider.url, "gemini", bench.size(100))],
+        "one vcrpy file of 21 screenshot turns": [
+            shapes.on_wire(bench.provider.url, "anthropic", bench.size(21), chats.FULL_SIZE)
+        ],
     }
     for number, (title, loads) in enumerate(corpora.items()):
         (source := folder / f"recordings{number}").mkdir()
@@ -66,7 +72,7 @@ def _recordings(bench, folder):
 
 def _as_vcrpy(load):
     pairs = zip(load.calls, load.answers, strict=True)
-    return layouts.vcrpy([(shapes.NOWHERE + path, body, answer.chunks[0]) for (path, body), answer in pairs])
+    return layouts.vcrpy([("http://localhost" + path, body, answer.chunks[0]) for (path, body), answer in pairs])
 
 
 def _diffs(bench, folder):
@@ -91,7 +97,7 @@ def _diffs(bench, folder):
 def _runs(bench, folder):
     for title, turns, size in (("1 turn", 1, None), ("21 screenshot turns", bench.size(21), chats.FULL_SIZE)):
         (own := folder / title).mkdir()
-        load = shapes.on_wire("anthropic", turns, size)
+        load = shapes.on_wire(bench.provider.url, "anthropic", turns, size)
         (own / "bodies").write_bytes(b"\n".join(call.body for call in load.calls))
         steps = [step if isinstance(step, str) else vars(step) for step in shapes.script_of(turns)]
         (own / "script.json").write_text(json.dumps(steps))

@@ -26,7 +26,6 @@ SDKS = {
     "cohere": "cohere",
     "ollama": "ollama",
 }
-NOWHERE = "http://127.0.0.1:9"
 
 
 class _Tools(dict):
@@ -45,21 +44,21 @@ def script_of(turns):
     return [*(Call(chats.TOOL, {"page": str(turn)}) for turn in range(turns)), "Done."]
 
 
-def on_wire(wire, turns, size=None, *, stream=False):
+def on_wire(url, wire, turns, size=None, *, stream=False):
     """The bodies that the wire's real SDK sends in a scripted loop, and the replies to them."""
     sdk = importlib.import_module(f"tests.support.sdks.{SDKS[wire]}")
     with Session() as session:
         session.script(*script_of(turns))
-        sdk.run(_Tools(size), url=NOWHERE, stream=stream)
+        sdk.run(_Tools(size), url=url, stream=stream)
     load = Load()
     for exchange in session.exchanges:
         request, response = exchange.request, exchange.response
         answer = Answer(response.headers["content-type"], [response.body])
-        load.add(Post(request.url.removeprefix(NOWHERE), request.body), answer, response.body)
+        load.add(Post(request.url.removeprefix(url), request.body), answer, response.body)
     return load
 
 
-def moving_cache_mark(turns, size=None):
+def moving_cache_mark(url, turns):
     """Anthropic clients mark the last block, so no request starts with all of the one before."""
 
     def marked(call):
@@ -68,7 +67,7 @@ def moving_cache_mark(turns, size=None):
             content[-1]["cache_control"] = {"type": "ephemeral"}
         return call._replace(body=json.dumps(body, separators=(",", ":")).encode())
 
-    load = on_wire("anthropic", turns, size)
+    load = on_wire(url, "anthropic", turns)
     return replace(load, calls=[*map(marked, load.calls)])
 
 
@@ -99,13 +98,13 @@ def _varying(load, change):
 
 
 def run(bench):
-    size, full, small = bench.size, chats.FULL_SIZE, chats.SMALL_SIZE
+    url, size, full, small = bench.provider.url, bench.size, chats.FULL_SIZE, chats.SMALL_SIZE
     loads = {
-        **{f"{wire}, 1 turn": partial(on_wire, wire, 1, small) for wire in SDKS},
-        **{f"{wire}, 21 screenshot turns": partial(on_wire, wire, size(21), full) for wire in SDKS},
+        **{f"{wire}, 1 turn": partial(on_wire, url, wire, 1, small) for wire in SDKS},
+        **{f"{wire}, 21 screenshot turns": partial(on_wire, url, wire, size(21), full) for wire in SDKS},
         "30 text turns": lambda: chats.tool_loops(turns=size(30), words=100),
         "30 turns with small images": lambda: chats.tool_loops(turns=size(30), size=small),
-        "30 text turns, a moving cache mark": lambda: moving_cache_mark(size(30)),
+        "30 text turns, a moving cache mark": lambda: moving_cache_mark(url, size(30)),
     }
     changed = {
         "30 text turns, ids of the client's own": lambda: invented_ids(chats.tool_loops(turns=size(30), words=100)),
