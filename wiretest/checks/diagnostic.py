@@ -17,14 +17,24 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def concealed(exchange: Exchange, value: Any) -> str:
+    """A recorded string or JSON value as text, with no secret and with labels in place of base64."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
+    return conceal(exchange.redact(text))
+
+
 def excerpt(exchange: Exchange, value: Any) -> str:
     """A recorded string or JSON value, short and safe to show."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
     # Shorten last, or half of a secret or of an image would go unrecognised.
-    text = conceal(exchange.redact(text))
+    text = concealed(exchange, value)
     if len(text) > _EXCERPT_LENGTH:
         text = f"{text[: _EXCERPT_LENGTH - 50]} … {text[-47:]}"
     return printable(f"'{text}'" if isinstance(value, str) else text)
+
+
+def unquoted(exchange: Exchange, name: str) -> str:
+    """An excerpt that stands in a message without quotes, as a tool's name does."""
+    return excerpt(exchange, name).strip("'")
 
 
 def subject(tool: str, wire: str | None, index: int) -> str:

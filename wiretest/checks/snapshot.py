@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from wiretest.checks.diagnostic import concealed
 from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import moved_media, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
@@ -120,4 +121,4 @@ class _Tail:
         for call_id, number in self._ids.items():
             if len(call_id) >= _DISTINCTIVE_ID:
                 value = value.replace(call_id, number)
-        return self._volatile.mask(self._wire.mask_ids(media.conceal(self._exchange.redact(value))))
+        return self._volatile.mask(self._wire.mask_ids(concealed(self._exchange, value)))

@@ -6,7 +6,7 @@ from itertools import groupby
 from textwrap import indent
 from typing import Any
 
-from wiretest.checks.diagnostic import excerpt, printable
+from wiretest.checks.diagnostic import concealed, excerpt, printable
 from wiretest.checks.media_support import fate_in_result
 from wiretest.checks.turn import moved_media
 from wiretest.conversation import jsontext, media
@@ -136,11 +136,10 @@ class _ExchangeText:
     def _quote(self, value: Any) -> list[str]:
         if not self._full:
             return [excerpt(self._exchange, value)] if value != "" else []
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr)
-        return [printable(line) for line in media.conceal(self._exchange.redact(text)).splitlines()]
+        return [printable(line) for line in concealed(self._exchange, value).splitlines()]
 
     def _safe(self, text: str) -> str:
-        return printable(media.conceal(self._exchange.redact(text)))
+        return printable(concealed(self._exchange, text))
 
 
 def _labelled(label: str, lines: Iterable[str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from wiretest.checks.diagnostic import diagnostic, excerpt
+from wiretest.checks.diagnostic import diagnostic, excerpt, unquoted
 from wiretest.checks.reported.calls import Asked, Pairing, asked_calls
 from wiretest.checks.reported.items import Item, read_calls, read_events
 from wiretest.conversation.exchange import Exchange
@@ -55,7 +55,7 @@ class _Events:
             elif event.kind != "result":
                 continue
             elif (call := self._call_of(event, waiting)) is None:
-                name = excerpt(self._last, event.name or "a tool").strip("'")
+                name = unquoted(self._last, event.name or "a tool")
                 fault = f"the result event is extra or repeated: no call event before {event.place} awaits it"
                 yield diagnostic(f"{name} ({self._last.wire}): {fault}", help=_EVENT_ORDER)
             else:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from wiretest.checks.diagnostic import diagnostic, excerpt, subject
+from wiretest.checks.diagnostic import diagnostic, excerpt, subject, unquoted
 from wiretest.checks.differences import ABSENT, differences
 from wiretest.checks.reported.items import Item, frozen
 from wiretest.conversation.exchange import Exchange
@@ -37,7 +37,7 @@ class Asked:
         return None if self.call.kind == INFERRED else {} if given is None else given
 
     def headline(self, fault: str) -> str:
-        name = excerpt(self.exchange, self.call.name).strip("'")
+        name = unquoted(self.exchange, self.call.name)
         return f"{subject(name, self.exchange.wire, self.exchange.index)}: {fault}"
 
 
@@ -179,11 +179,11 @@ class Pairing:
             )
         names = ", ".join(dict.fromkeys(one.call.name for one in self.asked if one.required))
         for item in self.unpaired:
-            name = excerpt(exchange, item.name or "a call with no name").strip("'")
+            name = unquoted(exchange, item.name or "a call with no name")
             yield diagnostic(
                 f"{name} ({exchange.wire}): the call is extra: {item.place} reports it, and the model never made it",
                 said="" if item.arguments is None else excerpt(exchange, item.arguments),
-                asked=excerpt(exchange, names).strip("'") or "no tool",
+                asked=unquoted(exchange, names) or "no tool",
                 help="report only the calls that the model asked for",
             )
         for one in (one for one in self.free if one.required):
@@ -226,7 +226,7 @@ def _pair_faults(item: Item, one: Asked) -> Iterator[str]:
         changes = islice(differences(one.arguments, item.arguments), _SHOWN_DIFFERENCES)
         yield diagnostic(
             one.headline(f"the arguments are changed in {item.place}"),
-            at=excerpt(one.exchange, ", ".join(change.path for change in changes)).strip("'"),
+            at=unquoted(one.exchange, ", ".join(change.path for change in changes)),
             asked=excerpt(one.exchange, one.arguments),
             said=excerpt(one.exchange, item.arguments),
             help="report the arguments as the model gave them, with nothing added or left out",

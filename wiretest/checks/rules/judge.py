@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Hashable
 from functools import lru_cache
 
-from wiretest.checks.diagnostic import excerpt, printable
+from wiretest.checks.diagnostic import concealed, excerpt, printable
 from wiretest.checks.providers import Target, target_of
 from wiretest.checks.rules.catalogue import RULES
 from wiretest.checks.rules.finding import Finding
 from wiretest.checks.rules.rule import Check, Fault, Place, Rule, Scope
 from wiretest.conversation.exchange import Exchange, Step
-from wiretest.conversation.media import conceal
 from wiretest.conversation.parts import Data, Text, Tool, ToolResult, ToolUse
 from wiretest.wires import WIRES
 
@@ -98,9 +97,9 @@ class Judge:
                 severity=severity,
                 effect=fault.effect or scope.effect,
                 exchange=exchange.index,
-                location=printable(conceal(exchange.redact(fault.location))),
+                location=printable(concealed(exchange, fault.location)),
                 message=fault.message,
-                tool=printable(conceal(exchange.redact(named.name))[:_LONGEST_NAME]) if named else "",
+                tool=printable(concealed(exchange, named.name)[:_LONGEST_NAME]) if named else "",
                 wire=exchange.wire or "",
                 sent="" if fault.sent is None else excerpt(exchange, fault.sent),
                 help=rule.help,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from wiretest.checks.diagnostic import excerpt
+from wiretest.checks.diagnostic import excerpt, unquoted
 from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
@@ -72,7 +72,7 @@ def findings_in_replies(exchanges: Sequence[Exchange], allowed: Collection[str])
 
 
 def _finding(broken: Rule, exchange: Exchange, path: str, call: ToolUse, message: str) -> Finding:
-    tool, sent = excerpt(exchange, call.name).strip("'"), excerpt(exchange, call.raw)
+    tool, sent = unquoted(exchange, call.name), excerpt(exchange, call.raw)
     return Finding(broken.name, "error", "lost", exchange.index, path, message, tool, "text", sent, broken.help)
 
 
