@@ -46,3 +46,11 @@ def subject(tool: str, wire: str | None, index: int) -> str:
 def diagnostic(headline: str, **lines: str) -> str:
     """A headline, then a labelled line for each value that is not empty: `at`, `sent`, `help`."""
     return "\n".join([printable(headline), *(f"  {key:<5} {printable(text)}" for key, text in lines.items() if text)])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def with_article(noun: str) -> str:
+    return f"an {noun}" if noun[0] in "aeiou" else f"a {noun}"

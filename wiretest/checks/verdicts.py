@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wiretest.checks.diagnostic import diagnostic, excerpt, subject
+from wiretest.checks.diagnostic import diagnostic, excerpt, subject, with_article
 from wiretest.checks.differences import differences
 from wiretest.checks.media_support import fate_in_result
 from wiretest.checks.turn import is_narrated, moved_media, parts_beside, steps_of_turn
@@ -140,7 +140,7 @@ class Examination:
         if isinstance(file, bytes):
             for part, found in self.files_as_text():
                 if found.data is None or file.startswith(found.data[:256]):
-                    advice = f"send {_a(kind)} block; see `wiretest rules image-as-text`"
+                    advice = f"send {with_article(kind)} block; see `wiretest rules image-as-text`"
                     loss = f"the {kind} reached the model as text"
                     return self._fail(kind, "as text", loss, advice, part.path, part.text)
         for step in steps_of_turn(self._delivery):
@@ -156,7 +156,7 @@ class Examination:
             advice = "send the tool's bytes unchanged, or pass `allow_altered=True` if they are resized on purpose"
             loss = f"the {kind} was altered: the tool returned {name}"
             return self._fail(kind, "altered", loss, advice, block.path, block.raw)
-        advice = f"send {_a(kind)} block in the result, or in a user message after the turn's last result"
+        advice = f"send {with_article(kind)} block in the result, or in a user message after the turn's last result"
         return self._fail(kind, "lost", f"the {kind} {name} was lost", advice)
 
     def _name_of(self, file: File) -> str:
@@ -211,7 +211,3 @@ def _spells(text: str, wanted: str) -> bool:
 
 def _kind(file: File) -> str:
     return "image" if isinstance(file, str) else media.kind_of(media.sniff(file) or "")
-
-
-def _a(kind: str) -> str:
-    return f"an {kind}" if kind[0] in "aeiou" else f"a {kind}"

@@ -8,13 +8,13 @@ from wiretest.cassettes import Scrubber, write_cassette
 from wiretest.cassettes.foreign.conversion import convert
 from wiretest.cassettes.paths import cassette_path
 from wiretest.cassettes.recordings import is_own_cassette, read_recording
-from wiretest.checks.diagnostic import printable
+from wiretest.checks.diagnostic import counted, printable
 from wiretest.cli import CLEAN, FAILED, complain
 from wiretest.cli.destinations import bare_name, owning_test
 from wiretest.cli.project import Projects
 from wiretest.cli.walk import Found, add_paths_argument, walk
 from wiretest.conversation.errors import NotARecordingError, WiretestError
-from wiretest.reports.findings import counted, left_out
+from wiretest.reports.findings import left_out
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,14 +6,13 @@ from itertools import groupby
 from textwrap import indent
 from typing import Any
 
-from wiretest.checks.diagnostic import concealed, excerpt, printable
+from wiretest.checks.diagnostic import concealed, counted, excerpt, printable
 from wiretest.checks.media_support import fate_in_result
 from wiretest.checks.turn import moved_media
 from wiretest.conversation import jsontext, media
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
 from wiretest.conversation.tool_calls import Delivery
-from wiretest.reports.findings import counted
 from wiretest.session.traffic import Traffic
 from wiretest.wires.conductor import Execution
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
-from wiretest.checks.diagnostic import printable
+from wiretest.checks.diagnostic import counted, printable
 from wiretest.checks.rules import Finding
 
 
@@ -24,10 +24,6 @@ class Tally:
         if self.allowed:
             found.append(f"{self.allowed} allowed")
         return " ".join([f"{checked}: {', '.join(found)}.", *left_out(self.skipped, self.unreadable, "read")])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def left_out(skipped: int, failed: int, verb: str) -> Iterable[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
-from wiretest.checks.diagnostic import printable
+from wiretest.checks.diagnostic import counted, printable
 from wiretest.checks.verdict_lines import Observation
 from wiretest.session.session import Session
 
@@ -46,17 +46,17 @@ def summary_lines(summaries: list[dict[str, Any]]) -> Iterator[str]:
                 notes.setdefault(kind, {}).setdefault(summary["test"], note)
         for by_test in list(notes.values())[:_SHOWN]:
             (test, note), *others = by_test.items()
-            also = f" and {_counted(len(others), 'other test')}" if others else ""
+            also = f" and {counted(len(others), 'other test')}" if others else ""
             yield f"{title} in {printable(test)}{also}: {note}"
         if len(notes) > _SHOWN:
             yield f"… and {len(notes) - _SHOWN} more of these"
     hosts = sum((Counter(summary["hosts"]) for summary in summaries), Counter[str]())
     for host, count in sorted(hosts.items()):
-        yield f"{_counted(count, 'request')} went to {printable(host)}"
+        yield f"{counted(count, 'request')} went to {printable(host)}"
     if accepted := sum(summary["accepted_offline"] for summary in summaries):
-        yield f"{_counted(accepted, 'exchange')} accepted offline, not seen by a provider until --wiretest=rerecord"
+        yield f"{counted(accepted, 'exchange')} accepted offline, not seen by a provider until --wiretest=rerecord"
     if oldest := min((summary["oldest"] for summary in summaries if summary["oldest"]), default=None):
-        yield f"oldest recording: {oldest}, {_counted((date.today() - date.fromisoformat(oldest)).days, 'day')} old"
+        yield f"oldest recording: {oldest}, {counted((date.today() - date.fromisoformat(oldest)).days, 'day')} old"
 
 
 def _survival(summaries: list[dict[str, Any]]) -> Iterator[str]:
@@ -73,8 +73,4 @@ def _survival(summaries: list[dict[str, Any]]) -> Iterator[str]:
             for item in _ITEMS
             if item in outcomes[wire]
         ]
-        yield f"{wire:<{width}}  {' | '.join([_counted(count, 'request'), *cells])}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+        yield f"{wire:<{width}}  {' | '.join([counted(count, 'request'), *cells])}"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wiretest.checks.diagnostic import with_article
 from wiretest.checks.media_support import SUPPORT, fate_in_result, support_for
 from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
@@ -27,10 +28,6 @@ _MANY_IMAGES, _LONGEST_SIDE_OF_MANY = 20, 2000
 _WIDE_IMAGE = "an image over the limit for many"
 _FORMER_LENGTH, _LONGEST_BASE64 = 5 * 2**20, 10 * 2**20
 _DOCUMENT_NAME = re.compile(r"(?:[^\W_]|[()\[\]-]|\s(?!\s))+")
-
-
-def _a(kind: str) -> str:
-    return f"an {kind}" if kind in ("image", "audio") else f"a {kind}"
 
 
 def _media_in(prompt: Prompt, kind: str) -> list[Media]:
@@ -57,7 +54,8 @@ def image_in_error_result(part: Media, at: Place) -> Iterator[Fault]:
     `status: "failed"` as the same thing as `is_error`.
     """
     if at.result and at.result.is_error:
-        yield Fault(part.path, f"a failed result holds {_a(part.kind)} block, but may hold only text", part.raw)
+        message = f"a failed result holds {with_article(part.kind)} block, but may hold only text"
+        yield Fault(part.path, message, part.raw)
 
 
 @rule(
@@ -178,7 +176,8 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
         # OpenAI looks at an image's bytes, so a wrong name for a type that it takes can pass.
         readable = re.fullmatch(_COMMON_IMAGES, media.sniff(part.data or b"") or "")
         unsure = bool(readable and re.fullmatch(types.unsure, declared))
-        yield Fault(part.path, f"{_a(part.kind)} block cannot hold {at.shown(declared)}", part.raw, unsure=unsure)
+        message = f"{with_article(part.kind)} block cannot hold {at.shown(declared)}"
+        yield Fault(part.path, message, part.raw, unsure=unsure)
 
 
 class _Kinds(NamedTuple):

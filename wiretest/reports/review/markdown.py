@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiretest.reports.findings import counted
+from wiretest.checks.diagnostic import counted
 from wiretest.reports.review import wording
 from wiretest.session.review.changes import Change, Review
 

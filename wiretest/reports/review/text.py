@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from wiretest.reports.findings import counted
+from wiretest.checks.diagnostic import counted
 from wiretest.reports.review import wording
 from wiretest.session.review.changes import Change, Review
 

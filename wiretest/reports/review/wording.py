@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from wiretest.checks.diagnostic import printable
+from wiretest.checks.diagnostic import counted, printable
 from wiretest.checks.differences import ABSENT, Difference
 from wiretest.checks.rules import Finding
-from wiretest.reports.findings import counted
 from wiretest.session.review.changes import Change, Damage, FileChange, Review, Trend
 from wiretest.session.review.edits import split_edit
 
