@@ -14,7 +14,7 @@ from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import moved_media, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
 from wiretest.checks.verdicts import NO_FLAG, Examination
-from wiretest.checks.volatile import OMIT, Volatile
+from wiretest.checks.volatile import OMIT, Volatile, number_calls, with_calls_numbered
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Media
@@ -22,8 +22,6 @@ from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.wires import WIRES
 
 FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
-_DISTINCTIVE_ID = 8
-"""A shorter id could be an ordinary word, so it is numbered only where it stands alone."""
 
 
 def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
@@ -87,7 +85,7 @@ class _Tail:
             start = steps.index(steps_of_turn(Delivery(exchange, steps[start], answered[1], answered[0]))[0])
         self._steps = steps[start:]
         self._calls = [call for step in self._steps for call in step.calls]
-        self._ids = {call.id: f"<call {number}>" for number, call in enumerate(self._calls, 1) if call.id}
+        self._ids = number_calls(self._calls)
         self._other_ids: dict[str, str] = {}
         parts = [part for step in self._steps for message in step.answer for part in message.parts]
         parts += [part for step in self._steps for result in step.results for part in result.content]
@@ -118,7 +116,5 @@ class _Tail:
         head, comma, encoded = value.partition(",") if value.startswith("data:") else ("", "", value)
         if label := self._labels.get(encoded):
             return head + comma + label
-        for call_id, number in self._ids.items():
-            if len(call_id) >= _DISTINCTIVE_ID:
-                value = value.replace(call_id, number)
+        value = with_calls_numbered(value, self._ids)
         return self._volatile.mask(self._wire.mask_ids(concealed(self._exchange, value)))

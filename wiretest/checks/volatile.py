@@ -6,6 +6,7 @@ from typing import Any
 
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.jsontext import child_path
+from wiretest.conversation.parts import ToolUse
 
 _KEY = r"(?:[A-Za-z_][\w-]*|\*)"
 _INDEX = r"""\[(?:\d+|\*|"[^"]*"|'[^']*')\]"""
@@ -13,6 +14,8 @@ _PATH = re.compile(rf"(?:\$?\.{{0,2}}{_KEY}|\$(?=\[))(?:\.{{1,2}}{_KEY}|{_INDEX}
 _SEGMENT = re.compile(rf"(\.\.)?({_KEY}|{_INDEX})")
 _ANY_SEGMENT = r"(?:\.[^.\[]+|\[[^\]]*\])"
 _LOOPBACK_PORT = re.compile(r"(//(?:127\.0\.0\.1|localhost|\[::1\])):\d+")
+_DISTINCTIVE_ID = 8
+"""A shorter id could be an ordinary word, so it is numbered only where it stands alone."""
 
 OMIT = object()
 Visit = Callable[[str, Any], Any]
@@ -59,6 +62,18 @@ class Volatile:
             if member is not OMIT:
                 copy[name] = member
         return copy if isinstance(value, dict) else list(copy.values())
+
+
+def number_calls(calls: Iterable[ToolUse]) -> dict[str, str]:
+    """For each call's id, what stands for it, so that pairing stays visible."""
+    return {call.id: f"<call {number}>" for number, call in enumerate(calls, 1) if call.id}
+
+
+def with_calls_numbered(text: str, numbers: dict[str, str]) -> str:
+    for call_id, number in numbers.items():
+        if len(call_id) >= _DISTINCTIVE_ID:
+            text = text.replace(call_id, number)
+    return text
 
 
 def _path_pattern(path: str) -> str:

@@ -12,7 +12,7 @@ from wiretest.capture.loopback import is_loopback
 from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.differences import ABSENT, align
 from wiretest.checks.pairs import pair_up
-from wiretest.checks.volatile import OMIT, Volatile
+from wiretest.checks.volatile import OMIT, Volatile, number_calls, with_calls_numbered
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.http import Request
@@ -23,7 +23,6 @@ from wiretest.wires import WIRES
 from wiretest.wires.conductor import Execution
 
 HEADERS, RESPONSE = "headers", "response"
-_DISTINCTIVE_ID = 8
 _Messages = list[tuple[str, Any]]
 """Each with its path."""
 
@@ -174,7 +173,7 @@ class _Masker:
         """The model's turn and the client's. `fold` keeps of the model's only the names that it called."""
         if step is None:
             return [], []
-        names = {call.id: f"<call {number}>" for number, call in enumerate(step.calls, 1) if call.id}
+        names = number_calls(step.calls)
         parts = [part for message in step.answer for part in message.parts]
         parts += [part for result in step.results for part in result.content]
         for part in parts:
@@ -207,10 +206,7 @@ class _Masker:
                 return ids.get(value, "<id>")
             if value in self._models_words:
                 return "<the model's words>"
-            text = self._text(exchange, value)
-            for call_id, number in ids.items():
-                if len(call_id) >= _DISTINCTIVE_ID:
-                    text = text.replace(call_id, number)
+            text = with_calls_numbered(self._text(exchange, value), ids)
             return volatile.mask(wire.mask_ids(text) if wire else text)
 
         return volatile.rewrite(value, path, mask, wire.payload_keys if wire else frozenset())
