@@ -8,6 +8,8 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Media
 
 Fate = Literal["seen", "ignored", "refused", "unknown"]
+UNSEEN = ("ignored", "refused")
+"""The fates of media that is known not to reach the model."""
 
 
 class Support(NamedTuple):

@@ -5,10 +5,11 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from wiretest.checks.pairs import pair_up
+from wiretest.checks.verdicts import NO_FLAG
 
 _LINE = re.compile(r"(?s)(?P<call>.*): (?P<item>error flag|\w+) (?P<outcome>[\w ]+?)(?: (?P<label><[^<>]*>))?")
 _LOSSES = ("lost", "as text", "changed", "not sent", "altered")
-_NOTHING = ("none", "not set", "no flag on this wire")
+_NOTHING = ("none", "not set", NO_FLAG)
 """No loss in themselves: the tool may have returned no text, or succeeded."""
 _NO_MEDIA = ("<undecodable>", "<bytes ")
 """Labels of a block whose content is no file of a known type."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from wiretest.checks.diagnostic import diagnostic, excerpt, subject, with_article
 from wiretest.checks.differences import differences
-from wiretest.checks.media_support import fate_in_result
+from wiretest.checks.media_support import UNSEEN, fate_in_result
 from wiretest.checks.turn import is_narrated, moved_media, parts_beside, steps_of_turn
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
@@ -112,7 +112,7 @@ class Examination:
         if block not in self._result.content or is_narrated(self._delivery):
             return self._pass(block.kind, "moved")
         fate = fate_in_result(self._exchange, block)
-        if fate not in ("ignored", "refused"):
+        if fate not in UNSEEN:
             return self._pass(block.kind, "intact")
         loss = f"the {block.kind} was lost: inside a tool result it is {fate} by this host or model"
         advice = f"send the {block.kind} in a user message after the turn's last result"

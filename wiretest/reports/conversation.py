@@ -16,7 +16,7 @@ from wiretest.conversation.tool_calls import Delivery
 from wiretest.session.traffic import Traffic
 from wiretest.wires.conductor import Execution
 
-FATES = {"ignored": ", where this host ignores it", "refused": ", where this host refuses it"}
+_WHERE_UNSEEN = {"ignored": ", where this host ignores it", "refused": ", where this host refuses it"}
 Shown = dict[Hashable, "Shown"]
 """A tree of all histories shown so far, since one run can hold several conversations."""
 
@@ -113,7 +113,7 @@ class _ExchangeText:
         yield f"{name}: {'flagged as an error' if result.is_error else flag}"
         for part in result.content:
             if isinstance(part, Media):
-                yield f"{self._media(part)} is in the result{FATES.get(fate_in_result(exchange, part), '')}"
+                yield f"{self._media(part)} is in the result{_WHERE_UNSEEN.get(fate_in_result(exchange, part), '')}"
             else:
                 yield from self._content(part)
         for found in media.embedded_in(result.text):

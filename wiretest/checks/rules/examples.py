@@ -12,6 +12,7 @@ PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/
 PNG_URL = f"data:image/png;base64,{PNG}"
 PDF = "JVBERi0xLjQKMSAwIG9iago8PC9UeXBlL0NhdGFsb2c+PgplbmRvYmoKdHJhaWxlcgo8PC9Sb290IDEgMCBSPj4KJSVFT0YK"
 TOOL = "screenshot"
+REASONING = {"type": "reasoning", "id": "rs_1", "summary": []}
 _ASK = "Check the page."
 _SCHEMA = {"type": "object"}
 

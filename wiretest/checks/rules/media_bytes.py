@@ -15,7 +15,6 @@ from wiretest.conversation.jsontext import as_object, as_text, strings_in
 from wiretest.conversation.parts import Media, Unknown
 
 _SAME_TYPE = {"image/jpg": "image/jpeg"}
-_URL_WIRES = ("openai-chat", "openai-responses", "cohere")
 _URL_BLOCK_OF_WIRE = {"openai-chat": "image_url", "cohere": "image_url", "openai-responses": "input_image"}
 _BARE_BASE64 = re.compile(r"[\w+/-]{40}")
 _CLAUDE_BASE64 = Scope(on.CLAUDE, "B", "openclaw/openclaw#18219, #18263", "invalid base64 data")
@@ -151,15 +150,16 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
     Tools return either form, so an adapter that always adds the prefix, or never strips it, breaks half of them.
     """
     wire = at.target.wire
+    takes_urls = wire in _URL_BLOCK_OF_WIRE
     # Servers for open models guess at more than the wire defines.
     lenient = not at.target.provider
     if isinstance(part, Unknown):
         if bare_base64_in(part, wire):
             yield Fault(part.path, "the image is bare base64 where a data URL is wanted", part.raw, unsure=lenient)
     elif (part.reference or "").startswith("data:") or (part.encoded or "").startswith("data:"):
-        fault = "has two `data:` prefixes" if wire in _URL_WIRES else "is a data URL where bare base64 is wanted"
+        fault = "has two `data:` prefixes" if takes_urls else "is a data URL where bare base64 is wanted"
         yield Fault(part.path, f"the {part.kind} {fault}", part.raw)
-    elif part.encoded and wire in _URL_WIRES and part.kind != "audio":
+    elif part.encoded and takes_urls and part.kind != "audio":
         header = next((text[:200].partition(",")[0] for _, text in strings_in(part.raw) if text[:5] == "data:"), None)
         if header is None:
             unsure = at.scope.where is not on.OPENAI or is_scrubbed(part.encoded)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wiretest.checks.diagnostic import with_article
-from wiretest.checks.media_support import SUPPORT, fate_in_result, support_for
+from wiretest.checks.media_support import SUPPORT, UNSEEN, fate_in_result, support_for
 from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
@@ -73,7 +73,7 @@ def image_in_error_result(part: Media, at: Place) -> Iterator[Fault]:
                 repairable=row.where.wires == "openai-chat",
             )
             for row in SUPPORT
-            if row.fate in ("ignored", "refused")
+            if row.fate in UNSEEN
         ),
         Scope(on.CHAT, "C", f"{on.OPENAI_SDK} allow only text", effect="lost"),
     ],
@@ -92,7 +92,7 @@ def media_in_result(part: Media, at: Place) -> Iterator[Fault]:
     row = support_for(at.target, part.kind)
     if row is None and at.target.wire == "openai-chat" and not at.target.provider:
         yield Fault(part.path, f"the {part.kind} is inside a tool message, where many hosts ignore it", part.raw)
-    elif row and row.fate in ("ignored", "refused"):
+    elif row and row.fate in UNSEEN:
         yield Fault(part.path, f"the {part.kind} is inside the result, where it is {row.fate}", part.raw)
 
 
@@ -170,7 +170,7 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
     pattern, declared = types.taken.get(part.kind), part.media_type.lower()
     if pattern is None or (part.encoded is None and not declared) or (types.in_results_only and at.result is None):
         return
-    if at.result and fate_in_result(at.exchange, part) in ("refused", "ignored"):
+    if at.result and fate_in_result(at.exchange, part) in UNSEEN:
         return
     if (declared or at.target.wire == "anthropic") and not re.fullmatch(pattern, declared):
         # OpenAI looks at an image's bytes, so a wrong name for a type that it takes can pass.

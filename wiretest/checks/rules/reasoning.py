@@ -17,7 +17,6 @@ from wiretest.wires.openai_responses.items import is_reference
 _PLACEHOLDERS = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
 _THINKING = {"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}
 _THOUGHT_OUT = {"content": [_THINKING, ex.tool_use()]}
-_ITEM = {"type": "reasoning", "id": "rs_1", "summary": []}
 _PRESERVED = "platform.claude.com/docs/build-with-claude/preserved-thinking"
 _SIGNATURES = "ai.google.dev/gemini-api/docs/thought-signatures"
 
@@ -297,8 +296,8 @@ def _signed_elsewhere(step: Step, at: Place) -> bool:
     scopes=[
         Scope(on.OPENAI_RESPONSES, "A", on.RECORDED, "without its required following item", unsettled=True),
     ],
-    bad=ex.responses(_ITEM, ex.user()),
-    good=ex.responses(_ITEM, ex.function_call(id="fc_1"), ex.function_output()),
+    bad=ex.responses(ex.REASONING, ex.user()),
+    good=ex.responses(ex.REASONING, ex.function_call(id="fc_1"), ex.function_output()),
 )
 def reasoning_without_successor(part: Reasoning, at: Place) -> Iterator[Fault]:
     """A stored reasoning item is sent without the item that the model produced after it, or without that item's id."""

@@ -13,7 +13,6 @@ from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.conversation.parts import Message
 from wiretest.wires.openai_responses.items import is_reference
 
-_ITEM = {"type": "reasoning", "id": "rs_1", "summary": []}
 _MARK = {"cache_control": {"type": "ephemeral"}}
 _MOST_CACHE_MARKS = 4
 
@@ -23,9 +22,9 @@ _MOST_CACHE_MARKS = 4
     Message,
     help='ask for `include: ["reasoning.encrypted_content"]` and send that back, or leave the item out',
     scopes=[Scope(on.OPENAI_RESPONSES, "B", "vercel/ai#7543", "Items are not persisted")],
-    bad=ex.responses(_ITEM, ex.function_call(), ex.function_output(), store=False),
+    bad=ex.responses(ex.REASONING, ex.function_call(), ex.function_output(), store=False),
     good=ex.responses(
-        {**_ITEM, "encrypted_content": "Z0FBQUFB"}, ex.function_call(), ex.function_output(), store=False
+        {**ex.REASONING, "encrypted_content": "Z0FBQUFB"}, ex.function_call(), ex.function_output(), store=False
     ),
 )
 def item_not_stored(message: Message, at: Place) -> Iterator[Fault]:

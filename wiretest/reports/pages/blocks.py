@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from wiretest.checks.media_support import fate_in_result
+from wiretest.checks.media_support import UNSEEN, fate_in_result
+from wiretest.checks.verdicts import NO_FLAG
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list
@@ -52,13 +53,13 @@ class Drawer:
                 return self._text(part.text) if part.text else []
             case Media():
                 fate = fate_in_result(self._exchange, part) if self._exchange and in_result else ""
-                is_bad = fate in ("ignored", "refused")
+                is_bad = fate in UNSEEN
                 return [Block("media", self._label(part), note=f"{fate} by this host" * is_bad, is_bad=is_bad)]
             case ToolUse():
                 return [Block("call", self._json(part.arguments), self.safe(part.name))]
             case ToolResult():
                 content = [block for inner in part.content for block in self.blocks(inner, in_result=True)]
-                flag = "error flag set" if part.is_error else "" if part.can_flag else "no flag on this wire"
+                flag = "error flag set" if part.is_error else "" if part.can_flag else NO_FLAG
                 return [Block("result", "", self.safe(name or part.name), flag, part.is_error, content)]
             case Reasoning():
                 return [Block("reasoning", self.safe(part.text), note="signed" * bool(part.signature))]

@@ -52,7 +52,7 @@ _SYNTAX = {
 }
 _OTHER_SYNTAX = Syntax(reads="--image --prompt-file --system-prompt-file", values="--model")
 _CLAUDE_SUBCOMMANDS = frozenset(["auth", "config", "doctor", "install", "mcp", "plugin", "setup-token", "update"])
-PROBES = frozenset(["--version", "-v", "-V", "version", "--help", "-h"])
+_PROBES = frozenset(["--version", "-v", "-V", "version", "--help", "-h"])
 
 
 class Argument(NamedTuple):
@@ -107,7 +107,7 @@ class Command:
 
     @property
     def is_probe(self) -> bool:
-        return 0 < len(self.argv) <= 2 and self.argv[-1] in PROBES and self.argv[:-1] in ([], ["exec"])
+        return 0 < len(self.argv) <= 2 and self.argv[-1] in _PROBES and self.argv[:-1] in ([], ["exec"])
 
     @property
     def asks_a_model(self) -> bool:

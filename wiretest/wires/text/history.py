@@ -92,7 +92,7 @@ def read_history(prompt: TextPrompt, media: list[Media], earlier: Sequence[Excha
         else:
             _add_turn(prompt, link, media)
         added = [line for addition in prompt.additions for line in addition.lines]
-        prompt.frame = "\n".join(line.text for line in _without(prompt.lines, added))
+        prompt.frame = _text_of(_without(prompt.lines, added))
     prompt.messages = [*prompt.opening, *(message for addition in prompt.additions for message in addition.messages)]
 
 

@@ -9,9 +9,8 @@ from typing import Any
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.wires.streams import Event
 from wiretest.wires.text.commands import OUTPUT_FILE, Command, Output
-
-Event = dict[str, Any]
 
 _VERSIONS = {"claude": "2.1.0 (Claude Code)", "codex": "codex-cli 0.169.0"}
 _STATUS_CHECKS = {("claude", "auth", "status"): '{"loggedIn": true}', ("codex", "login", "status"): "Logged in"}

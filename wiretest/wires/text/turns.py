@@ -70,7 +70,7 @@ def find_echoes(text: str, made: Sequence[ToolUse], path: str) -> list[Written]:
     """Where the text repeats the model's calls. Of many copies the last count, since older turns come first."""
     unclaimed = find_calls(text, path)[::-1]
     echoes, missing = [], list(made)
-    for same in (_same_call, _same_name, _same_arguments):
+    for same in _LIKENESSES:
         passed_over = []
         for written in unclaimed:
             # One call that is the model's makes the whole list its turn.
@@ -92,7 +92,7 @@ def find_echoes(text: str, made: Sequence[ToolUse], path: str) -> list[Written]:
 
 
 def _strike_off(call: ToolUse, missing: list[ToolUse]) -> None:
-    alike = (made for same in (_same_call, _same_name, _same_arguments) for made in missing if same(call, made))
+    alike = (made for same in _LIKENESSES for made in missing if same(call, made))
     if origin := next(alike, None):
         missing.remove(origin)
 
@@ -109,6 +109,10 @@ def _same_call(call: ToolUse, made: ToolUse) -> bool:
     return call.name == made.name and bool(call.arguments == made.arguments)
 
 
+_LIKENESSES = (_same_call, _same_name, _same_arguments)
+"""From the surest to the weakest."""
+
+
 def _mentions(text: str, made: ToolUse, path: str, *, exact: bool) -> Iterator[Written]:
     """The call in a bridge's own words: `exact` with the model's arguments, else with any or none."""
     for name in islice(re.finditer(rf"(?<![\w.-]){re.escape(made.name)}(?![\w-])", text), _MOST_MENTIONS):
@@ -117,7 +121,7 @@ def _mentions(text: str, made: ToolUse, path: str, *, exact: bool) -> Iterator[W
         after = text[name.end() : name.end() + _REACH + 2 * len(repr(made.arguments))]
         direct = after.lstrip("`'\" ").startswith(("(", "{"))
         label = LABEL.search(lead + after[:_REACH])
-        in_result = bool(label and label.start() < len(lead) and (label["tag"] or label["word"]).lower() not in _EITHER)
+        in_result = bool(label and label.start() < len(lead) and _kind(label) not in _EITHER)
         announced = bool(_CALL_WORD.search("".join(before.split("\n")[-2:])))
         arguments, end = _arguments_after(text, name.end(), after, made)
         if arguments == made.arguments and arguments:
