@@ -4,7 +4,6 @@ A cell is the plain JSON that one scenario test reports. Nothing here depends on
 """
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, zip_longest
@@ -14,6 +13,7 @@ from typing import Any
 from wiretest.checks.diagnostic import printable
 from wiretest.checks.rules import RULES
 from wiretest.checks.verdicts import NO_FLAG
+from wiretest.reports.markup import backticks, escaped
 from wiretest.session.conformance import NOTED
 from wiretest.session.scenarios import SCENARIOS
 
@@ -59,14 +59,14 @@ def as_lines(cells: Iterable[Cell], width: int) -> Iterator[str]:
 
 
 def as_markdown(cells: Iterable[Cell]) -> str:
-    sections = [f"## {_escaped(test)}\n\n{markdown_section(own)}" for test, own in _by_test(cells).items()]
+    sections = [f"## {escaped(test)}\n\n{markdown_section(own)}" for test, own in _by_test(cells).items()]
     return "\n".join([f"# Scenario by wire\n\n{LEGEND}\n", *sections])
 
 
 def markdown_section(cells: Iterable[Cell]) -> str:
     """One test's table, then what was skipped, then each loss with an excerpt from the wire."""
     own = _arranged(cells)
-    header, *rows = [f"| {' | '.join('<br>'.join(map(_escaped, lines)) for lines in row)} |" for row in _rows(own)]
+    header, *rows = [f"| {' | '.join('<br>'.join(map(escaped, lines)) for lines in row)} |" for row in _rows(own)]
     blocks = ["\n".join([header, "|" + "---|" * (len({cell["column"] for cell in own}) + 1), *rows])]
     skips: dict[str, list[Cell]] = defaultdict(list)
     losses: dict[tuple[str, str], list[tuple[Cell, dict[str, Any]]]] = defaultdict(list)
@@ -76,12 +76,12 @@ def markdown_section(cells: Iterable[Cell]) -> str:
         for loss in cell["losses"]:
             known = loss["known"] or {"kind": "not marked as known", "reason": ""}
             losses[known["kind"], known["reason"] or loss["loss"]].append((cell, loss))
-    blocks += [f"Skipped ({_places(skipped)}): {_escaped(reason)}" for reason, skipped in skips.items()]
+    blocks += [f"Skipped ({_places(skipped)}): {escaped(reason)}" for reason, skipped in skips.items()]
     for (kind, reason), found in losses.items():
         examples = {loss["loss"]: loss["message"] for _, loss in reversed(found)}
         names = list(dict.fromkeys(loss["loss"] for _, loss in found))
-        blocks.append(f"### {_escaped(', '.join(names))} ({_escaped(kind)})")
-        blocks += [] if reason in names else [_escaped(reason)]
+        blocks.append(f"### {escaped(', '.join(names))} ({escaped(kind)})")
+        blocks += [] if reason in names else [escaped(reason)]
         blocks.append(f"Seen in {_places([cell for cell, _ in found])}.")
         blocks.append(_fenced("\n\n".join(examples[name] for name in names)))
     return "\n\n".join(blocks) + "\n"
@@ -147,13 +147,9 @@ def _in_capitals(loss: str) -> str:
 
 def _places(cells: list[Cell]) -> str:
     scenarios, columns = dict.fromkeys(cell["scenario"] for cell in cells), sorted({cell["column"] for cell in cells})
-    return _escaped(f"{', '.join(scenarios)}; on {', '.join(columns)}")
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&#~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", printable(text))
+    return escaped(f"{', '.join(scenarios)}; on {', '.join(columns)}")
 
 
 def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = backticks(text, 3)
     return f"{fence}text\n{text}\n{fence}"

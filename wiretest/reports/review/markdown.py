@@ -3,12 +3,12 @@
 Recorded text appears only inside code spans and fences, where GitHub makes no link, mention or tag of it.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from wiretest.checks.diagnostic import counted
+from wiretest.reports.markup import backticks
 from wiretest.reports.review import wording
 from wiretest.session.review.changes import Change, Review
 
@@ -95,7 +95,7 @@ def _change(change: Change) -> _Item:
         diff += [f"@@ {edit.path} @@"] * (edit.path != change.title)
         diff += [f"{sign} {side}" for sign, side in (("-", edit.before), ("+", edit.after)) if side]
     diff += [f"# and {counted(len(edits) - _EDITS_SHOWN, 'more difference')}"] * (len(edits) > _EDITS_SHOWN)
-    fence = _ticks("".join(diff), 3)
+    fence = backticks("".join(diff), 3)
     lines = [f"{fence}diff", *diff, fence] if diff else []
     lines += [f"- {_code(f'{one.rule} at {one.location}: {one.message}')}" for one in change.findings[:_EDITS_SHOWN]]
     lines += [f"- in {_code(place)}" for place in places[:_FILES_SHOWN]]
@@ -105,12 +105,8 @@ def _change(change: Change) -> _Item:
 
 def _code(text: str) -> str:
     text = wording.shorten(text, 400)
-    ticks, space = _ticks(text, 1), " " * ("`" in text or not text)
+    ticks, space = backticks(text, 1), " " * ("`" in text or not text)
     return f"{ticks}{space}{text}{space}{ticks}"
-
-
-def _ticks(text: str, fewest: int) -> str:
-    return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _size(text: str) -> int:
