@@ -19,7 +19,6 @@ from wiretest.session.review.compare import Settings, review_changes
 
 # Each format's module is imported only when it is asked for.
 _RENDERERS = {"markdown": "review.markdown", "html": "pages.review", "json": "review.data"}
-_FOLDERS = {"wiretest_artifacts": "__artifacts__", "wiretest_cassettes": "cassettes"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         project, found = _from_paths(Path(arguments.base), arguments.after)
     settings = Settings(
-        *(project.words("wiretest_allow"), *map(project.lines, ("wiretest_ignore", "wiretest_secrets")))
+        allow=project.words("wiretest_allow"),
+        ignore=project.lines("wiretest_ignore"),
+        secrets=project.lines("wiretest_secrets"),
     )
     check_rule_names(settings.allow)
     review = review_changes(found, settings)
@@ -64,7 +65,7 @@ def _from_git(revision: str, use_merge_base: bool) -> tuple[Project, sources.Sou
     if not (project.config or (project.root / "pyproject.toml").is_file()):
         project = project._replace(root=repository.top)
     title = commit[:7] if commit.startswith(revision) else f"{revision} ({commit[:7]})"
-    return project, sources.from_git(repository, commit, title, project.root, _folders(project))
+    return project, sources.from_git(repository, commit, title, project.root, [project.artifacts, project.cassettes])
 
 
 def _from_paths(before: Path, after: Path) -> tuple[Project, sources.Sources]:
@@ -75,11 +76,7 @@ def _from_paths(before: Path, after: Path) -> tuple[Project, sources.Sources]:
         raise WiretestError(f"of {before} and {after}, only one is a folder; give two files or two folders")
     project = Projects().around(after / "any" if after.is_dir() else after)
     find = sources.from_folders if before.is_dir() else sources.from_files
-    return project, find(before, after, _folders(project))
-
-
-def _folders(project: Project) -> list[Path]:
-    return [project.root / next(iter(project.lines(option)), default) for option, default in _FOLDERS.items()]
+    return project, find(before, after, [project.artifacts, project.cassettes])
 
 
 def _report(review: Review, arguments: argparse.Namespace, inputs: list[Path]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wiretest.cassettes import Scrubber, write_cassette
 from wiretest.cassettes.foreign.conversion import convert
+from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.cassettes.paths import cassette_path
 from wiretest.cassettes.recordings import is_own_cassette, read_recording
 from wiretest.checks.diagnostic import counted, printable
@@ -93,7 +94,7 @@ class _Import:
         if is_own_cassette(source):
             raise NotARecordingError(f"{source}: already a wiretest cassette")
         project = self._projects.around(source)
-        folder = project.root / next(iter(project.lines("wiretest_cassettes")), "cassettes")
+        folder = project.cassettes
         test = None if arguments.output else arguments.test or owning_test(source, project.root)
         target = cassette_path(folder, test) if test else self._target_without_test(found, folder)
         self._check_is_free(target, source)
@@ -119,7 +120,7 @@ class _Import:
         output = self._arguments.output
         if not target.resolve().is_relative_to(folder.resolve()):
             folder = output.parent if _is_file_name(output) else output
-        return folder / "_media"
+        return folder / DEFAULT_FOLDER
 
     def _check_is_free(self, target: Path, source: Path) -> None:
         if other := self.written.get(target.resolve()):

@@ -27,6 +27,17 @@ class Project(NamedTuple):
     def words(self, option: str) -> list[str]:
         return split_words(self.lines(option))
 
+    def value(self, option: str, default: str = "") -> str:
+        return next(iter(self.lines(option)), default)
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / self.value("wiretest_artifacts", "__artifacts__")
+
+    @property
+    def cassettes(self) -> Path:
+        return self.root / self.value("wiretest_cassettes", "cassettes")
+
 
 class Projects:
     def __init__(self) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from wiretest.cassettes import read_cassette
 from wiretest.cassettes.atomic import write_atomically
+from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.checks.diagnostic import diagnostic, printable
 from wiretest.checks.snapshot import observe
 from wiretest.cli import CLEAN, FINDINGS, complain
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise WiretestError("name the program after `--`, as in `wiretest run --script script.json -- node agent.js`")
     script = read_script_file(arguments.script) if arguments.script else ScriptFile()
     expectations = [*script.expect, *(read_expectation(given, "--survived", Path()) for given in arguments.expect)]
-    project = Projects().around(Path("pyproject.toml"))
+    project = Projects().current()
     session = Session(arguments.cassette, arguments.mode, **_options(arguments, project))
     _check_who_answers(session, has_steps=bool(script.steps))
     passed = False
@@ -60,22 +61,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _options(arguments: argparse.Namespace, project: Project) -> dict[str, Any]:
-    def setting(name: str, default: str | None) -> Any:
-        return next(iter(project.lines(f"wiretest_{name}")), default)
-
     # A project's cassettes share one media folder.
-    folder = project.root / setting("cassettes", "cassettes")
+    folder = project.cassettes
     is_in_folder = arguments.cassette and arguments.cassette.resolve().is_relative_to(folder.resolve())
-    drift = setting("drift", "fail")
+    drift = project.value("wiretest_drift", "fail")
     return {
         "allow": project.words("wiretest_allow") + split_words(arguments.allow),
         "ignore": project.lines("wiretest_ignore") + arguments.ignore,
         "passthrough": project.words("wiretest_passthrough") + split_words(arguments.passthrough),
         "secrets": project.lines("wiretest_secrets") + arguments.secret,
         "drift": "accept" if arguments.snapshot_update and drift == "fail" else drift,
-        "error_marker": arguments.error_marker or setting("error_marker", ""),
-        "max_age": setting("max_age", None),
-        "media_folder": folder / "_media" if is_in_folder else None,
+        "error_marker": arguments.error_marker or project.value("wiretest_error_marker"),
+        "max_age": project.value("wiretest_max_age") or None,
+        "media_folder": folder / DEFAULT_FOLDER if is_in_folder else None,
         "record_command": _RECORD_COMMAND,
     }
 
@@ -115,7 +113,7 @@ def _check(session: Session, expectations: list[dict[str, Any]]) -> None:
 
 
 def _check_snapshots(session: Session, arguments: argparse.Namespace, project: Project) -> None:
-    folder = arguments.artifacts or project.root / next(iter(project.lines("wiretest_artifacts")), "__artifacts__")
+    folder = arguments.artifacts or project.artifacts
     try:
         texts = snapshot_files.snapshot_texts(session, snapshot_files.named_stem(folder, arguments.snapshot))
     except AssertionError as failure:
