@@ -74,7 +74,7 @@ class _ExchangeText:
             yield from self._part(label, part, step)
         if isinstance(run := exchange.prompt, Execution):
             yield from _labelled("handoff", (f"to {self._safe(agent)}" for agent in run.handoffs))
-            reason = self._quote(run.raw.get("reasonForIncompletion") or "")
+            reason = self._quote(run.reason or "")
             yield from _labelled("status", [self._safe(run.status or "not given"), *reason])
         if exchange.wire and response.status >= 400:
             yield from _labelled("provider", self._quote(response.body.decode(errors="replace")))

@@ -11,7 +11,6 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.tool_calls import ToolCall
 from wiretest.wires.conductor import Execution
 
-_ENDING_OF_STATUS = {"COMPLETED": "done", "FAILED": "error", "TERMINATED": "error", "TIMED_OUT": "error"}
 _EVENT_ORDER = "emit a tool_call and then a tool_result for each call, and last of all one done or error"
 
 
@@ -38,7 +37,7 @@ class _Events:
     def __init__(self, events: list[Item], asked: list[Asked], exchanges: list[Exchange]) -> None:
         self._events = events
         self._last = exchanges[-1]
-        self._statuses = _statuses(exchanges)
+        self._runs = _outermost_runs(exchanges)
         self._pairing = Pairing([event for event in events if event.kind == "call"], asked)
 
     def faults(self) -> Iterator[str]:
@@ -79,9 +78,10 @@ class _Events:
 
     def _ending_faults(self) -> Iterator[str]:
         endings = [event for event in self._events if event.kind in ("done", "error")]
-        wanted = {_ENDING_OF_STATUS.get(status) for status in self._statuses}
+        wanted = {run.ending for run in self._runs}
+        statuses = sorted({run.status for run in self._runs})
         run = f"the run ({self._last.wire})"
-        status = f", and the execution is {' and '.join(sorted(self._statuses))}" if self._statuses else ""
+        status = f", and the execution is {' and '.join(statuses)}" if statuses else ""
         if not endings:
             if None not in wanted:
                 yield diagnostic(f"{run}: the last event, done or error, is missing{status}", help=_EVENT_ORDER)
@@ -110,8 +110,8 @@ def _compare_result(event: Item, call: Item, one: Asked, *, is_sure: bool) -> It
         yield diagnostic(one.headline(f"{event.place} reports {fault}"), help="set `is_error` by the last attempt")
 
 
-def _statuses(exchanges: list[Exchange]) -> set[str]:
-    """Of the executions that no other one started."""
+def _outermost_runs(exchanges: list[Exchange]) -> list[Execution]:
+    """The executions that no other one started, and that have a status."""
     executions = [exchange.prompt for exchange in exchanges if isinstance(exchange.prompt, Execution)]
-    roots = [one for one in executions if not one.raw.get("parentWorkflowId")] or executions
-    return {one.status for one in roots if one.status}
+    roots = [one for one in executions if not one.is_nested] or executions
+    return [one for one in roots if one.status]

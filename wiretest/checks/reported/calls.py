@@ -15,6 +15,7 @@ from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import ToolUse, Unknown
 from wiretest.conversation.tool_calls import INFERRED, ToolCall
 from wiretest.wires.blocks import decode_arguments
+from wiretest.wires.conductor.tools import task_type_of
 
 _SHOWN_DIFFERENCES = 4
 _PROVIDER_RUN = ("_tool_use", "_call")
@@ -205,7 +206,7 @@ def _agrees(item: Item, one: Asked) -> bool:
 
 def _looks_like(item: Item, one: Asked) -> bool:
     """The name but for its case, the type of the task that ran it, or the model's arguments among others."""
-    task_type = as_text(as_object(one.call.result.raw).get("taskType")) if one.call.result else ""
+    task_type = task_type_of(one.call.result) if one.call.result else ""
     if item.name and item.name.casefold() in (one.call.name.casefold(), task_type.casefold()):
         return True
     given, reported = as_object(one.arguments), as_object(item.arguments)

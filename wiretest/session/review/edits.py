@@ -8,6 +8,7 @@ from typing import Any
 
 from wiretest.checks.differences import ABSENT, Difference
 from wiretest.checks.verdict_lines import VerdictChange
+from wiretest.wires import WIRES
 
 _NEW_EACH_TIME = re.compile(
     # A date or a time, but not the one that ends the name of a model or of a version.
@@ -18,8 +19,9 @@ _NEW_EACH_TIME = re.compile(
 )
 _CLOCK_KEY = re.compile(r"(?:created|_at|timestamp)\Z")
 _WORDS = re.compile(r"<[^<>]*>|\w+|.", re.DOTALL)
-_HISTORY_ITEM = re.compile(r"\A(?:messages|contents|input)\[\d+\]")
-_TURN_PART = re.compile(r"(?:messages|contents|input|argv)\[.*\]|stdin")
+_HISTORY_KEYS = "|".join(wire.history_key for wire in WIRES.values())
+_HISTORY_ITEM = re.compile(rf"\A(?:{_HISTORY_KEYS})\[\d+\]")
+_TURN_PART = re.compile(rf"(?:{_HISTORY_KEYS}|argv)\[.*\]|stdin")
 _LAST_KEY = re.compile(r"\.\w+\Z")
 _KEYS_OF_ITEM = {
     "error flag": re.compile(r"\.(?:is_error|status|response\.\w+)\Z"),

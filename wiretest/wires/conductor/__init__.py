@@ -23,6 +23,7 @@ _WITHOUT_TASKS = re.compile(r"(?:^|&)includeTasks=false", re.IGNORECASE)
 _ROLES: dict[str, Role] = {"system": "system", "assistant": "assistant", "tool_call": "assistant", "tool": "tool"}
 _RETRY = re.compile(r"_retry\d+\Z")
 _TRANSFER = "_transfer_to_"
+_ENDINGS = {"COMPLETED": "done", "FAILED": "error", "TERMINATED": "error", "TIMED_OUT": "error"}
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -36,6 +37,21 @@ class Execution(Prompt):
     """The agents to which it passed the conversation."""
     passed_on: dict[ToolUse, Data] = field(default_factory=dict)
     """For a call, the entry in the model's next task that stands for its last attempt."""
+
+    @property
+    def ending(self) -> str | None:
+        """`done` or `error`; `None` while it runs."""
+        return _ENDINGS.get(self.status)
+
+    @property
+    def reason(self) -> Any:
+        """Why it did not complete."""
+        return self.raw.get("reasonForIncompletion")
+
+    @property
+    def is_nested(self) -> bool:
+        """Another execution started it."""
+        return bool(self.raw.get("parentWorkflowId"))
 
 
 class Conductor(Wire):

@@ -35,6 +35,11 @@ def read_result(task: Task, call: ToolUse) -> ToolResult | None:
     return ToolResult(task.path, call.id, "", content, failed, can_flag=True, raw=_without_bookkeeping(task))
 
 
+def task_type_of(result: ToolResult) -> str:
+    """Empty for a result on any other wire."""
+    return as_text(as_object(result.raw).get("taskType"))
+
+
 def _is_refusal(task: Task) -> bool:
     """The server's own answer to a name that no tool has."""
     return task.kind == "INLINE" and as_object(task.outputs.get("result")).get("is_error") is True
