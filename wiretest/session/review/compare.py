@@ -39,7 +39,8 @@ class Settings:
 
 def review_changes(sources: Sources, settings: Settings) -> Review:
     review = Review(sources.before, sources.after, sources.media)
-    review.files = _read_files(sources, VersionReader(sources.media, settings.secrets), review.damaged)
+    reader = VersionReader(sources.media, settings.secrets)
+    review.files = _join_renamed(_read_files(sources, reader, review.damaged), sources, reader)
     changes = [change for file in review.files for change in _FileComparison(file, settings).changes()]
     review.changes = group(changes)
     for change in review.changes:
@@ -67,6 +68,11 @@ def _read_files(sources: Sources, reader: VersionReader, damaged: list[Damage]) 
             damaged.append(Damage(new.name, f"is not a {before.kind}, so it cannot be compared with one", True))
         elif (before or after) and not (old and new and is_same_json(old, new)):
             files.append(FileChange(before, after))
+    return files
+
+
+def _join_renamed(files: list[FileChange], sources: Sources, reader: VersionReader) -> list[FileChange]:
+    """Makes one change of a file that was removed and the one that was added in its place."""
     added = [file.after for file in files if file.after and not file.before]
     removed = [file.before for file in files if file.before and not file.after]
     if added:
@@ -206,7 +212,8 @@ def _beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
     extra = []
     for finding in findings:
         spare[key(finding)] -= 1
-        extra += [finding] if spare[key(finding)] < 0 else []
+        if spare[key(finding)] < 0:
+            extra.append(finding)
     return extra
 
 

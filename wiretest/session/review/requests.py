@@ -54,28 +54,38 @@ def compare_requests(before: Sequence[Exchange], after: Sequence[Exchange], igno
     pairs = _pair(before, after)
     # If the model answered otherwise, the turns that repeat its answers differ through no doing of the client's.
     is_reworded = any(old and new and _wording(old) != _wording(new) for old, new in pairs)
-    old_side, new_side = (_Masker(side, ignore, is_reworded) for side in (before, after))
-    compared: set[tuple[Step | None, Step | None]] = set()
-    result = []
-    for old, new in pairs:
-        pieces = []
+    comparison = _Comparison(_Masker(before, ignore, is_reworded), _Masker(after, ignore, is_reworded), is_reworded)
+    return [RequestPair(old, new, list(comparison.pieces(old, new))) for old, new in pairs]
+
+
+class _Comparison:
+    def __init__(self, before: "_Masker", after: "_Masker", is_reworded: bool) -> None:
+        self._before, self._after = before, after
+        self._is_reworded = is_reworded
+        self._compared: set[tuple[Step | None, Step | None]] = set()
+
+    def pieces(self, old: Exchange | None, new: Exchange | None) -> Iterator[Piece]:
         if old and new:
-            pieces += [Piece(HEADERS, old_side.headers(old), new_side.headers(new))]
-            pieces += [Piece("", old_side.settings(old), new_side.settings(new))]
-            pieces += [] if new.wire else [Piece(RESPONSE, old_side.response(old), new_side.response(new))]
-            for steps in zip_longest(old.steps, new.steps):
-                if steps not in compared:
-                    compared.add(steps)
-                    was, now = steps
-                    fold = is_reworded and old_side.is_echo(was) and new_side.is_echo(now) and not _echo_alike(was, now)
-                    for turn in zip(old_side.turns(old, was, fold), new_side.turns(new, now, fold), strict=True):
-                        pieces += _pair_messages(*turn)
+            yield Piece(HEADERS, self._before.headers(old), self._after.headers(new))
+            yield Piece("", self._before.settings(old), self._after.settings(new))
+            if not new.wire:
+                yield Piece(RESPONSE, self._before.response(old), self._after.response(new))
+            yield from self._histories(old, new)
         elif new:
-            turns = (turn for step in new.new_steps for turn in new_side.turns(new, step))
-            pieces += [Piece("", ABSENT, new_side.settings(new))]
-            pieces += [piece for turn in turns for piece in _pair_messages([], turn)]
-        result.append(RequestPair(old, new, pieces))
-    return result
+            yield Piece("", ABSENT, self._after.settings(new))
+            for step in new.new_steps:
+                for turn in self._after.turns(new, step):
+                    yield from _pair_messages([], turn)
+
+    def _histories(self, old: Exchange, new: Exchange) -> Iterator[Piece]:
+        before, after = self._before, self._after
+        for was, now in zip_longest(old.steps, new.steps):
+            if (was, now) in self._compared:
+                continue
+            self._compared.add((was, now))
+            fold = self._is_reworded and before.is_echo(was) and after.is_echo(now) and not _echo_alike(was, now)
+            for turn in zip(before.turns(old, was, fold), after.turns(new, now, fold), strict=True):
+                yield from _pair_messages(*turn)
 
 
 def _opening(exchange: Exchange) -> Hashable:
