@@ -18,7 +18,7 @@ _ARGUMENTS = '{"page": "checkout"}'
 _CALL = ex.chat_call(arguments=_ARGUMENTS)
 _SECOND_CALL = ex.chat_call("call_2", arguments='{"page": "cart"}')
 _TURN_DROPPED = "a turn without its calls"
-_TEXT_WIRES = ("openai-chat", "openai-responses", "cohere")
+_ARGUMENTS_AS_TEXT = ("openai-chat", "openai-responses", "cohere")
 
 
 def repeats_newest_reply(step: Step, at: Place) -> bool:
@@ -176,7 +176,7 @@ def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
     if call.kind != "function":
         return
     arguments, wire = call.arguments, at.target.wire
-    if wire in _TEXT_WIRES:
+    if wire in _ARGUMENTS_AS_TEXT:
         block = as_object(call.raw)
         sent = as_object(block.get("function", block)).get("arguments")
         if isinstance(sent, str):

@@ -241,13 +241,15 @@ def result_id_mismatch(step: Step, at: Place) -> Iterator[Fault]:
     Gemini 3 usually answers 200 with nothing. A missing id only warns. Before Gemini 3.5, leaving the ids out on
     both sides is fine.
     """
-    for result in step.results if _counted_not_paired(step, at) else ():
+    if not _counted_not_paired(step, at):
+        return
+    for result in step.results:
         call = step.call_of.get(result)
         if call is None:
             yield Fault(result.path, f"no call has the id {at.shown(result.id)}", about=result)
-        elif (
-            not result.id and (call.id or (at.scope.terms and call.origin and call.origin.id)) and at.scope.grade == "A"
-        ):
+            continue
+        has_id = call.id or (at.scope.terms == "ids expected" and call.origin and call.origin.id)
+        if has_id and not result.id and at.scope.grade == "A":
             yield Fault(result.path, "the response lacks the id of its call", about=result, unsure=True)
 
 

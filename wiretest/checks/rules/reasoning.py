@@ -26,11 +26,8 @@ def _reasoning_in(step: Step) -> list[Reasoning]:
 
 
 def _same_model(source: Exchange, at: Place) -> bool:
-    return (source.wire, source.host, source.prompt.model) == (
-        at.target.wire,
-        at.exchange.host,
-        at.exchange.prompt.model,
-    )
+    now = at.exchange
+    return (source.wire, source.host, source.prompt.model) == (now.wire, now.host, now.prompt.model)
 
 
 def _reasoning_made(step: Step, at: Place) -> list[Reasoning]:
@@ -39,6 +36,10 @@ def _reasoning_made(step: Step, at: Place) -> list[Reasoning]:
     if not (source and repeats_newest_reply(step, at) and _same_model(source, at)):
         return []
     return [part for part in source.reply.parts if type(part) is Reasoning and (part.text or part.signature or part.id)]
+
+
+def _reasoning_kept(step: Step, at: Place) -> list[Reasoning]:
+    return [part for turn in turns_of_reply(step, at) for part in _reasoning_in(turn)]
 
 
 def _turn_goes_on(at: Place) -> bool:
@@ -96,9 +97,8 @@ def reasoning_dropped(step: Step, at: Place) -> Iterator[Fault]:
         return
     if not at.in_last_step:
         return
-    turns = turns_of_reply(step, at)
     if made := _reasoning_made(step, at):
-        kept = [part for turn in turns for part in _reasoning_in(turn)] + _referred_to(made, at)
+        kept = _reasoning_kept(step, at) + _referred_to(made, at)
         # Gemini before version 3 signs its first part, and clients may move that signature to the call.
         if not (wire == "gemini" and call.signature) and (lost := _missing_from(kept, made, wire)):
             yield Fault(step.said[0].path, f"the model's {lost} is missing from its turn", about=call)
@@ -117,7 +117,7 @@ def _unmet_demand(step: Step, at: Place) -> str:
     made = [part for part in source.reply.parts if type(part) is Reasoning]
     if not made:
         return ""
-    kept = [part for turn in turns_of_reply(step, at) for part in _reasoning_in(turn)]
+    kept = _reasoning_kept(step, at)
     if older_on_deepseek:
         return "" if kept or not _thinks(at) else "an earlier turn with calls has lost its reasoning"
     by_id = as_object(step.calls[0].raw).get("id") and at.exchange.prompt.raw.get("store") is not False
@@ -270,13 +270,16 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
     issued = call.origin is not None and bool(call.origin.signature) and at.in_last_step
     if call.signature:
         if issued and _is_placeholder(call.signature):
-            yield Fault(call.path, "a placeholder replaces the call's signature", None, call, True, "lost")
+            yield Fault(
+                call.path, "a placeholder replaces the call's signature", about=call, unsure=True, effect="lost"
+            )
     elif at.scope.terms == "required" and _turn_goes_on(at) and not _signed_elsewhere(step, at):
         # If Gemini itself did not sign its first call, the client had nothing to keep.
         unsure = step.source is not None and _same_model(step.source, at) and not _leads_signed(step.source, at)
         yield Fault(call.path, "the call has no thought signature", call.raw, call, unsure)
     elif issued and not _signed_elsewhere(step, at):
-        yield Fault(call.path, "the call's thought signature is missing", call.raw, call, True, "lost")
+        message = "the call's thought signature is missing"
+        yield Fault(call.path, message, call.raw, call, unsure=True, effect="lost")
 
 
 def _leads_signed(source: Exchange, at: Place) -> bool:

@@ -186,8 +186,11 @@ def wrong_role(message: Message, at: Place) -> Iterator[Fault]:
             unsure = at.scope.where is not on.OPENAI_CHAT
             yield Fault(part.path, "a system message cannot hold media", part.raw, unsure=unsure)
     if wire == "openai-responses" and (role or message.role == "tool"):
-        key = "content" if role else "output"
-        wanted, wrong = ("output_text", "input_text") if by_model else ("input_text", "output_text")
-        for index, block in enumerate(as_list(raw.get(key))):
-            if as_object(block).get("type") == wrong:
-                yield Fault(f"{message.path}.{key}[{index}]", f"text in this place is `{wanted}`, not `{wrong}`")
+        yield from _text_of_other_side(message, "content" if role else "output")
+
+
+def _text_of_other_side(message: Message, key: str) -> Iterator[Fault]:
+    wanted, wrong = ("output_text", "input_text") if message.role == "assistant" else ("input_text", "output_text")
+    for index, block in enumerate(as_list(as_object(message.raw).get(key))):
+        if as_object(block).get("type") == wrong:
+            yield Fault(f"{message.path}.{key}[{index}]", f"text in this place is `{wanted}`, not `{wrong}`")
