@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import groupby
 from textwrap import indent
 from typing import Any
 
 from wiretest.checks.diagnostic import concealed, counted, excerpt, printable
 from wiretest.checks.media_support import fate_in_result
+from wiretest.checks.rules import Finding
 from wiretest.checks.turn import moved_media
 from wiretest.conversation import jsontext, media
 from wiretest.conversation.exchange import Exchange, Step
@@ -23,7 +23,7 @@ Shown = dict[Hashable, "Shown"]
 
 def conversation_lines(traffic: Traffic, *, full: bool = False) -> Iterator[str]:
     """`full` prints each text whole. Media stays a label, and secrets stay out, either way."""
-    findings = {index: list(group) for index, group in groupby(traffic.findings, lambda finding: finding.exchange)}
+    findings = findings_by_exchange(traffic)
     shown: Shown = {}
     for exchange in traffic.exchanges:
         yield from _ExchangeText(exchange, full).lines(shown)
@@ -37,6 +37,13 @@ def conversation_lines(traffic: Traffic, *, full: bool = False) -> Iterator[str]
         f"({len(results)} answered, {sum(result.is_error for result in results)} flagged as an error), "
         f"{counted(len(traffic.findings), 'finding')}."
     )
+
+
+def findings_by_exchange(traffic: Traffic) -> dict[int, list[Finding]]:
+    grouped: dict[int, list[Finding]] = {}
+    for finding in traffic.findings:
+        grouped.setdefault(finding.exchange, []).append(finding)
+    return grouped
 
 
 def new_parts(exchange: Exchange, shown: Shown) -> Iterator[tuple[str, Part, Step]]:

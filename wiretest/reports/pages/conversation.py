@@ -8,7 +8,7 @@ from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.rules import Finding
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_object, child_path
-from wiretest.reports.conversation import Shown
+from wiretest.reports.conversation import Shown, findings_by_exchange
 from wiretest.reports.pages.blocks import Drawer, Turn, exchange_turns
 from wiretest.reports.pages.document import Pictures, fill
 from wiretest.reports.pages.listings import Line, list_json, pin
@@ -37,9 +37,7 @@ def _requests(traffic: Traffic, pictures: Pictures) -> Iterator[_Request]:
     shown: Shown = {}
     scrubber = Scrubber()
     previous = None
-    findings_of: dict[int, list[Finding]] = {}
-    for finding in traffic.findings:
-        findings_of.setdefault(finding.exchange, []).append(finding)
+    findings_of = findings_by_exchange(traffic)
     for exchange in (one for one in traffic.exchanges if not one.superseded):
         safe = cache(Drawer(pictures, exchange).safe)
         findings, lines = findings_of.get(exchange.index, []), []
