@@ -37,7 +37,7 @@ class _Events:
     def __init__(self, events: list[Item], asked: list[Asked], exchanges: list[Exchange]) -> None:
         self._events = events
         self._last = exchanges[-1]
-        self._runs = _outermost_runs(exchanges)
+        self._executions = _outermost_executions(exchanges)
         self._pairing = Pairing([event for event in events if event.kind == "call"], asked)
 
     def faults(self) -> Iterator[str]:
@@ -78,8 +78,8 @@ class _Events:
 
     def _ending_faults(self) -> Iterator[str]:
         endings = [event for event in self._events if event.kind in ("done", "error")]
-        wanted = {run.ending for run in self._runs}
-        statuses = sorted({run.status for run in self._runs})
+        wanted = {execution.ending for execution in self._executions}
+        statuses = sorted({execution.status for execution in self._executions})
         run = f"the run ({self._last.wire})"
         status = f", and the execution is {' and '.join(statuses)}" if statuses else ""
         if not endings:
@@ -110,7 +110,7 @@ def _compare_result(event: Item, call: Item, one: Asked, *, is_sure: bool) -> It
         yield diagnostic(one.headline(f"{event.place} reports {fault}"), help="set `is_error` by the last attempt")
 
 
-def _outermost_runs(exchanges: list[Exchange]) -> list[Execution]:
+def _outermost_executions(exchanges: list[Exchange]) -> list[Execution]:
     """The executions that no other one started, and that have a status."""
     executions = [exchange.prompt for exchange in exchanges if isinstance(exchange.prompt, Execution)]
     roots = [one for one in executions if not one.is_nested] or executions
