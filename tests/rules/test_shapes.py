@@ -20,6 +20,8 @@ def then(example, *messages):
     whitespace_beside_a_call=(ex.anthropic(said=[ex.text("\n\n"), ex.tool_use()]), "empty-text warning rejected"),
     blank_on_converse=(ex.converse(ex.converse_result(), {"text": " "}), "empty-text error rejected"),
     blank_converse_result=ex.converse(ex.converse_result({"text": ""})),
+    empty_block_in_a_result=(claude_result([ex.text(""), ex.text("Done.")]), "empty-text warning rejected"),
+    empty_gemini_part=(then(ex.gemini(), {"role": "user", "parts": [{"text": ""}]}), "empty-text warning rejected"),
     empty_prefill=then(ex.anthropic(), {"role": "assistant", "content": ""}),
     empty_success=claude_result(""),
     success_without_content=ex.anthropic({"type": "tool_result", "tool_use_id": "toolu_1"}),
@@ -93,6 +95,11 @@ def test_content(example, expected):
     extra_keys_for_openai=ex.chat(ex.chat_turn(reasoning_content="Hm.", timestamp=1), ex.tool_message()),
     flag_on_responses=(responses_result("No.", is_error=True), UNKNOWN),
     flag_for_gemini=(ex.gemini([ex.gemini_response(isError=True)]), UNKNOWN),
+    image_source_of_no_type=(claude_result([{"type": "image", "source": {"data": ex.PNG}}]), FOREIGN),
+    reasoning_without_summary=(
+        ex.responses({"type": "reasoning", "encrypted_content": "Z0FB"}, ex.function_call(), ex.function_output()),
+        "incomplete-block error rejected",
+    ),
 )
 def test_shapes(example, expected):
     assert verdicts(example) == expected
@@ -128,6 +135,18 @@ def strict(schema):
     codex_storing=(
         ex.responses().to("https://chatgpt.com/backend-api/codex/responses"),
         "conflicting-state error rejected",
+    ),
+    spaced_parameter_on_claude=(
+        ex.anthropic(tools=[{"name": ex.TOOL, "input_schema": {"type": "object", "properties": {"the page": {}}}}]),
+        "invalid-tool-schema warning rejected",
+    ),
+    list_of_types_on_gemini=(
+        gemini_tool(parameters={"type": ["object", "null"]}),
+        "invalid-tool-schema error rejected",
+    ),
+    untyped_array_on_gemini=(
+        gemini_tool(parameters={"type": "object", "properties": {"pages": {"type": "array"}}}),
+        "invalid-tool-schema warning rejected",
     ),
 )
 def test_declarations_and_state(example, expected):

@@ -174,3 +174,21 @@ def test_readers_accept_any_json(values, other):
     events = [start(0, toolUse=CALL), ("contentBlockStart", {"start": other})]
     events += [("contentBlockDelta", {"delta": value}) for value in values]
     assert WIRE.read_reply(streams.write_aws_events(events)).calls
+
+
+def test_streamed_reasoning_keeps_its_signature():
+    pieces = [{"text": "Look "}, {"text": "first."}, {"signature": "c2ln"}]
+    [part] = WIRE.read_reply(streams.write_aws_events(delta(0, reasoningContent=piece) for piece in pieces)).parts
+    assert (part.text, part.signature) == ("Look first.", "c2ln")
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"guardContent": {"text": {"text": "Done."}}},
+        {"document": {"source": {"content": [{"text": "Done."}]}}},
+        {"citationsContent": {"content": [{"text": "Done."}]}},
+    ],
+)
+def test_wrapped_text_is_text(block):
+    assert [(type(part), part.text) for part in content_of(block)] == [(Text, "Done.")]
