@@ -109,7 +109,6 @@ def foreign_block(part: Unknown, at: Place) -> Iterator[Fault]:
     Reasoning,
     help="send the block with all the fields that the provider's SDK would send",
     scopes=[
-        Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK),
         Scope(on.OPENAI, "A", on.OPENAI_SDK, "expected an object, but got a string", repairable=True),
     ],
     bad=ex.chat(ex.user({"type": "image_url", "image_url": ex.PNG_URL})),
@@ -119,13 +118,10 @@ def incomplete_block(part: Media | ToolUse | Reasoning, at: Place) -> Iterator[F
     """A block of the right type lacks something that its provider requires.
 
     On Chat Completions `image_url` is an object, and a call has a `type`. A Responses reasoning item has a
-    `summary`. The `source` of an Anthropic image says which type of source it is. OpenAI has refused an inline file
-    without a `filename`, which warns.
+    `summary`. OpenAI has refused an inline file without a `filename`, which warns.
     """
     block = as_object(part.raw)
     match at.target.wire, part:
-        case "anthropic", Media(kind="image", encoded=None, reference=None):
-            yield Fault(part.path, "the image's `source` is not base64, a URL or a file", block)
         case "openai-chat", Media() if isinstance(block.get("image_url"), str):
             yield Fault(part.path, "`image_url` is a string, not an object with a `url`", block)
         case "openai-chat", ToolUse() if "function" in block and not block.get("type"):
