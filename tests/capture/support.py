@@ -57,6 +57,9 @@ class Ear:
     def report(self, problem):
         self.problems.append(problem)
 
+    def check(self, headers, start):
+        pass
+
     def finish(self, status, headers, body, ending):
         self.finished.append(Response(status, headers, body, ending))
 

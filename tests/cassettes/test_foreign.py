@@ -115,7 +115,9 @@ def test_a_compressed_body_is_decoded_whatever_its_header_says(read, name, compr
     assert (response.body, response.headers) == (body, {})
 
 
-@pytest.mark.parametrize(("content_type", "body"), [("image/png", PNG), ("application/gzip", gzip.compress(b"file", mtime=0))])
+@pytest.mark.parametrize(
+    ("content_type", "body"), [("image/png", PNG), ("application/gzip", gzip.compress(b"file", mtime=0))]
+)
 def test_a_download_stays_as_it_was(read, content_type, body):
     stored = {"headers": {"Content-Type": [content_type]}, "body": {"string": body}}
     assert read(interaction(response=stored))[0][1].body == body

@@ -4,7 +4,9 @@ import json
 from contextlib import suppress
 
 import pytest
+import requests
 import urllib3
+import zstandard
 
 from tests.support.chat import ask, body, echo, failing, post, said
 from tests.support.loopback import NOWHERE
@@ -178,3 +180,14 @@ def test_a_short_body_that_the_client_passed_over_replays_with_no_error(tmp_path
         assert read(url) == cut.body
     with pytest.raises(urllib3.exceptions.ProtocolError), Session(tmp_path / "c.json"):
         urllib3.PoolManager().request("POST", url, json=body(), retries=False)
+
+
+@pytest.mark.parametrize("send", [post, lambda url, **request: requests.post(f"{url}/v1/chat/completions", **request)])
+def test_a_response_bomb_is_refused_before_the_client_inflates_it(tmp_path, send):
+    bomb = Response(200, {"content-encoding": "zstd"}, zstandard.compress(bytes(257 * 2**20), 1))
+    received = []
+    with Server(lambda request: bomb) as server, pytest.raises(AssertionError, match="256 MB") as failure:  # noqa: SIM117
+        with Session(tmp_path / "c.json", "record"):
+            received.append(send(server.url, json=body()))
+    assert (received, list(tmp_path.iterdir())) == ([], [])
+    assert "did not answer" not in str(failure.value)

@@ -137,7 +137,7 @@ class _RecordedFile:
 
     def _note(self, data: bytes, at_end: bool) -> None:
         try:
-            self._recording.add(self._chunks.feed(data) if self._chunks else data)
+            self._recording.add_checked(self._chunks.feed(data) if self._chunks else data)
         except ValueError:  # Broken framing, for which the client is about to raise its own error.
             at_end = True
         if self._chunks and self._chunks.done:

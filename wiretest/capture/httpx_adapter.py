@@ -42,7 +42,7 @@ class _Recorded:
     def __iter__(self) -> Iterator[bytes]:
         try:
             for chunk in self._stream:
-                self._recording.add(chunk)
+                self._recording.add_checked(chunk)
                 yield chunk
         except Exception:
             self._recording.end("cut")
@@ -52,7 +52,7 @@ class _Recorded:
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
             async for chunk in self._stream:
-                self._recording.add(chunk)
+                self._recording.add_checked(chunk)
                 yield chunk
         except Exception:
             self._recording.end("cut")

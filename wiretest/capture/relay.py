@@ -31,7 +31,7 @@ class Recording:
         self._status = 0
         self._headers: dict[str, str] = {}
         self._chunks: list[bytes] = []
-        self._size = 0
+        self._size = self._checked_size = 0
         route.recordings[self] = None
 
     def begin(self, status: int, headers: dict[str, str]) -> None:
@@ -44,6 +44,13 @@ class Recording:
         if self._size <= MAX_BODY_BYTES and self in self._route.recordings:
             self._chunks.append(chunk)
             self._size += len(chunk)
+
+    def add_checked(self, chunk: bytes) -> None:
+        """For an adapter that can raise in the client, which would otherwise inflate a bomb."""
+        self.add(chunk)
+        if "content-encoding" in self._headers and self._size > 2 * self._checked_size:
+            self._checked_size = self._size
+            self._forward.check(self._headers, b"".join(self._chunks))
 
     def end(self, ending: Ending, reason: str = "the session ended before the response began") -> None:
         try:

@@ -22,6 +22,9 @@ class Forward(Protocol):
     def finish(self, status: int, headers: dict[str, str], body: bytes, ending: Ending) -> None:
         """Give the response with its body as it came, still compressed, and as far as it got."""
 
+    def check(self, headers: dict[str, str], start: bytes) -> None:
+        """Hear the start of a compressed body before the client does. Raises `Refused` if it unfolds too far."""
+
     def fail(self, reason: str) -> None:
         """No response began."""
 

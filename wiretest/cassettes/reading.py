@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -189,8 +190,11 @@ class _Stored:
 def _parse(data: bytes, path: Path) -> Any:
     check_file_size(len(data), path)
     try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError as error:
+        # orjson reserves twelve times the size of its input.
+        return orjson.loads(data) if len(data) < 2**25 else json.loads(data)
+    except (UnicodeDecodeError, RecursionError):
+        cause = "it is not valid JSON"
+    except json.JSONDecodeError as error:
         cause = f"it is not valid JSON at line {error.lineno} ({error.msg})"
     if data.startswith(media_store.LFS_POINTER):
         raise WiretestError(f"{path} {media_store.LFS_HELP}")

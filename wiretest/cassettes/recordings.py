@@ -17,6 +17,7 @@ from wiretest.conversation.errors import MAX_FILE_BYTES, LimitError, NotARecordi
 _HEAD_BYTES = 2**16
 _SUFFIXES = (".yaml", ".yml", ".json", ".har", ".toml", ".gz")
 # How a JSON object, or a YAML or TOML mapping, opens after any comments. Other files are not read to their end.
+_READ_UNCOUNTED = 16 * 2**20
 _OPENING = re.compile(
     r"(?:\s++|(?:[#%]|---|<{7}).*+)*+"
     r"""(?:(?P<json>\{)|(?P<yaml>["']?[\w-]++["']?:)|(?P<toml>[\w-]++ *+=|\[\[))"""
@@ -83,10 +84,13 @@ def _read_text(path: Path) -> str:
             data = bytearray(stream.read(_HEAD_BYTES))
             encoding = json.detect_encoding(data)
             _check_opening(path, data.decode(encoding, errors="replace"))
-            while chunk := stream.read(2**20):
-                data += chunk
-                if len(data) > MAX_FILE_BYTES:
+            data += stream.read(_READ_UNCOUNTED)
+            if len(data) >= _READ_UNCOUNTED:
+                # Measured before it is kept, so that a gzip bomb takes no memory.
+                if stream.seek(MAX_FILE_BYTES) == MAX_FILE_BYTES and stream.read(1):
                     raise LimitError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GB")
+                stream.seek(len(data))
+                data += stream.read()
         return data.decode(encoding)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise WiretestError(f"its gzip data is damaged ({error})") from None

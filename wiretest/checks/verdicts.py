@@ -13,6 +13,7 @@ from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Data, Media, Part, Text
 from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.wires import WIRES
 
 NO_FLAG = "no flag on this wire"
 File = bytes | str
@@ -76,7 +77,7 @@ class Examination:
     def error(self, failed: bool, marker: str = "") -> Verdict:
         result, item = self._result, "error flag"
         if result.can_flag and failed and not result.is_error:
-            advice = _FLAGS.get(self._exchange.wire or "", "mark the result as failed")
+            advice = WIRES[self._exchange.wire or ""].how_to_flag
             return self._fail(item, "lost", "the error flag was lost, so the failure reads as a success", advice)
         if result.is_error and not failed:
             return self._fail(item, "wrongly set", "the error flag is set on a success", "flag only failed results")
@@ -176,14 +177,6 @@ class Examination:
             help=advice,
         )
         return Verdict(exchange.dialect, self._call.name, item, outcome, exchange.redact(message))
-
-
-_FLAGS = {
-    "anthropic": "set `is_error: true` on the tool_result",
-    "bedrock-converse": 'set `status: "error"` on the toolResult',
-    "gemini": "put the failure under the `error` key of `response`",
-    "gemini-interactions": "set `is_error: true` on the function_result",
-}
 
 
 def _texts(parts: Iterator[Part] | list[Part]) -> list[Text | Data]:

@@ -41,6 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (WiretestError, OSError) as error:
         complain(error)
         return FAILED
+    except MemoryError:
+        complain("there is not enough memory for this input; try one file at a time")
+        return FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status

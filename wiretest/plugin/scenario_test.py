@@ -5,9 +5,8 @@ from typing import Any, cast
 
 import pytest
 
-from wiretest.checks.diagnostic import diagnostic, printable
+from wiretest.checks.diagnostic import concealed, diagnostic, printable
 from wiretest.conversation.errors import WiretestError
-from wiretest.conversation.media import conceal
 from wiretest.plugin.scenarios import FIXTURE, OUTCOME
 from wiretest.session.conformance import KnownLoss, both_forms, judge_scenario, known_loss, unsent_follow_up
 from wiretest.session.scenarios import Scenario
@@ -49,7 +48,7 @@ class ScenarioTest:
         losses = [(f"{verdict.item} {verdict.outcome}", verdict.failure) for verdict in verdicts if verdict.failure]
         losses += [(finding.rule, str(finding)) for finding in errors]
         if error:
-            message = conceal(asked[-1].redact(str(error))) if asked else ""
+            message = concealed(asked[-1], str(error)) if asked else ""
             losses.append((f"crash {type(error).__name__}", printable(f"{type(error).__name__}: {message}"[:300])))
         known = {loss: marker for marker in self._known if marker.applies_to(scenario, wire) for loss in marker.losses}
         fixed = [] if error else [loss for loss in known if loss not in dict(losses)]

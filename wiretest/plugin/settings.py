@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.cassettes.paths import cassette_path
 from wiretest.conversation.errors import WiretestError
 
@@ -20,7 +21,7 @@ def cassette_folder(config: pytest.Config) -> Path:
 
 
 def media_folder(config: pytest.Config) -> Path:
-    return _under(cassette_folder(config), "_media")
+    return _under(cassette_folder(config), DEFAULT_FOLDER)
 
 
 def artifact_folder(config: pytest.Config) -> Path:

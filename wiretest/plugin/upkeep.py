@@ -143,7 +143,8 @@ def _review_media(config: pytest.Config, opened: list[str], unused: list[Path]) 
     if needed == stored:  # As a rule they are spelled alike, and resolving each is slow.
         return [], []
     needed, stored = ({path.resolve() for path in paths} for paths in (needed, stored))
-    missing = [_shown(config, path) for path in sorted(needed - stored) if not path.exists()]
+    ours = (path for path in sorted(needed - stored) if path.is_relative_to(config.rootpath.resolve()))
+    missing = [_shown(config, path) for path in ours if not path.exists()]
     return sorted(stored - needed), [f"the media file {name} is missing; restore it, or rerecord" for name in missing]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from wiretest.cassettes.credentials import REDACTED
-from wiretest.checks.diagnostic import excerpt, printable
+from wiretest.checks.diagnostic import concealed, excerpt, printable
 from wiretest.checks.differences import ABSENT, Difference, differences
 from wiretest.checks.volatile import Volatile
 from wiretest.conversation import jsontext, media
@@ -104,7 +104,7 @@ def describe_drift(exchange: Exchange, recorded: Any, sent: Any) -> str:
 def _describe(exchange: Exchange, difference: Difference) -> list[str]:
     path, before, after = difference
     if isinstance(before, str) and isinstance(after, str):
-        before, after = (media.conceal(exchange.redact(text)) for text in (before, after))
+        before, after = (concealed(exchange, text) for text in (before, after))
         # Two long prompts can differ in one word.
         if (start := len(commonprefix([before, after])) - 40) > 0:  # noqa: RUF071 - these are not paths.
             before, after = f"…{before[start:]}", f"…{after[start:]}"

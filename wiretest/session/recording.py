@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from wiretest.capture.seam import Refused
 from wiretest.cassettes import Entry
 from wiretest.cassettes.compression import decompress
 from wiretest.checks.diagnostic import diagnostic, subject
@@ -18,6 +19,7 @@ class Attempt:
 
     exchange: Exchange
     failure: str = ""
+    is_reported: bool = False
 
 
 @dataclass
@@ -36,10 +38,21 @@ class Errand:
             exchange.response = Response(status, headers, body, ending)
             self.on_response(exchange)
         except WiretestError as error:
-            self.on_problem(f"{subject('', exchange.wire, exchange.index)}: {error}")
+            self._note_too_large(error)
+
+    def check(self, headers: dict[str, str], start: bytes) -> None:
+        try:
+            decompress(headers, start)
+        except WiretestError as error:
+            raise Refused(self._note_too_large(error)) from None
 
     def fail(self, reason: str) -> None:
         self.attempt.failure = reason
+
+    def _note_too_large(self, error: WiretestError) -> str:
+        self.attempt.is_reported = True
+        self.on_problem(problem := f"{subject('', self.attempt.exchange.wire, self.attempt.exchange.index)}: {error}")
+        return problem
 
 
 class Recording:
@@ -67,6 +80,8 @@ class Recording:
         unresolved: dict[tuple[str, str], Attempt] = {}
         for attempt in self.attempts:
             request, response = attempt.exchange.request, attempt.exchange.response
+            if attempt.is_reported:
+                continue
             if more_may_come and not (response.status or attempt.failure):
                 continue  # A stream that is still open is reported when capture stops.
             if not response.status or (

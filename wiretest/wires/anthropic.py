@@ -35,6 +35,7 @@ _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 
 class Anthropic(Wire):
     name = "anthropic"
+    how_to_flag = "set `is_error: true` on the tool_result"
     id_keys = frozenset({"id", "tool_use_id", "file_id", "previous_message_id"})
     opaque_keys = frozenset({"signature", "thinking", "encrypted_content", "encrypted_index"})
     incidental_keys = frozenset({"cache_control"})

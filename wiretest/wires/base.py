@@ -36,6 +36,8 @@ class Draft:
 class Wire(ABC):
     name: str
     history_key = "messages"
+    how_to_flag = "mark the result as failed"
+    """The help line for a lost error flag."""
     is_model = True
     """False for a service that reports on a model's run. No script answers it; on loopback it is only watched."""
     id_keys: frozenset[str] = frozenset()

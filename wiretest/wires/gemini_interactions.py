@@ -44,6 +44,7 @@ _ERROR_CODES = {status.value: status.name.lower() for status in HTTPStatus} | {4
 
 class GeminiInteractions(Wire):
     name = "gemini-interactions"
+    how_to_flag = "set `is_error: true` on the function_result"
     history_key = "input"
     id_keys = frozenset({"id", "call_id", "previous_interaction_id", "uri", "cached_content"})
     opaque_keys = frozenset({"signature", "summary"})
