@@ -6,5 +6,5 @@ from wiretest import Session
 @pytest.fixture
 def wiretest():
     """A plain session, so that the losses which these tests plant stay out of the run's summary."""
-    with Session() as session:
+    with Session(allow="image-as-text") as session:
         yield session

@@ -14,7 +14,6 @@ from tests.support.pictures import PNG, picture
 from tests.support.sdks.loop import data_url
 from wiretest import Call
 
-pytestmark = pytest.mark.wiretest(allow=["image-as-text"])
 CART, DESK = Call("screenshot", {"page": "cart"}), Call("screenshot", {"page": "desk"})
 
 
