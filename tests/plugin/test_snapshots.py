@@ -198,3 +198,11 @@ def test_missing_media_is_named_although_replay_does_not_need_it(recorded):
     result = recorded.run()
     result.assert_outcomes(passed=3)
     result.stdout.fnmatch_lines([f"the media file *{lost.name} is missing*"])
+
+
+def test_pruning_spares_the_media_of_a_damaged_cassette(recorded):
+    cassette = recorded.path / "cassettes/test_second/test_c.json"
+    cassette.write_bytes(cassette.read_bytes()[:-40])
+    before = recorded.files("cassettes")
+    recorded.run("--wiretest-prune").assert_outcomes(passed=2, failed=1)
+    assert recorded.files("cassettes") == before

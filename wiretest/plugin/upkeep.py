@@ -7,6 +7,7 @@ name can belong only to the test that it is named for; a file with a chosen name
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +23,8 @@ from wiretest.plugin.run_log import RunLog
 
 _NAMED = 5
 _COLLECTION_SETTINGS = ("python_", "norecursedirs", "testpaths")
-_MEDIA_NAME = re.compile(r"[0-9a-f]{16,64}\.\w+")
+_MEDIA_NAME = re.compile(r"[0-9a-f]{64}\.\w+")
+_MEDIA_LINE = re.compile(rb'"media"\s*:\s*"([0-9a-f]{64}\.\w+)"')
 
 
 def keep_up(log: RunLog) -> tuple[list[str], bool]:
@@ -125,27 +127,25 @@ def _is_snapshot(path: Path) -> bool:
     return b'"wiretest_snapshot"' in content and b'"wiretest_owner"' not in content
 
 
-def _is_cassette(path: Path, holding: bytes = b"") -> bool:
-    content = path.read_bytes() if path.is_file() else b""
-    return holding in content and cassettes.is_cassette(content)
+def _is_cassette(path: Path) -> bool:
+    return path.is_file() and cassettes.is_cassette(path.read_bytes())
 
 
 def _review_media(config: pytest.Config, opened: list[str], unused: list[Path]) -> tuple[list[Path], list[str]]:
     """The unused media files, and a line for each missing one, which an unchanged request does not notice."""
-    needed: set[Path] = set()
-    try:
-        for cassette in {*settings.cassette_folder(config).rglob("*.json"), *map(Path, opened)} - {*unused}:
-            if _is_cassette(cassette, holding=b'"media"'):
-                needed |= cassettes.media_files(cassette)
-    except WiretestError:
-        return [], []  # A damaged cassette may need any of them once it is mended.
-    stored = {path for path in settings.media_folder(config).glob("*") if _MEDIA_NAME.fullmatch(path.name)}
-    if needed == stored:  # As a rule they are spelled alike, and resolving each is slow.
-        return [], []
-    needed, stored = ({path.resolve() for path in paths} for paths in (needed, stored))
-    ours = (path for path in sorted(needed - stored) if path.is_relative_to(config.rootpath.resolve()))
-    missing = [_shown(config, path) for path in ours if not path.exists()]
-    return sorted(stored - needed), [f"the media file {name} is missing; restore it, or rerecord" for name in missing]
+    stored = {path.name: path for path in settings.media_folder(config).glob("*") if _MEDIA_NAME.fullmatch(path.name)}
+    needed: set[str] = set()
+    missing: set[Path] = set()
+    kept = {*map(str, settings.cassette_folder(config).rglob("*.json")), *opened} - {*map(str, unused)}
+    for cassette in map(Path, kept):
+        # Searched and not parsed, which is quicker, and spares the media of a damaged cassette too.
+        with suppress(OSError, WiretestError):
+            names = {name.decode() for name in _MEDIA_LINE.findall(cassette.read_bytes())}
+            needed |= names
+            if not names <= stored.keys() and cassette.is_relative_to(config.rootpath):
+                missing |= {path for path in cassettes.media_files(cassette) if not path.exists()}
+    lines = [f"the media file {_shown(config, path)} is missing; restore it, or rerecord" for path in sorted(missing)]
+    return [stored[name] for name in sorted(stored.keys() - needed)], lines
 
 
 def _shown(config: pytest.Config, path: Path) -> str:
