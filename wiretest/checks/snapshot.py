@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from wiretest.checks.call_order import in_steady_order, stand_ins
 from wiretest.checks.diagnostic import concealed
 from wiretest.checks.survival import first_deliveries
-from wiretest.checks.turn import moved_media, steps_of_turn
+from wiretest.checks.turn import call_rank, moved_media, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
 from wiretest.checks.verdicts import NO_FLAG, Examination
 from wiretest.checks.volatile import OMIT, Volatile, number_calls, with_calls_numbered
@@ -26,6 +27,7 @@ FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
 
 def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
     """For each dialect, what its requests carried for each call."""
+    calls = in_steady_order(calls)
     observations: dict[str, list[Observation]] = {}
     unanswered: dict[str, list[Any]] = {call.made_in.dialect: [] for call in calls if call.made_in}
     for dialect, deliveries in (unanswered | first_deliveries(calls)).items():
@@ -85,6 +87,11 @@ class _Tail:
             start = steps.index(steps_of_turn(Delivery(exchange, steps[start], answered[1], answered[0]))[0])
         self._steps = steps[start:]
         self._calls = [call for step in self._steps for call in step.calls]
+        self._stand_ins = {}
+        if len(self._calls) > 1:
+            self._calls.sort(key=call_rank)
+            self._stand_ins = stand_ins(exchange, self._steps, self._calls)
+        self._placed: Any = None
         self._ids = number_calls(self._calls)
         self._other_ids: dict[str, str] = {}
         parts = [part for step in self._steps for message in step.answer for part in message.parts]
@@ -103,6 +110,11 @@ class _Tail:
         return {"calls": calls, "messages": messages}
 
     def _mask(self, key: str, value: Any) -> Any:
+        if self._stand_ins and value is not self._placed and (other := self._stand_ins.get(id(value))):
+            self._placed = other.raw
+            masked = self._volatile.rewrite(other.raw, other.path, self._mask, self._wire.payload_keys, key)
+            self._placed = None
+            return masked
         incidental = self._wire.incidental_keys
         # A cache mark can be a key, or a block of its own.
         if key in incidental or (key and isinstance(value, dict) and value and value.keys() <= incidental):

@@ -1,12 +1,23 @@
 """What the model sees beside a result. Adapters move there whatever the wire cannot hold in the result."""
 
+import json
+import re
 from collections.abc import Iterator
+from typing import TypeVar
 
 from wiretest.conversation.exchange import Step
-from wiretest.conversation.parts import Media, Part, Text, ToolResult
-from wiretest.conversation.tool_calls import Delivery
+from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse
+from wiretest.conversation.tool_calls import Delivery, ToolCall
 
 _LONGEST_FILLER = 48
+_SPEAKS_OF_MEDIA = re.compile(r"(?i)image|screenshot|picture|photo|attach|see file|next message|following message")
+_Moved = TypeVar("_Moved", Media, Text)
+
+
+def call_rank(call: ToolCall | ToolUse) -> tuple[str, str]:
+    """Sorts calls by tool and arguments, as the model made them."""
+    made = call.origin or call if isinstance(call, ToolUse) else call
+    return made.name, json.dumps(made.arguments, sort_keys=True, default=repr)
 
 
 def steps_of_turn(delivery: Delivery) -> list[Step]:
@@ -52,12 +63,28 @@ def parts_beside(delivery: Delivery) -> Iterator[Part]:
 
 def moved_media(delivery: Delivery) -> list[Media]:
     """The media beside a result that most likely came from it. No wire says so, so this goes by order."""
-    beside = [part for part in parts_beside(delivery) if isinstance(part, Media)]
+    return share_of(delivery, [part for part in parts_beside(delivery) if isinstance(part, Media)])
+
+
+def share_of(delivery: Delivery, beside: list[_Moved]) -> list[_Moved]:
+    """Deals out what sits beside a turn's results, and gives this result's part."""
     if not beside:
         return []
-    results = [result for step in steps_of_turn(delivery) for result in step.call_of]
-    owners = [result for result in results if not result.media] or results
+    calls = {result: call for step in steps_of_turn(delivery) for result, call in step.call_of.items()}
+    owners = [result for result in calls if not result.media] or [*calls]
+    if len(beside) < len(owners):
+        said = " ".join(part.text for part in parts_beside(delivery) if isinstance(part, Text))
+        likeliest = set(sorted(owners, key=lambda result: _doubt(result, calls[result], said))[: len(beside)])
+        owners = [result for result in owners if result in likeliest]
     if delivery.result not in owners:
         return []
     place, share = owners.index(delivery.result), -(-len(beside) // len(owners))
     return beside[place * share : (place + 1) * share]
+
+
+def _doubt(result: ToolResult, call: ToolUse, said: str) -> tuple[object, ...]:
+    """Least for the result that most likely had a file. The order of the calls is the model's, and tells nothing."""
+    text = result.text
+    is_named = len(call.id) > 1 and call.id in said
+    stands_for_media = not text.strip() or bool(_SPEAKS_OF_MEDIA.search(f"{call.name} {text[:200]}"))
+    return not is_named, call.name not in said, result.is_error, not stands_for_media, call_rank(call)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wiretest.checks.call_order import in_steady_order
 from wiretest.checks.rules import Finding
 from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import moved_media
@@ -61,8 +62,9 @@ class _Page:
         self._pictures = pictures
 
     def outcomes(self, change: Change) -> list[_Outcome | None]:
-        file, call = change.example.file, change.example.call
-        return [self._outcome(one, change.dialect, call) if one else None for one in (file.before, file.after)]
+        place = change.example
+        sides = (place.file.before, place.earlier_call), (place.file.after, place.call)
+        return [self._outcome(version, change.dialect, call) if version else None for version, call in sides]
 
     def sections(self, file: FileChange) -> Iterator[_Section]:
         if isinstance(file.latest, Snapshot):
@@ -106,7 +108,7 @@ class _Page:
             # A call that was misnamed is listed under its wrong name.
             return [block for block in results if block.name == tool] or (results if len(results) == 1 else [])
         results = []
-        for call, delivery in first_deliveries(version.traffic.tool_calls).get(dialect, []):
+        for call, delivery in first_deliveries(in_steady_order(version.traffic.tool_calls)).get(dialect, []):
             if call.name == tool:
                 drawer = Drawer(self._pictures, delivery.exchange)
                 results += drawer.blocks(delivery.result)

@@ -53,6 +53,8 @@ class Place(NamedTuple):
     """The change itself, or for a verdict the JSON that shows it."""
     findings: tuple[Finding, ...] = ()
     call: str = ""
+    earlier_call: str = ""
+    """What the verdict lines of the earlier state call it, if they have it."""
 
 
 @dataclass(eq=False)

@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from wiretest.checks.differences import ABSENT, Difference, differences
 from wiretest.checks.rules import Finding
-from wiretest.checks.verdict_lines import VerdictChange, compare_verdicts, tool_of
+from wiretest.checks.verdict_lines import VerdictChange, tool_of
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
 from wiretest.session.drift import without_region
 from wiretest.session.review import edits
+from wiretest.session.review.calls import CallPairs
 from wiretest.session.review.changes import Change, Damage, FileChange, Place, Review, Trend, group
 from wiretest.session.review.renames import find_renames
 from wiretest.session.review.requests import HEADERS, Piece, RequestPair, address, compare_requests
@@ -91,9 +92,13 @@ class _FileComparison:
         self._settings = settings
         self._differences: list[tuple[int | None, Difference]] = []
         """Those that no verdict or finding has taken as its own, each with its exchange."""
+        self._calls = dict(_pair_calls(file.before, file.after)) if file.after else {}
+        renamed = {old: new for calls in self._calls.values() for old, new in calls.renamed.items()}
+        recounted = {tool for calls in self._calls.values() for tool in calls.recounted}
         before, after = (version.findings if version else [] for version in (file.before, file.after))
-        self._new_findings = _beyond(after, before)
-        self._gone_findings = _beyond(before, after)
+        before = [replace(one, tool=renamed[one.tool]) if one.tool in renamed else one for one in before]
+        self._new_findings = _beyond(after, before, recounted)
+        self._gone_findings = _beyond(before, after, recounted)
 
     def changes(self) -> Iterator[Change]:
         file, before, after = self._file, self._file.before, self._file.after
@@ -107,8 +112,17 @@ class _FileComparison:
             file.requests = compare_requests(earlier, after.traffic.exchanges, self._settings.ignore)
             for pair in file.requests:
                 self._find_differences(pair.after.index if pair.after else None, pair.pieces if pair.before else [])
-        for dialect, verdict in _verdicts(before, after):
-            yield self._verdict(dialect, verdict)
+        verdicts = [
+            self._verdict(dialect, change)
+            for dialect, calls in self._calls.items()
+            for change in calls.changes()
+            if change[1:3] != ("result", "none") or _is_left_unanswered(tool_of(change.call), after)
+        ]
+        yield from verdicts
+        if isinstance(before, Snapshot) and isinstance(after, Snapshot) and not (verdicts or self._differences):
+            # Calls of earlier turns came, went or changed places, which only these lines show.
+            lines = before.content["verdicts"], after.content["verdicts"]
+            self._differences += [(None, Difference("verdicts", *lines))] if lines[0] != lines[1] else []
         yield from (self._finding(finding, is_new=True) for finding in self._new_findings)
         yield from (self._finding(finding, is_new=False) for finding in self._gone_findings)
         if before:
@@ -118,10 +132,12 @@ class _FileComparison:
             yield Change("other", difference.path or "the body", edits.likeness(difference), [place])
 
     def _find_differences(self, request: int | None, pieces: list[Piece]) -> None:
+        is_snapshot = isinstance(self._file.after, Snapshot)
         for path, before, after in pieces if self._file.before else ():
             for difference in differences(before, after, path):
                 is_verdict = request is None and difference.path.startswith("verdicts")
-                if not is_verdict and (path == HEADERS or not edits.is_noise(difference)):
+                # A snapshot holds what tools returned, where a date is data and not the time of recording.
+                if not is_verdict and (path == HEADERS or not edits.is_noise(difference, dates=not is_snapshot)):
                     self._differences.append((request, difference))
 
     def _verdict(self, dialect: str, change: VerdictChange) -> Change:
@@ -137,7 +153,8 @@ class _FileComparison:
         same = [one for one in findings if one.tool in ("", verdict.call) and rules.fullmatch(one.rule)]
         same = same if verdict.trend else []
         findings[:] = [one for one in findings if one not in same]
-        place = Place(self._file, request, tuple(shown), tuple(same) if verdict.trend < 0 else (), change.call)
+        names = change.call, self._calls[dialect].earlier_names.get(change.call, "")
+        place = Place(self._file, request, tuple(shown), tuple(same) if verdict.trend < 0 else (), *names)
         # Nothing is known of what a new file's test did before.
         outcome = f"{verdict.before} → {verdict.after}" if self._file.before else f"{verdict.after}, in a new file"
         title = f"{verdict.call}{f' on {dialect}' if dialect else ''}: {verdict.item} {outcome}"
@@ -184,15 +201,13 @@ class _FileComparison:
         return (Change(trend, title, title, [place]) for trend, title in titles)
 
 
-def _verdicts(before: Version | None, after: Version) -> Iterator[tuple[str, VerdictChange]]:
+def _pair_calls(before: Version | None, after: Version) -> Iterator[tuple[str, CallPairs]]:
     old, new = before.observations if before else {}, after.observations
     gone = [dialect for dialect in old if dialect not in new]
-    for dialect, lines in new.items():
+    for dialect in new:
         # A test that moves to another model or host is still held to what it had.
-        earlier = old.get(dialect) or (old[gone.pop(0)] if gone else [])
-        for change in compare_verdicts(earlier, lines):
-            if change[1:3] != ("result", "none") or _is_left_unanswered(tool_of(change.call), after):
-                yield dialect, change
+        earlier = gone.pop(0) if gone and dialect not in old else dialect
+        yield dialect, CallPairs(before, earlier, after, dialect)
 
 
 def _is_left_unanswered(tool: str, version: Version) -> bool:
@@ -202,8 +217,11 @@ def _is_left_unanswered(tool: str, version: Version) -> bool:
     return all(line.item == "result" for line in version.observations[version.dialect] if tool_of(line.call) == tool)
 
 
-def _beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
-    """Those that the other state does not have. A finding can move, so its place does not count."""
+def _beyond(findings: list[Finding], others: list[Finding], recounted: set[str]) -> list[Finding]:
+    """Those that the other state does not have.
+
+    A finding can move, so its place does not count. Nor does its number, for a tool that is called more or less often.
+    """
 
     def key(finding: Finding) -> Hashable:
         return finding.rule, finding.severity, finding.tool, finding.wire
@@ -211,6 +229,8 @@ def _beyond(findings: list[Finding], others: list[Finding]) -> list[Finding]:
     spare = Counter(map(key, others))
     extra = []
     for finding in findings:
+        if finding.tool in recounted and spare[key(finding)] > 0:
+            continue
         spare[key(finding)] -= 1
         if spare[key(finding)] < 0:
             extra.append(finding)

@@ -10,12 +10,15 @@ from wiretest.checks.differences import ABSENT, Difference
 from wiretest.checks.verdict_lines import VerdictChange
 from wiretest.wires import WIRES
 
-_NEW_EACH_TIME = re.compile(
-    # A date or a time, but not the one that ends the name of a model or of a version.
-    r"(?<![\w-])\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?(?![\w-])"
-    r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_ID = re.compile(
+    r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
     r"|\b[a-z]{2,10}[_-](?=[A-Za-z]*\d)[A-Za-z0-9]{16,}\b"
     r"|(?<=//localhost:)\d+|(?<=//127\.0\.0\.1:)\d+"
+)
+_ID_OR_DATE = re.compile(
+    # A date or a time, but not the one that ends the name of a model or of a version.
+    r"(?<![\w-])\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?(?![\w-])"
+    rf"|{_ID.pattern}"
 )
 _CLOCK_KEY = re.compile(r"(?:created|_at|timestamp)\Z")
 _WORDS = re.compile(r"<[^<>]*>|\w+|.", re.DOTALL)
@@ -29,12 +32,13 @@ _KEYS_OF_ITEM = {
 }
 
 
-def is_noise(difference: Difference) -> bool:
-    """Whether only an id, a date or a port is new."""
+def is_noise(difference: Difference, *, dates: bool) -> bool:
+    """Whether only an id or a port is new, or with `dates` also a date."""
     path, before, after = difference
     if isinstance(before, str) and isinstance(after, str):
-        return _NEW_EACH_TIME.sub("\0", before) == _NEW_EACH_TIME.sub("\0", after)
-    return bool(_CLOCK_KEY.search(path)) and type(before) is type(after) is int
+        noise = _ID_OR_DATE if dates else _ID
+        return noise.sub("\0", before) == noise.sub("\0", after)
+    return dates and bool(_CLOCK_KEY.search(path)) and type(before) is type(after) is int
 
 
 def is_within(location: str, path: str) -> bool:

@@ -73,14 +73,13 @@ def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
 def _traits(version: Version) -> _Traits:
     lines = [line for lines in version.observations.values() for line in lines]
     tools = frozenset(tool_of(line.call) for line in lines)
-    phrases = {phrase.strip() for text in _texts(version) for phrase in _BETWEEN_PHRASES.split(text) if phrase}
     base_name = version.name.rpartition("/")[2]
     if isinstance(version, Snapshot):
         family: Hashable = version.wire
     else:
         family = frozenset(exchange.wire for exchange in version.traffic.exchanges if exchange.wire)
     common = {"test", "json", *_WORD.findall(" ".join(version.observations))}
-    content = frozenset({*tools, *phrases, *(line.label for line in lines)} - {""})
+    content = frozenset({*tools, *phrases_of(version), *(line.label for line in lines)} - {""})
     return _Traits(
         version,
         family,
@@ -91,6 +90,11 @@ def _traits(version: Version) -> _Traits:
         frozenset(word for phrase in content for word in ([phrase] if phrase[0] == "<" else _WORD.findall(phrase))),
         tuple(lines),
     )
+
+
+def phrases_of(version: Version) -> Iterator[str]:
+    """The lines of text and the media labels that the client sent."""
+    return (phrase.strip() for text in _texts(version) for phrase in _BETWEEN_PHRASES.split(text) if phrase)
 
 
 def _texts(version: Version) -> Iterator[str]:

@@ -88,7 +88,7 @@ class _Comparison:
                 yield from _pair_messages(*turn)
 
 
-def _opening(exchange: Exchange) -> Hashable:
+def opening_of(exchange: Exchange) -> Hashable:
     parts = (part for step in exchange.steps[:1] for message in step.answer for part in message.parts)
     return tuple(part.text for part in parts if isinstance(part, Text))
 
@@ -100,7 +100,7 @@ def _point(exchange: Exchange) -> Hashable:
 # Concurrent conversations can be recorded in any order, and a retry can come or go.
 _PAIRINGS: tuple[Callable[[Exchange], Hashable], ...] = (
     lambda exchange: (exchange.request.digest, _point(exchange), exchange.response.status),
-    lambda exchange: (_opening(exchange), _point(exchange), exchange.response.status),
+    lambda exchange: (opening_of(exchange), _point(exchange), exchange.response.status),
     lambda exchange: (_point(exchange), exchange.response.status),
     _point,
     lambda exchange: exchange.wire or exchange,
@@ -196,8 +196,8 @@ class _Masker:
 
         if not (fold and step.said):
             return masked(step.said), masked(step.answer)
-        calls = [self._text(exchange, call.name) for call in step.calls]
-        return [(step.said[0].path, {"<the model's turn>": calls})], masked(step.answer)
+        calls = ", ".join(sorted(self._text(exchange, call.name) for call in step.calls))
+        return [(step.said[0].path, f"<the model's turn{calls and ': '}{calls}>")], masked(step.answer)
 
     def _opaque(self, exchange: Exchange, request: Request) -> Any:
         essence = json.dumps(Comparer(self._volatile, set).essence(request, None), default=lambda truth: truth.value)
