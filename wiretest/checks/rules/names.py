@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
-from wiretest.checks.rules.native import gave_item, is_legacy, is_scrubbed
+from wiretest.checks.rules.native import is_legacy, is_scrubbed, items_given
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object, as_text
@@ -254,11 +254,15 @@ def invalid_item_id(message: Message, at: Place) -> Iterator[Fault]:
         message_text = f"the item's id {at.shown(item_id)} should start with {prefix!r} and have at most 64 characters"
         yield Fault(f"{message.path}.id", message_text, unsure=True)
     elif not is_scrubbed(item_id) and (prefix or is_reference(item)):
-        same = (one for one in at.exchange.prompt.messages if as_object(one.raw).get("id") == item_id)
-        if next(same, message).path != message.path:
+        if at.index(_first_places).get(item_id, message.path) != message.path:
             yield Fault(f"{message.path}.id", f"two items have the id {at.shown(item_id)}")
-        elif (held_by := _response_held(at)) and gave_item(held_by, item_id):
+        elif (held_by := _response_held(at)) and item_id in at.index(items_given, held_by):
             yield Fault(f"{message.path}.id", "the item is sent again, although the server's history holds it")
+
+
+def _first_places(exchange: Exchange) -> dict[str, str]:
+    """For each id, the path of the first item that has it."""
+    return {as_text(as_object(one.raw).get("id")): one.path for one in reversed(exchange.prompt.messages)}
 
 
 def _response_held(at: Place) -> Exchange | None:

@@ -27,10 +27,10 @@ def is_scrubbed(value: str) -> bool:
     return bool(_SCRUBBED.fullmatch(value))
 
 
-def gave_item(exchange: Exchange, item_id: Any) -> bool:
-    """Whether a Responses reply holds a call, reasoning or provider-run item with this id."""
+def items_given(exchange: Exchange) -> set[str]:
+    """The ids of the calls, reasoning and provider-run items in a Responses reply."""
     items = (part.raw for part in exchange.reply.parts if isinstance(part, ToolUse | Reasoning | Unknown))
-    return any(as_object(item).get("id") == item_id for item in items)
+    return {item_id for item in items if isinstance(item_id := as_object(item).get("id"), str)}
 
 
 def holds(message: Message, kind: type) -> bool:

@@ -7,9 +7,9 @@ from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
 from wiretest.checks.rules.native import fields_of, is_legacy
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
-from wiretest.conversation.exchange import Step
+from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import ToolResult
+from wiretest.conversation.parts import ToolResult, ToolUse
 from wiretest.wires.openai_responses.items import SHAPES
 
 _GEMINI_COUNT = "number of function response parts is equal to the number of function call parts"
@@ -213,14 +213,26 @@ def duplicate_call_id(step: Step, at: Place) -> Iterator[Fault]:
     Other hosts reuse ids from turn to turn, but Anthropic wants them unique in the whole request. It has once been
     recorded to accept one id for calls to two different tools in separate turns, so that only warns.
     """
-    steps = at.exchange.steps[: at.position] if at.scope.terms == "request" else []
-    earlier = {call.id: call for one in steps for call in one.calls}
+    earlier = at.index(_earlier_uses) if at.scope.terms == "request" else {}
     taken = set()
     for call in step.calls:
-        if call.id and (call.id in taken or call.id in earlier):
-            unsure = call.id not in taken and earlier[call.id].name != call.name
+        if call.id and (call.id in taken or call in earlier):
+            unsure = call.id not in taken and earlier[call].name != call.name
             yield Fault(call.path, f"the id {at.shown(call.id)} is used for two calls", about=call, unsure=unsure)
         taken.add(call.id)
+
+
+def _earlier_uses(exchange: Exchange) -> dict[ToolUse, ToolUse]:
+    """For each call whose id an earlier turn has used, the latest such call."""
+    latest: dict[str, ToolUse] = {}
+    earlier = {}
+    for step in exchange.steps:
+        for call in step.calls:
+            if call.id in latest:
+                earlier[call] = latest[call.id]
+        for call in step.calls:
+            latest[call.id] = call
+    return earlier
 
 
 @rule(

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from wiretest.checks.diagnostic import excerpt
 from wiretest.checks.providers import Target, Where
@@ -11,6 +11,8 @@ from wiretest.checks.rules.examples import Example
 from wiretest.checks.rules.finding import Effect, Severity
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
+
+_Index = TypeVar("_Index")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Place:
     """Where the judge stands in a request as it calls a check."""
 
     __slots__ = (
+        "_indexes",
         "exchange",
         "message",
         "noted",
@@ -82,6 +85,16 @@ class Place:
     """The result that holds the part, if one does."""
     text: str
     """For `Text` and `Data`, what the model reads, worked out once for all rules."""
+
+    def __init__(self) -> None:
+        self._indexes: dict[object, Any] = {}
+
+    def index(self, build: Callable[[Exchange], _Index], of: Exchange | None = None) -> _Index:
+        """What `build` makes of this exchange or another, worked out once however many parts of the request ask."""
+        if (key := (build, of)) not in self._indexes:
+            self._indexes[key] = build(of or self.exchange)
+        index: _Index = self._indexes[key]
+        return index
 
     def shown(self, value: Any) -> str:
         """A recorded value, fit to go into a message."""

@@ -6,10 +6,10 @@ from typing import Any
 from wiretest.checks.providers import Where
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
-from wiretest.checks.rules.native import gave_item
+from wiretest.checks.rules.native import items_given
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
 from wiretest.conversation.exchange import Prompt
-from wiretest.conversation.jsontext import as_list, as_object
+from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Message
 from wiretest.wires.openai_responses.items import is_reference
 
@@ -39,7 +39,7 @@ def item_not_stored(message: Message, at: Place) -> Iterator[Fault]:
     by_id = item.get("type") == "reasoning" and item.get("id") and not item.get("encrypted_content")
     if not (by_id or is_reference(item)):
         return
-    if at.previous and gave_item(at.previous, item.get("id")):
+    if at.previous and as_text(item.get("id")) in at.index(items_given, at.previous):
         source = at.previous
     elif not by_id:
         source = None
