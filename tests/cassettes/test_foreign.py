@@ -143,6 +143,10 @@ def test_a_recording_with_no_exchanges_is_still_one(read):
         "interactions:\n- {kind: message, direction: sent, data: {}}",
         '{"consumer": {}, "interactions": [{"request": {"method": "GET", "path": "/", "headers": {}}}]}',
         "title: caf\xe9".encode("latin-1"),
+        '{"log": {"level": "info", // Or debug.\n}}',
+        '{"interactions": [1]}\n{"interactions": [2]}\n',
+        "id: probe\nrequests:\n  - method: GET\n    path: {{BaseURL}}/x\n",
+        "interactions:\n- user: hi\n  bot: {{ greeting }} there\n",
     ],
 )
 def test_other_files_are_no_recordings(read, content):

@@ -28,6 +28,12 @@ _JSON_MARK = re.compile(
     r'"(?:http_)?interactions"\s*:\s*\[|"log"\s*:\s*\{|"tasks"\s*:\s*\[\s*\{\s*"taskType"|"referenceTaskName"'
 )
 _YAML_MARK = re.compile(r'^"?(?:(?:http_)?interactions"?:|requests:\s++(?:\[]|- (?:!!|body|method|uri)))', re.MULTILINE)
+# Settings and API descriptions use those keys too, so it takes one of these as well to call a file damaged.
+_SECOND_MARK = re.compile(
+    r"""\b(?:entries|creator|request|responses?|uri|recorded_with|taskType|referenceTaskName)["']?\s*:"""
+    r"|!!python/|^<{7} ",
+    re.MULTILINE,
+)
 _TOML_MARK = re.compile(r"^(?:\[\[interactions\]\]|interactions = \[)", re.MULTILINE)
 _REQUEST_LINE = re.compile(r'^([ -]*+)(?:"?request"?:|\[interactions\.request\])', re.MULTILINE)
 
@@ -118,9 +124,7 @@ def _parse(text: str) -> Any:
     if syntax == "json":
         return _parse_json(text)
     if syntax == "yaml" and _YAML_MARK.search(text):
-        from wiretest.cassettes.foreign import yaml_data
-
-        return yaml_data.parse(text)
+        return _parse_yaml(text)
     return _parse_toml(text) if syntax == "toml" and _TOML_MARK.search(text) else None
 
 
@@ -128,8 +132,19 @@ def _parse_json(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        if _JSON_MARK.search(text):
+        if _JSON_MARK.search(text) and _SECOND_MARK.search(text):
             raise WiretestError(f"its JSON is damaged ({error})") from None
+        return None
+
+
+def _parse_yaml(text: str) -> Any:
+    from wiretest.cassettes.foreign import yaml_data
+
+    try:
+        return yaml_data.parse(text)
+    except WiretestError as error:
+        if isinstance(error, LimitError) or _SECOND_MARK.search(text):
+            raise
         return None
 
 
