@@ -18,7 +18,7 @@ from wiretest.checks.verdicts import NO_FLAG, Examination
 from wiretest.checks.volatile import OMIT, Volatile, number_calls, with_calls_numbered
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.parts import Media
+from wiretest.conversation.parts import Data, Media, Part, Text
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.wires import WIRES
 
@@ -45,12 +45,26 @@ def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
 def _observe_result(call: ToolCall, delivery: Delivery) -> Iterator[tuple[str, ...]]:
     examination, result = Examination(call, delivery), delivery.result
     yield "name", examination.name().outcome
-    yield "text", "sent" if result.text.strip() else "none"
+    yield "text", "sent" if any(map(_says_something, result.content)) else "none"
     yield "error flag", "set" if result.is_error else "not set" if result.can_flag else NO_FLAG
     for block in [*result.media, *moved_media(delivery)]:
         yield block.kind, examination.sent_block(block).outcome, _label(block)
+    # With no label: the text is in the snapshot itself, where `ignore` applies to it.
+    yield from (("document", outcome) for _, outcome in examination.text_documents())
     for _, found in examination.files_as_text():
         yield media.kind_of(found.media_type), "as text", media.label(found.data) if found.data else ""
+
+
+def _says_something(part: Part) -> bool:
+    """A wrapper with nothing in it, such as `{"output": ""}`, says as little as an empty string."""
+    pending = [part.value] if isinstance(part, Data) else [part.text] if isinstance(part, Text) else []
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+        elif value is not None and str(value).strip():
+            return True
+    return False
 
 
 def _label(block: Media) -> str:

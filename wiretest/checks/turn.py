@@ -70,8 +70,10 @@ def share_of(delivery: Delivery, beside: list[_Moved]) -> list[_Moved]:
     """Deals out what sits beside a turn's results, and gives this result's part."""
     if not beside:
         return []
-    calls = {result: call for step in steps_of_turn(delivery) for result, call in step.call_of.items()}
-    owners = [result for result in calls if not result.media] or [*calls]
+    calls: dict[ToolResult, ToolUse] = {
+        result: call for step in steps_of_turn(delivery) for result, call in step.call_of.items()
+    }
+    owners: list[ToolResult] = [result for result in calls if not result.media] or [*calls]
     if len(beside) < len(owners):
         said = " ".join(part.text for part in parts_beside(delivery) if isinstance(part, Text))
         likeliest = set(sorted(owners, key=lambda result: _doubt(result, calls[result], said))[: len(beside)])

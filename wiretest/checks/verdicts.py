@@ -1,5 +1,6 @@
 """What became of one thing that a tool returned: its name, arguments, text, media or failure."""
 
+import base64
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,14 +9,17 @@ from typing import Any
 from wiretest.checks.diagnostic import diagnostic, excerpt, subject, with_article
 from wiretest.checks.differences import differences
 from wiretest.checks.media_support import UNSEEN, fate_in_result
-from wiretest.checks.turn import is_narrated, moved_media, parts_beside, steps_of_turn
+from wiretest.checks.turn import is_narrated, moved_media, parts_beside, share_of, steps_of_turn
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Data, Media, Part, Text
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.wires import WIRES
+from wiretest.wires.blocks import is_text_document
 
 NO_FLAG = "no flag on this wire"
+_TELLING_BYTES = 42
+"""So much of a file's start tells its base64 from other text, and fits the first line if that is wrapped."""
 File = bytes | str
 """The bytes of a media file, or the URL by which it is sent."""
 
@@ -110,6 +114,9 @@ class Examination:
 
     def sent_block(self, block: Media) -> Verdict:
         """The verdict on a block that holds the right bytes, which depends on where it sits."""
+        if block.kind == "image" and (actual := self._other_than_image(block)):
+            loss = f"the {actual} was lost: it sits in an image block"
+            return self._fail(actual, "lost", loss, f"send {with_article(actual)} block", block.path, block.raw)
         if block not in self._result.content or is_narrated(self._delivery):
             return self._pass(block.kind, "moved")
         fate = fate_in_result(self._exchange, block)
@@ -118,6 +125,19 @@ class Examination:
         loss = f"the {block.kind} was lost: inside a tool result it is {fate} by this host or model"
         advice = f"send the {block.kind} in a user message after the turn's last result"
         return self._fail(block.kind, "lost", loss, advice, block.path, block.raw)
+
+    def text_documents(self) -> Iterator[tuple[Text, str]]:
+        """The files that went as text in a document block, each with its outcome."""
+        beside = share_of(self._delivery, _documents(parts_beside(self._delivery)))
+        yield from ((part, "intact") for part in _documents(self._result.content))
+        yield from ((part, "moved") for part in beside)
+
+    def _other_than_image(self, block: Media) -> str:
+        """The kind of the file in an image block, if that is known to be another."""
+        kind = media.kind_of(media.sniff(block.data or b"") or "image/")
+        # Gemini's compatible endpoint and gateways take any file in `image_url`, if its type is declared.
+        is_lenient = self._exchange.wire == "openai-chat" and self._exchange.host not in ("openai", "azure")
+        return "" if kind == "image" or (is_lenient and media.kind_of(block.media_type) == kind) else kind
 
     def files_as_text(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
         for part in _texts([*self._result.content, *parts_beside(self._delivery)]):
@@ -139,11 +159,13 @@ class Examination:
         kind = _kind(file)
         name = self._name_of(file) if self._explain else ""
         if isinstance(file, bytes):
-            for part, found in self.files_as_text():
-                if found.data is None or file.startswith(found.data[:256]):
-                    advice = f"send {with_article(kind)} block; see `wiretest rules image-as-text`"
-                    loss = f"the {kind} reached the model as text"
-                    return self._fail(kind, "as text", loss, advice, part.path, part.text)
+            for document, outcome in self.text_documents() if kind == "document" else ():
+                if document.text.lstrip("\ufeff").splitlines() == file.decode("utf-8-sig", "replace").splitlines():
+                    return self._pass(kind, outcome)
+            if part := next(self._texts_spelling(file), None):
+                advice = f"send {with_article(kind)} block; see `wiretest rules image-as-text`"
+                loss = f"the {kind} reached the model as text"
+                return self._fail(kind, "as text", loss, advice, part.path, part.text)
         for step in steps_of_turn(self._delivery):
             for other, call in step.call_of.items():
                 if other is not self._result and any(self._holds(block, file) for block in other.media):
@@ -159,6 +181,17 @@ class Examination:
             return self._fail(kind, "altered", loss, advice, block.path, block.raw)
         advice = f"send {with_article(kind)} block in the result, or in a user message after the turn's last result"
         return self._fail(kind, "lost", f"the {kind} {name} was lost", advice)
+
+    def _texts_spelling(self, file: bytes) -> Iterator[Text | Data]:
+        for part, found in self.files_as_text():
+            if found.data is None or file.startswith(found.data[:256]):
+                yield part
+        # A file of a type that has no signature is known only by its own bytes.
+        start = file[:_TELLING_BYTES]
+        forms = [encode(start).decode().rstrip("=") for encode in (base64.b64encode, base64.urlsafe_b64encode)]
+        for part in _texts([*self._result.content, *parts_beside(self._delivery)]) if len(start) >= 12 else ():
+            if any(form in part.text.replace("\\/", "/") for form in forms):
+                yield part
 
     def _name_of(self, file: File) -> str:
         return excerpt(self._exchange, file) if isinstance(file, str) else media.label(file)
@@ -181,6 +214,10 @@ class Examination:
 
 def _texts(parts: Iterator[Part] | list[Part]) -> list[Text | Data]:
     return [part for part in parts if isinstance(part, Text | Data)]
+
+
+def _documents(parts: Iterator[Part] | list[Part]) -> list[Text]:
+    return [part for part in parts if isinstance(part, Text) and is_text_document(part)]
 
 
 def _spells(text: str, wanted: str) -> bool:

@@ -14,7 +14,9 @@ _BASE64 = r"[A-Za-z0-9+/_-]"
 # How PNG, JPEG, GIF, WebP and WAV, PDF, MP3, Ogg, FLAC, MP4, WebM and TIFF files begin once encoded.
 _OPENINGS = (
     r"iVBORw0KGgo|\\{0,4}/9j\\{0,4}/|_9j_|R0lGOD|UklGR|"
-    r"JVBERi0|SUQz|SUQ0|T2dnUw|ZkxhQ|AAAA.GZ0eX|GkXfo|SUkqA|TU0AK"
+    r"JVBERi0|SUQz|SUQ0|T2dnUw|ZkxhQ|AAAA.GZ0eX|GkXfo|SUkqA|TU0AK|"
+    # An MP3 with no tag. So short an opening also occurs in URLs and within other base64.
+    rf"//(?<![\w+/:\\-]//)[uN]{_BASE64}{{200}}"
 )
 _LINE_END = r"(?:\r?\n|\\{1,4}n)"
 _ENCODED_MEDIA = re.compile(
@@ -45,6 +47,8 @@ _ENCODED_HINTS = [
     "GkXfo",
     "SUkqA",
     "TU0AK",
+    "//u",
+    "//N",
 ]
 _PRINTED_HINTS = ["\\x89PNG", "\\xd8", "GIF8", "RIFF", "%PDF", "137,", "255,"]
 _OTHER_BASE64 = re.compile(rf"{_BASE64}{{200,}}+={{0,2}}")

@@ -33,6 +33,11 @@ def read_text(text: Any, path: str) -> Text | None:
     return Text(path, text) if isinstance(text, str) else None
 
 
+def is_text_document(part: Part) -> bool:
+    """Whether the text is a whole file in a document block, as Anthropic and Converse take one."""
+    return type(part) is Text and part.path.endswith((".source.data", ".document.source"))
+
+
 def read_media_url(url: Any, kind: str, block: dict[str, Any], path: str) -> Media | None:
     """Media in a data URL or at an address. Bare base64 is neither."""
     if not isinstance(url, str):

@@ -25,7 +25,8 @@ _HALF_A_PNG = ex.PNG[:64]
 def bare_base64_in(part: Unknown, wire: str) -> bool:
     """Whether this is the wire's own image block with base64 in place of its URL."""
     block = as_object(part.raw)
-    if block.get("type") != _URL_BLOCK_OF_WIRE.get(wire, False):
+    is_screenshot = wire == "openai-responses" and block.get("type") == "computer_screenshot"
+    if not is_screenshot and block.get("type") != _URL_BLOCK_OF_WIRE.get(wire, False):
         return False
     url = block.get("image_url")
     return bool(_BARE_BASE64.match(as_text(url.get("url") if isinstance(url, dict) else url)))

@@ -76,7 +76,8 @@ def showing(verdict: VerdictChange, differences: list[Difference]) -> list[Diffe
     if verdict.item == "text":
         emptied = 1 if verdict.before == "none" else 2
         return [one for one in differences if one[emptied] in (ABSENT, "", [], None) and "content" in one.path]
-    holding = [one for one in differences if verdict.label and any(verdict.label in _dump(side) for side in one[1:])]
+    mark = verdict.label or f'"{verdict.item}"'
+    holding = [one for one in differences if any(mark in _dump(side) for side in one[1:])]
     # A block that took the place of another differs from it in every key.
     replaced = {one.path.removesuffix(".type") for one in differences if one.path.endswith(".type")}
     blocks = replaced & {_LAST_KEY.sub("", one.path) for one in holding}

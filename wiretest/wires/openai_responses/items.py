@@ -4,7 +4,19 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import Data, Message, Part, Reasoning, Role, Text, Tool, ToolResult, ToolUse, Unknown
+from wiretest.conversation.parts import (
+    Data,
+    Media,
+    Message,
+    Part,
+    Reasoning,
+    Role,
+    Text,
+    Tool,
+    ToolResult,
+    ToolUse,
+    Unknown,
+)
 from wiretest.wires import blocks
 from wiretest.wires.chat_shape import ROLES, read_audio, read_file
 
@@ -117,6 +129,8 @@ def _read_result(item: dict[str, Any], kind: str, path: str) -> ToolResult:
     call_id, output, at = item.get("call_id"), item.get("output"), f"{path}.output"
     content: list[Part]
     match kind:
+        case "computer" if isinstance(output, dict) and output.get("image_url") == "" and not output.get("file_id"):
+            content = [Media(at, "image", encoded="", raw=output)]
         case "computer" if isinstance(output, dict):
             content = [_read_image(output, at) or Unknown(at, output)]
         case "shell":

@@ -89,6 +89,8 @@ def _write_calls(prompt: Prompt, draft: Draft) -> Iterator[dict[str, Any]]:
 
 def _built_in_fields(kind: str, arguments: Any) -> dict[str, Any]:
     key = SHAPES[kind].payload_key
+    if kind == "computer" and not arguments:
+        arguments = {"type": "screenshot"}  # The SDK's types have no empty action.
     spread = not key or (kind == "computer" and "actions" in as_object(arguments))
     fields = dict(as_object(arguments)) if spread else {key: arguments}
     if kind == "computer":
