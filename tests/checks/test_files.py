@@ -38,6 +38,7 @@ def document(words):
         (anthropic(result(text("See below.")), document(CSV.decode())), CSV, "moved"),
         (anthropic(result(document(CSV.decode()[:30]))), CSV, "LOST"),
         (anthropic(result(image(PDF))), PDF, "LOST"),
+        (anthropic(result(image(CSV, media_type="text/csv"))), CSV, "LOST"),
         (anthropic(result(text("See below.")), image(MP3)), MP3, "LOST"),
         (chat("See below.", PDF_AS_IMAGE), PDF, "LOST"),
         (chat("See below.", PDF_AS_IMAGE, host="openrouter.ai"), PDF, "moved"),

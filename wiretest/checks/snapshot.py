@@ -12,7 +12,7 @@ from typing import Any
 from wiretest.checks.call_order import in_steady_order, stand_ins
 from wiretest.checks.diagnostic import concealed
 from wiretest.checks.survival import first_deliveries
-from wiretest.checks.turn import call_rank, moved_media, steps_of_turn
+from wiretest.checks.turn import call_rank, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
 from wiretest.checks.verdicts import NO_FLAG, Examination
 from wiretest.checks.volatile import OMIT, Volatile, number_calls, with_calls_numbered
@@ -27,7 +27,7 @@ FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
 
 def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
     """For each dialect, what its requests carried for each call."""
-    calls = in_steady_order(calls)
+    calls = in_steady_order(calls) if len(calls) > 1 else calls
     observations: dict[str, list[Observation]] = {}
     unanswered: dict[str, list[Any]] = {call.made_in.dialect: [] for call in calls if call.made_in}
     for dialect, deliveries in (unanswered | first_deliveries(calls)).items():
@@ -47,7 +47,7 @@ def _observe_result(call: ToolCall, delivery: Delivery) -> Iterator[tuple[str, .
     yield "name", examination.name().outcome
     yield "text", "sent" if any(map(_says_something, result.content)) else "none"
     yield "error flag", "set" if result.is_error else "not set" if result.can_flag else NO_FLAG
-    for block in [*result.media, *moved_media(delivery)]:
+    for block in examination.sent_media():
         yield block.kind, examination.sent_block(block).outcome, _label(block)
     # With no label: the text is in the snapshot itself, where `ignore` applies to it.
     yield from (("document", outcome) for _, outcome in examination.text_documents())
@@ -57,7 +57,9 @@ def _observe_result(call: ToolCall, delivery: Delivery) -> Iterator[tuple[str, .
 
 def _says_something(part: Part) -> bool:
     """A wrapper with nothing in it, such as `{"output": ""}`, says as little as an empty string."""
-    pending = [part.value] if isinstance(part, Data) else [part.text] if isinstance(part, Text) else []
+    if not isinstance(part, Data):
+        return isinstance(part, Text) and bool(part.text.strip())
+    pending = [part.value]
     while pending:
         value = pending.pop()
         if isinstance(value, dict | list):

@@ -4,12 +4,13 @@ import base64
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from wiretest.checks.diagnostic import diagnostic, excerpt, subject, with_article
 from wiretest.checks.differences import differences
 from wiretest.checks.media_support import UNSEEN, fate_in_result
-from wiretest.checks.turn import is_narrated, moved_media, parts_beside, share_of, steps_of_turn
+from wiretest.checks.turn import is_narrated, parts_beside, share_of, steps_of_turn
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Data, Media, Part, Text
@@ -48,6 +49,15 @@ class Examination:
         self._delivery = delivery
         self._exchanges = exchanges
         self._exchange, self._result = delivery.exchange, delivery.result
+
+    @cached_property
+    def _beside(self) -> list[Part]:
+        return [*parts_beside(self._delivery)]
+
+    def sent_media(self) -> list[Media]:
+        """The result's own blocks, then those beside it that most likely came from it."""
+        moved = share_of(self._delivery, [part for part in self._beside if isinstance(part, Media)])
+        return self._result.media + moved
 
     def name(self) -> Verdict:
         made, repeated = self._call.name, self._delivery.call
@@ -105,7 +115,7 @@ class Examination:
             if block:
                 free.remove(block)
         if None in found:
-            own = {*self._result.media, *moved_media(self._delivery)}
+            own = set(self.sent_media())
             free = [block for block in free if block in own]
         return [
             self.sent_block(block) if block else self._missing_file(file, free, allow_altered)
@@ -128,19 +138,22 @@ class Examination:
 
     def text_documents(self) -> Iterator[tuple[Text, str]]:
         """The files that went as text in a document block, each with its outcome."""
-        beside = share_of(self._delivery, _documents(parts_beside(self._delivery)))
+        beside = share_of(self._delivery, _documents(self._beside))
         yield from ((part, "intact") for part in _documents(self._result.content))
         yield from ((part, "moved") for part in beside)
 
     def _other_than_image(self, block: Media) -> str:
         """The kind of the file in an image block, if that is known to be another."""
-        kind = media.kind_of(media.sniff(block.data or b"") or "image/")
+        actual = media.sniff(block.data or b"") or block.media_type or "image/"
+        if actual.startswith("image/") or "/" not in actual:
+            return ""
+        kind = media.kind_of(actual)
         # Gemini's compatible endpoint and gateways take any file in `image_url`, if its type is declared.
         is_lenient = self._exchange.wire == "openai-chat" and self._exchange.host not in ("openai", "azure")
         return "" if kind == "image" or (is_lenient and media.kind_of(block.media_type) == kind) else kind
 
     def files_as_text(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
-        for part in _texts([*self._result.content, *parts_beside(self._delivery)]):
+        for part in _texts([*self._result.content, *self._beside]):
             yield from ((part, found) for found in media.embedded_in(part.text))
 
     def _holds(self, block: Media, file: File) -> bool:
@@ -189,7 +202,7 @@ class Examination:
         # A file of a type that has no signature is known only by its own bytes.
         start = file[:_TELLING_BYTES]
         forms = [encode(start).decode().rstrip("=") for encode in (base64.b64encode, base64.urlsafe_b64encode)]
-        for part in _texts([*self._result.content, *parts_beside(self._delivery)]) if len(start) >= 12 else ():
+        for part in _texts([*self._result.content, *self._beside]) if len(start) >= 12 else ():
             if any(form in part.text.replace("\\/", "/") for form in forms):
                 yield part
 
@@ -216,7 +229,7 @@ def _texts(parts: Iterator[Part] | list[Part]) -> list[Text | Data]:
     return [part for part in parts if isinstance(part, Text | Data)]
 
 
-def _documents(parts: Iterator[Part] | list[Part]) -> list[Text]:
+def _documents(parts: list[Part]) -> list[Text]:
     return [part for part in parts if isinstance(part, Text) and is_text_document(part)]
 
 
