@@ -16,7 +16,7 @@ import pytest
 
 from wiretest import cassettes
 from wiretest.cassettes.paths import cassette_path
-from wiretest.checks.diagnostic import printable
+from wiretest.checks.diagnostic import counted, printable
 from wiretest.conversation.errors import WiretestError
 from wiretest.plugin import settings
 from wiretest.plugin.run_log import RunLog
@@ -155,7 +155,7 @@ def _shown(config: pytest.Config, path: Path) -> str:
 def _settle(config: pytest.Config, paths: list[Path], noun: str, delete: bool, flag: str) -> Iterator[str]:
     if not paths:
         return
-    count = f"{len(paths)} unused {noun}{'s' * (len(paths) > 1)}"
+    count = counted(len(paths), f"unused {noun}")
     yield f"{count} deleted:" if delete else f"{count}, which {flag} deletes:"
     shown = paths if delete or config.getoption("include_snapshot_details", False) else paths[:_NAMED]
     yield from (f"  {_shown(config, path)}" for path in shown)
