@@ -206,3 +206,15 @@ def test_a_maximum_age_fails_a_stale_cassette(record, monkeypatch):
         ask(NOWHERE)
     with pytest.raises(AssertionError, match="31 days old"), Session(cassette, max_age=30):
         ask(NOWHERE)
+
+
+def test_a_request_that_answers_a_tool_search_pairs_by_its_json(record):
+    search = {"call_id": "call_1", "execution": "client", "status": "completed"}
+    items = [
+        {"type": "tool_search_call", "arguments": {}, **search},
+        {"type": "tool_search_output", "tools": [], **search},
+    ]
+    request = {"model": "gpt-5", "input": [{"role": "user", "content": "Find a tool."}, *items]}
+    cassette = record(lambda url: post(url, "/v1/responses", json=request), lambda request: Response(200, {}, b"{}"))
+    with Session(cassette):
+        assert post(NOWHERE, "/v1/responses", content=json.dumps(request, indent=1)).json() == {}

@@ -55,7 +55,7 @@ class Entry:
             None if exchange.is_report else exchange.wire,
             scrubber.text(exchange.prompt.model),
             exchange.prompt.stream,
-            sum(len(step.results) for step in exchange.steps),
+            exchange.calls_answered,
             recorded_at,
             seen_by_provider,
             _Held(request, scrubber.response(exchange.response, exchange.request)),

@@ -96,5 +96,10 @@ class Exchange:
     def tool_results(self) -> list[ToolResult]:
         return [result for step in self.steps for result in step.results if not result.loads_tools]
 
+    @property
+    def calls_answered(self) -> int:
+        """How far the conversation has come, for pairing. Unlike `tool_results`, it counts searches for tools."""
+        return sum(len(step.results) for step in self.steps)
+
     def __repr__(self) -> str:
         return f"<Exchange {self.index} {self.wire or 'other'} {self.request.host} {self.response.status}>"

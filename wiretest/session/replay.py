@@ -106,7 +106,7 @@ class Replay:
 
     def _same_point(self, exchange: Exchange, request: Request) -> int:
         prompt = exchange.prompt
-        here = (exchange.wire, prompt.model, prompt.stream, request.method, request.url, len(exchange.tool_results))
+        here = (exchange.wire, prompt.model, prompt.stream, request.method, request.url, exchange.calls_answered)
         candidates = self._candidates(_point(*here))
         sent = self._comparer.essence(request, exchange.wire)
         for index in candidates:
