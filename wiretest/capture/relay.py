@@ -3,13 +3,12 @@
 from contextvars import ContextVar
 from types import TracebackType
 from typing import Protocol
-from urllib.parse import urlsplit
 
 from wiretest.capture import routing
 from wiretest.capture.routing import Route
 from wiretest.capture.seam import Forward, Listener, Refused
 from wiretest.conversation.errors import MAX_BODY_BYTES
-from wiretest.conversation.http import Ending, Request, Response
+from wiretest.conversation.http import Ending, Request, Response, port_of, split_url
 
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 
@@ -138,6 +137,4 @@ def ask(route: Route, request: Request) -> Playback | Passage:
 
 
 def ask_to_connect(route: Route, url: str) -> None:
-    parts = urlsplit(url)
-    port = parts.port or (443 if parts.scheme in ("https", "wss") else 80)
-    route.listener.check_connection(parts.hostname or "", port)
+    route.listener.check_connection(split_url(url).host, port_of(url))

@@ -35,6 +35,11 @@ def split_url(url: str) -> Address:
         return Address("", unquote(path), query)
 
 
+def port_of(url: str) -> int:
+    parts = urlsplit(url)
+    return parts.port or (443 if parts.scheme in ("https", "wss") else 80)
+
+
 class Request:
     def __init__(self, method: str, url: str, headers: dict[str, str] | None = None, body: bytes = b"") -> None:
         self.method = method.upper()

@@ -8,7 +8,7 @@ import copy
 from collections import deque
 from collections.abc import Callable, Hashable
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiretest.capture.loopback import is_loopback
 from wiretest.cassettes import Entry
@@ -23,6 +23,36 @@ from wiretest.session.drift import Comparer, describe_drift, differ_only_in_secr
 from wiretest.session.ledger import Miss
 from wiretest.session.options import Options
 from wiretest.wires import WIRES
+
+
+class _Position(NamedTuple):
+    """Where a request, sent or recorded, stands in its conversation."""
+
+    wire: str | None
+    model: str
+    stream: bool
+    method: str
+    url: str
+    results: int
+
+    @classmethod
+    def of(cls, entry: Entry) -> "_Position":
+        return cls(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results)
+
+    @property
+    def point(self) -> Hashable:
+        """Equal for two requests that may pair."""
+        if self.wire:
+            return self.wire, without_region(self.model), self.stream, self.results
+        host, path, _ = split_url(self.url)
+        return self.method, "" if is_loopback(host) else without_region(host), without_region(path)
+
+    def __str__(self) -> str:
+        if self.wire:
+            form = "streamed" if self.stream else "plain"
+            return f"{self.wire}, model {self.model or 'unnamed'}, {form}, {self.results} tool result(s)"
+        host, path, _ = split_url(self.url)
+        return f"{self.method} {host}{path}"
 
 
 class Replay:
@@ -74,7 +104,7 @@ class Replay:
         return [
             diagnostic(
                 f"{len(unused)} unused recorded exchange(s): the code no longer sends request {index + 1}",
-                was=_describe(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results),
+                was=str(_Position.of(entry)),
                 file=self._name,
                 help=f"if that is meant, record again: {self._options.command('rerecord')}",
             )
@@ -106,8 +136,10 @@ class Replay:
 
     def _same_point(self, exchange: Exchange, request: Request) -> int:
         prompt = exchange.prompt
-        here = (exchange.wire, prompt.model, prompt.stream, request.method, request.url, exchange.calls_answered)
-        candidates = self._candidates(_point(*here))
+        here = _Position(
+            exchange.wire, prompt.model, prompt.stream, request.method, request.url, exchange.calls_answered
+        )
+        candidates = self._candidates(here.point)
         sent = self._comparer.essence(request, exchange.wire)
         for index in candidates:
             if index in self._unused and self._essence(index) == sent:
@@ -115,7 +147,7 @@ class Replay:
                 return index
         unused = [index for index in candidates if index in self._unused]
         if not unused:
-            raise self._miss(exchange, _describe(*here))
+            raise self._miss(exchange, str(here))
         for index in unused:
             if self._has_secrets(index) and differ_only_in_secrets(self._essence(index), sent):
                 return index
@@ -137,8 +169,7 @@ class Replay:
         if self._by_point is None:
             self._by_point = {}
             for index, entry in self._unused.items():
-                key = _point(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results)
-                self._by_point.setdefault(key, {})[index] = None
+                self._by_point.setdefault(_Position.of(entry).point, {})[index] = None
         return self._by_point.get(point, {})
 
     @cached_property
@@ -161,7 +192,7 @@ class Replay:
             diagnostic(
                 f"{subject('', exchange.wire, exchange.index)}: the cassette has no exchange for this request",
                 sent=sent,
-                next=_describe(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results)
+                next=str(_Position.of(entry))
                 if entry
                 else f"nothing; all {len(self.entries)} recorded exchange(s) are used",
                 file=self._name,
@@ -182,17 +213,3 @@ def _issued_ids(entries: list[Entry]) -> set[str]:
 
 def _digest_key(wire: str | None, model: str, stream: bool, method: str, url: str, digest: str) -> Hashable:
     return (wire, model, stream, digest) if wire else (method, url, digest)
-
-
-def _point(wire: str | None, model: str, stream: bool, method: str, url: str, results: int) -> Hashable:
-    if wire:
-        return wire, without_region(model), stream, results
-    host, path, _ = split_url(url)
-    return method, "" if is_loopback(host) else without_region(host), without_region(path)
-
-
-def _describe(wire: str | None, model: str, stream: bool, method: str, url: str, results: int) -> str:
-    if wire:
-        return f"{wire}, model {model or 'unnamed'}, {'streamed' if stream else 'plain'}, {results} tool result(s)"
-    host, path, _ = split_url(url)
-    return f"{method} {host}{path}"

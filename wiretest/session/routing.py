@@ -3,26 +3,21 @@
 import socket
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from urllib.parse import urlsplit
 
-from wiretest.conversation.http import Request
+from wiretest.conversation.http import Request, port_of
 from wiretest.wires import answer_side_request, recognise
 
 # Only a provider's SDK sends these, so they mark its uploads and embeddings on a local server too.
 _SDK_HEADERS = ("x-stainless-lang", "anthropic-version", "x-goog-api-key")
 
 
-def port_of(request: Request) -> int:
-    parts = urlsplit(request.url)
-    return parts.port or (443 if parts.scheme == "https" else 80)
-
-
 def is_listed(host: str, port: int, passthrough: Sequence[str]) -> bool:
     """Port 0 is a name look-up, which any entry for that host allows."""
     for entry in passthrough:
-        name, _, listed_port = entry.lower().split("://")[-1].rstrip("/").rpartition(":")
+        address = entry.lower().split("://")[-1].rstrip("/")
+        name, _, listed_port = address.rpartition(":")
         if not name or not listed_port.isdigit():
-            name, listed_port = entry.lower().split("://")[-1].rstrip("/"), ""
+            name, listed_port = address, ""
         if fnmatchcase(host.lower(), name.strip("[]")) and (not port or listed_port in ("", str(port))):
             return True
     return False
@@ -37,7 +32,7 @@ def is_for_a_model(request: Request) -> bool:
 def is_listening(request: Request) -> bool:
     """For a loopback request, whether its server is up."""
     try:
-        socket.create_connection((request.host, port_of(request)), timeout=1).close()
+        socket.create_connection((request.host, port_of(request.url)), timeout=1).close()
     except OSError:
         return False
     return True

@@ -15,7 +15,7 @@ from wiretest.cassettes.compression import decompress
 from wiretest.checks.diagnostic import diagnostic
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.http import Request, Response
+from wiretest.conversation.http import Request, Response, port_of
 from wiretest.session import routing
 from wiretest.wires import recognise
 from wiretest.wires.hosts import provider_of
@@ -59,7 +59,7 @@ class Server:
             env |= missing_settings(own)
         for name, upstream in self._upstreams.items():
             address = Request("GET", upstream.root)
-            if routing.is_listed(address.host, routing.port_of(address), self._session.options.passthrough):
+            if routing.is_listed(address.host, port_of(address.url), self._session.options.passthrough):
                 env = {key: value for key, value in env.items() if key not in upstream.provider.keys}
             elif not address.host.endswith(UNSET_DOMAIN):
                 env |= dict.fromkeys(upstream.provider.variables, self.url_for(name))

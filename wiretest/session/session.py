@@ -21,7 +21,7 @@ from wiretest.checks.verdicts import Verdict
 from wiretest.checks.volatile import Volatile
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.http import Request, Response
+from wiretest.conversation.http import Request, Response, port_of
 from wiretest.session import routing
 from wiretest.session.ledger import Ledger, Miss
 from wiretest.session.options import Mode, read_options
@@ -175,7 +175,7 @@ class Session(Traffic):
 
     def answer(self, request: Request) -> Response | Forward | None:
         passthrough = self.options.passthrough
-        if passthrough and routing.is_listed(request.host, routing.port_of(request), passthrough):
+        if passthrough and routing.is_listed(request.host, port_of(request.url), passthrough):
             return None
         try:
             if "content-encoding" in request.headers:

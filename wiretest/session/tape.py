@@ -88,8 +88,6 @@ class Tape:
             self.entries = read_cassette(self.path)
         except FileNotFoundError:
             return None
-        except OSError as error:
-            raise WiretestError(f"{self._name} cannot be read: {error.strerror}") from None
         self._check_age()
         on_drift = self._ledger.add if self._options.drift == "fail" else self._report_drift
         return Replay(self._name, self.entries, self._options, self._scrubber, self._volatile, on_drift)
