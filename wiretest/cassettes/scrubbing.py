@@ -78,6 +78,14 @@ class Scrubber:
         with self._lock:
             self._unread.append((request, response))
 
+    def learn_unrecorded(self, request: Request) -> None:
+        """Note the credentials of a request that is left alone. A tool can still hand them to the model."""
+        self.learn(request)
+
+    def exception(self, error: BaseException) -> None:
+        """Remove secrets from an exception's message, in place."""
+        error.args = tuple(self.text(one) if isinstance(one, str) else one for one in error.args)
+
     def request(self, request: Request) -> Request:
         with self._lock:
             self._catch_up()

@@ -153,9 +153,9 @@ def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if not report.passed and "wiretest.session.session" in sys.modules:
-        from wiretest.plugin.failures import note_failure
+    if "wiretest.session.session" in sys.modules:
+        from wiretest.plugin.failures import note_report
 
-        note_failure(report, call, item.stash.get(_SESSION, None))
+        note_report(report, call, item.stash.get(_SESSION, None))
     item.config.stash[RUN_LOG].attach(item, report)
     return report

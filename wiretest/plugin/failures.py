@@ -14,8 +14,10 @@ def open_sessions() -> list[Session]:
     return [route.listener for route in open_routes() if isinstance(route.listener, Session)]
 
 
-def note_failure(report: pytest.TestReport, call: pytest.CallInfo[None], own: Session | None) -> None:
+def note_report(report: pytest.TestReport, call: pytest.CallInfo[None], own: Session | None) -> None:
     """`own` is the fixture's session. Any others were opened by the user's fixtures."""
+    if report.passed:
+        return
     sessions = open_sessions()
     for session in sessions:
         # A test that was skipped before it began is no part of a wider fixture's recording.

@@ -57,12 +57,12 @@ def default_path(folder: Path, item: pytest.Item) -> Path:
 def options_of(item: pytest.Item) -> dict[str, Any]:
     """Lists add up. For other values the nearest marker wins."""
     config = item.config
-    options = {name: config.getini(f"wiretest_{name}") for name in _LISTS + _VALUES}
+    options = {name: config.getini(f"wiretest_{name}") for name in _LISTS + _VALUES} | {"record_errors": False}
     for marker in reversed(list(item.iter_markers("wiretest"))):
         for name, value in marker.kwargs.items():
             if name in _LISTS:
                 options[name] = [*options[name], *(value if isinstance(value, list | tuple | set) else [value])]
-            elif name in _VALUES:
+            elif name in options:
                 options[name] = value
             elif name != "cassette":
                 raise WiretestError(f"the wiretest marker has no `{name}`; it takes cassette, {', '.join(options)}")

@@ -28,6 +28,8 @@ class Options(BaseModel):
     error_marker: str = ""
     max_age: NonNegativeInt | None = None
     """In days."""
+    record_errors: bool = False
+    """The test means to record an outage or a refused key."""
     media_folder: Path | None = None
     record_command: str = 'Session(..., mode="{mode}")'
     """What a failure tells the user to run; `{mode}` stands for `record` or `rerecord`."""

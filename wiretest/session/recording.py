@@ -56,7 +56,8 @@ class Errand:
 
 
 class Recording:
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_errors: bool) -> None:
+        self._keeps_errors = keeps_errors
         self.attempts: list[Attempt] = []
 
     @property

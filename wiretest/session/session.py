@@ -58,7 +58,7 @@ class Session(Traffic):
         self._credentials: DummyCredentials | None = None
         self._spies: Spies | None = None
         self._attachments: list[StandIn | Server] = []
-        self._opened = self._closed = False
+        self._opened = self._closed = self._has_refused = False
         self.test_failed = False
         """Set by the plugin, since pytest does not raise a test's failure in the fixture that opened a session."""
         self.raised: AssertionError | None = None
@@ -123,6 +123,8 @@ class Session(Traffic):
     ) -> None:
         __tracebackhide__ = True
         self.close(passed=error is None)
+        if error is not None:
+            self._scrubber.exception(error)
         self.raise_problems(error)
 
     async def __aenter__(self) -> Self:
@@ -165,7 +167,7 @@ class Session(Traffic):
         __tracebackhide__ = True
         if isinstance(error, KeyboardInterrupt) or not (problems := self.ledger.take()):
             return
-        stopped = isinstance(error, Refused) or (isinstance(error, BaseExceptionGroup) and error.subgroup(Refused))
+        stopped = self._has_refused or isinstance(error, Refused)
         if isinstance(error, AssertionError):
             error.add_note(f"\n{problems}")
         else:
@@ -176,6 +178,7 @@ class Session(Traffic):
     def answer(self, request: Request) -> Response | Forward | None:
         passthrough = self.options.passthrough
         if passthrough and routing.is_listed(request.host, port_of(request.url), passthrough):
+            self._scrubber.learn_unrecorded(request)
             return None
         try:
             if "content-encoding" in request.headers:
@@ -208,6 +211,7 @@ class Session(Traffic):
             return self._answer_token_exchange(request, local)
         request.share(self._reader.strings)
         if local and not routing.is_for_a_model(request):
+            self._scrubber.learn_unrecorded(request)
             return None
         if self._closed:
             raise Miss(
@@ -253,6 +257,7 @@ class Session(Traffic):
             raise WiretestError(f"call `{method}` inside the `with Session(...)` block, which stops it again")
 
     def _refuse(self, problem: str) -> Refused:
+        self._has_refused = True
         self.report(problem)
         return Refused(self._scrubber.text(problem))
 

@@ -25,7 +25,7 @@ class Tape:
     ) -> None:
         self.path = path
         self.replays = options.mode == "replay" or (options.mode == "record" and path is not None and path.exists())
-        self.recording = Recording()
+        self.recording = Recording(keeps_errors=options.record_errors)
         self.entries: list[Entry] = []
         """What the cassette holds, once it has been replayed or saved."""
         self.reported_drift: list[str] = []
