@@ -1,14 +1,18 @@
 import base64
+import io
 import json
 
 import pytest
+from PIL import Image
 
-from tests.support.pictures import PNG, picture
+from tests.support.pictures import PNG, encoded, picture
 from tests.support.sdks.loop import data_url, encode
 from wiretest import Traffic, WiretestError
 from wiretest.conversation.http import Request, Response
+from wiretest.settings.options import Options
 
 OTHER = picture(1)
+SMALLER = encoded(Image.open(io.BytesIO(PNG)).resize((8, 8)))
 PDF = b"%PDF-1.4\n" + b"1 0 obj << >> endobj\n" * 3 + b"%%EOF\n"
 
 
@@ -87,16 +91,19 @@ def test_image_verdicts(traffic, expected):
 
 
 def test_a_resized_image_passes_only_on_request_and_only_if_it_is_the_calls_own():
-    assert outcome(anthropic(result(image(OTHER))), image=PNG, allow_altered=True) == "altered"
+    assert outcome(anthropic(result(image(SMALLER))), image=PNG, allow_altered=True) == "altered"
+    assert outcome(anthropic(result(image(SMALLER))), image=PNG) == "ALTERED"
+    assert outcome(anthropic(result(image(OTHER))), image=PNG, allow_altered=True) == "ALTERED"
     assert outcome(anthropic(result(image(b"not an image"))), image=PNG, allow_altered=True) == "ALTERED"
     assert (
-        outcome(anthropic(result(), result(image(OTHER), id="b"), calls=BOTH), image=PNG, allow_altered=True) == "LOST"
+        outcome(anthropic(result(), result(image(SMALLER), id="b"), calls=BOTH), image=PNG, allow_altered=True)
+        == "LOST"
     )
 
 
 def test_each_image_of_a_list_needs_its_own_block(tmp_path):
     (tmp_path / "shot.png").write_bytes(PNG)
-    assert outcome(anthropic(result(image(OTHER), image(PNG))), image=[tmp_path / "shot.png", OTHER]) == "intact"
+    assert outcome(anthropic(result(image(PNG), image(OTHER))), image=[tmp_path / "shot.png", OTHER]) == "intact"
     assert outcome(anthropic(result(image(PNG))), image=[str(tmp_path / "shot.png"), data_url(PNG)]) == "LOST"
     with pytest.raises(WiretestError, match=r"missing\.png"):
         Traffic().assert_survived("shot", image="missing.png")
@@ -125,11 +132,11 @@ def test_an_uploaded_image_is_followed_by_its_id():
         (anthropic(result(text("no"), status="failed")), True, "set"),
         (anthropic(result(text("Error: no"))), True, "LOST"),
         (anthropic(result(text("no"), is_error=True)), False, "WRONGLY SET"),
-        (chat("no"), True, "no flag on this wire"),
+        (chat("Tool ran successfully."), True, "UNCHECKED"),
         (chat(" "), True, "LOST"),
-        (chat("no", traffic=Traffic(error_marker="Error:")), True, "LOST"),
-        (chat("Error: no", traffic=Traffic(error_marker="Error:")), True, "no flag on this wire"),
-        (chat("Error: no", traffic=Traffic(error_marker="Error:")), False, "WRONGLY SET"),
+        (chat("no", traffic=Traffic(Options(error_marker="Error:"))), True, "LOST"),
+        (chat("Error: no", traffic=Traffic(Options(error_marker="Error:"))), True, "no flag on this wire"),
+        (chat("Error: no", traffic=Traffic(Options(error_marker="Error:"))), False, "WRONGLY SET"),
     ],
 )
 def test_error_verdicts(traffic, error, expected):

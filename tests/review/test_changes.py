@@ -27,7 +27,9 @@ def test_a_loss_that_an_update_let_in_is_named_first(project, capsys):
     project.run("--snapshot-update").assert_outcomes(passed=1)
     repo.commit()
     repo.snapshot("a-new-test")
-    project.run("--snapshot-update", "-k", "shot", fault="drop-image").assert_outcomes(passed=1)
+    project.run("--snapshot-update", "--wiretest-accept-loss", "-k", "shot", fault="drop-image").assert_outcomes(
+        passed=1
+    )
 
     status, out, _ = repo.diff("HEAD")
     assert (status, out.splitlines()[:2]) == (1, ["Worse (1)", f"✗ {LOSS}"])
@@ -40,7 +42,9 @@ def test_a_loss_accepted_offline_shows_without_a_snapshot(project, capsys):
     with stand_in(Call("screenshot")) as server:
         project.run("--wiretest=record", url=server.url).assert_outcomes(passed=1)
     repo.commit()
-    project.run("--snapshot-update", "--wiretest-prune", fault="drop-image").assert_outcomes(passed=1)
+    project.run("--snapshot-update", "--wiretest-accept-loss", "--wiretest-prune", fault="drop-image").assert_outcomes(
+        passed=1
+    )
 
     assert repo.titles() == {"worse": [LOSS]}
     assert repo.review()["accepted_offline"] == [{"file": "cassettes/test_agent/test_shot.json", "exchange": 1}]

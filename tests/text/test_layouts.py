@@ -8,7 +8,7 @@ from tests.rules.judging import encoded
 from tests.support.pictures import PNG
 from tests.text.bridges import FORMAT, LAYOUTS, LISTED, Done, Layout, ask, run
 from wiretest import Call, ProviderError, Session
-from wiretest.checks.rules.prompts import findings_in_resent_prompts
+from wiretest.checks.rules.prompts import findings_at_end
 
 PARIS, ROME, CLOCK = Call("get_weather", {"city": "Paris"}), Call("get_weather", {"city": "Rome"}), Call("clock")
 every_layout = pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
@@ -85,7 +85,7 @@ def test_a_missing_call_fails_though_its_name_is_in_the_prompt(layout, call):
 
 @pytest.mark.parametrize("name", sorted(LAYOUTS.keys() - {"with a clock"}))
 def test_a_missing_turn_fails(name):
-    with Session() as session:
+    with pytest.raises(AssertionError, match="call-not-in-prompt"), Session() as session:  # noqa: PT012
         session.script(PARIS, "Done.")
         run(session, LAYOUTS[name], ["sunny"], "both")
     assert [(one.rule, one.exchange) for one in session.findings] == [("call-not-in-prompt", 1)]
@@ -101,7 +101,7 @@ def test_runs_from_one_prompt_can_overlap(layout, calls, order):
         for round_, turns in [*((0, turns) for turns in runs), *((n, t) for n in (1, 2) for t in runs[::order])]:
             for call in ask(session, layout.prompt(turns)):
                 turns.append([Done("", call.name, call.arguments, f"{call.arguments.get('city')} {round_}")])
-    assert [*session.findings, *findings_in_resent_prompts(session.exchanges, is_real_model=True)] == []
+    assert [*session.findings, *findings_at_end(session.exchanges, lambda rule: False, True)] == []
     for number, (_, arguments, text) in enumerate(seen(session)):
         assert text.endswith(f"{arguments.get('city')} {number // 2}")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import filetype
 
-from wiretest.cassettes.atomic import write_atomically
+from wiretest.cassettes.files import write_atomically
 from wiretest.conversation.errors import WiretestError, check_body_size
 from wiretest.conversation.media import fingerprint
 
@@ -47,13 +47,18 @@ def _holds(path: Path, data: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
 
 
-def load(folder: Path, name: str, cassette: Path) -> bytes:
-    """Only bytes that have the hash in their name are returned, wherever the folder or a link leads."""
-    path = folder / name
+def read(path: Path) -> bytes | None:
+    if not path.is_file():
+        return None
+    check_body_size(path.stat().st_size)
+    return path.read_bytes()
+
+
+def verified(data: bytes | None, path: Path, cassette: Path) -> bytes:
+    """Only bytes that have the hash in their file's name are returned, wherever the folder or a link leads."""
+    name = path.name
     problem = "is missing; commit the media folder with the cassettes, or record again with --wiretest=rerecord"
-    if path.is_file():
-        check_body_size(path.stat().st_size)
-        data = path.read_bytes()
+    if data is not None:
         if name.startswith(fingerprint(data)):
             return data
         if name.startswith(fingerprint(before_checkout := data.replace(b"\r\n", b"\n"))):

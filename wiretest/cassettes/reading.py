@@ -39,8 +39,12 @@ def is_cassette(content: Any) -> bool:
     return isinstance(content, dict) and "wiretest" in content
 
 
-def read_cassette(path: Path) -> list[Entry]:
-    return parse_cassette(_read(path), path)
+def read_cassette(path: Path, *, with_media: bool = False) -> list[Entry]:
+    """`with_media` reads the media files too, so that the entries never touch the disk again."""
+    cassette = _Cassette(_read(path), path)
+    if with_media:
+        cassette.media.fetch(cassette.media_names)
+    return cassette.entries()
 
 
 def parse_cassette(data: bytes, path: Path, find_media: FindMedia | None = None) -> list[Entry]:
@@ -51,10 +55,7 @@ def parse_cassette(data: bytes, path: Path, find_media: FindMedia | None = None)
 def media_files(path: Path) -> set[Path]:
     """The files that the cassette names, whether or not they exist."""
     cassette = _Cassette(_read(path), path)
-    names: set[str] = set()
-    for stored in cassette.document.exchanges:
-        names.update(_media_names(stored.request.body), _media_names(stored.response.body))
-    return {cassette.media.folder / name for name in names}
+    return {cassette.media.folder / name for name in cassette.media_names}
 
 
 def check_file_size(size: int, path: Path) -> None:
@@ -63,8 +64,9 @@ def check_file_size(size: int, path: Path) -> None:
 
 
 def _media_names(lines: Sequence[Line | Repeat]) -> list[str]:
-    inner = (part for line in lines for part in (line.data if isinstance(line, AwsEvent) else [line]))
-    return [part.media for part in inner if isinstance(part, Media)]
+    blocks = [line for line in lines if type(line) is not str]
+    inner = (part for line in blocks for part in (line.data if type(line) is AwsEvent else [line]))
+    return [part.media for part in inner if type(part) is Media]
 
 
 def _read(path: Path) -> bytes:
@@ -85,9 +87,16 @@ class _MediaFiles:
         self._absolute = cassette.absolute()  # Media is read later, when the test may be in another directory.
         self._named = folder
         self._find_media = find_media
+        self._fetched: dict[str, bytes | None] = {}
+
+    def fetch(self, names: set[str]) -> None:
+        self._fetched = {name: media_store.read(self.folder / name) for name in names}
 
     def load(self, name: str) -> bytes:
-        return (self._find_media and self._find_media(name)) or media_store.load(self.folder, name, self._cassette)
+        if found := self._find_media and self._find_media(name):
+            return found
+        data = self._fetched[name] if name in self._fetched else media_store.read(self.folder / name)
+        return media_store.verified(data, self.folder / name, self._cassette)
 
     @cached_property
     def folder(self) -> Path:
@@ -114,6 +123,11 @@ class _Cassette:
         self.history = HistoryReader([stored.request.body for stored in self.document.exchanges])
         self.strings = LongStrings()
         self._held = 0
+
+    @property
+    def media_names(self) -> set[str]:
+        bodies = (body for stored in self.document.exchanges for body in (stored.request.body, stored.response.body))
+        return {name for body in bodies for name in _media_names(body)}
 
     def entries(self) -> list[Entry]:
         try:

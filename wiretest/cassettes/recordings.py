@@ -35,6 +35,7 @@ _SECOND_MARK = re.compile(
     re.MULTILINE,
 )
 _TOML_MARK = re.compile(r"^(?:\[\[interactions\]\]|interactions = \[)", re.MULTILINE)
+_MARKS = (_OWN_MARK, _JSON_MARK, _YAML_MARK, _TOML_MARK)
 _REQUEST_LINE = re.compile(r'^([ -]*+)(?:"?request"?:|\[interactions\.request\])', re.MULTILINE)
 
 
@@ -88,8 +89,7 @@ def _read_text(path: Path) -> str:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
             data = bytearray(stream.read(_HEAD_BYTES))
-            encoding = json.detect_encoding(data)
-            _check_opening(path, data.decode(encoding, errors="replace"))
+            _check_opening(path, data)
             data += stream.read(_READ_UNCOUNTED)
             if len(data) >= _READ_UNCOUNTED:
                 # Measured before it is kept, so that a gzip bomb takes no memory.
@@ -97,19 +97,22 @@ def _read_text(path: Path) -> str:
                     raise LimitError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GB")
                 stream.seek(len(data))
                 data += stream.read()
-        return data.decode(encoding)
+        return data.decode("utf-8-sig")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise WiretestError(f"its gzip data is damaged ({error})") from None
     except OSError as error:
         raise WiretestError(error.strerror or str(error)) from None
     except UnicodeDecodeError as error:
-        text = data.decode(encoding, errors="replace")
-        if not any(mark.search(text) for mark in (_OWN_MARK, _JSON_MARK, _YAML_MARK, _TOML_MARK)):
+        text = data.decode("utf-8-sig", errors="replace")
+        if not any(mark.search(text) for mark in _MARKS):
             raise _not_a_recording() from None
         raise WiretestError(f"byte {error.start} is not valid {error.encoding}; save the file as UTF-8") from None
 
 
-def _check_opening(path: Path, head: str) -> None:
+def _check_opening(path: Path, start: bytearray) -> None:
+    head = start.decode("utf-8-sig", errors="replace")
+    if "\0" in head and any(mark.search(head.replace("\0", "").lstrip("\ufffd")) for mark in _MARKS):
+        raise WiretestError("it was saved as UTF-16; save it as UTF-8")
     if head.startswith("version https://git-lfs.") and path.suffix in _SUFFIXES:
         raise WiretestError("it is a Git LFS pointer; run `git lfs pull`")
     if not head.strip():

@@ -9,9 +9,9 @@ import orjson
 from pydantic import BaseModel
 
 from wiretest.cassettes import media_store
-from wiretest.cassettes.atomic import write_atomically
 from wiretest.cassettes.bodies import BodyWriter
 from wiretest.cassettes.entries import Entry
+from wiretest.cassettes.files import write_atomically
 from wiretest.cassettes.history import HistoryWriter
 from wiretest.cassettes.reading import VERSION, check_file_size
 from wiretest.cassettes.seal import sealed

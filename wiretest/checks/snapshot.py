@@ -14,11 +14,11 @@ from wiretest.checks.diagnostic import concealed
 from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import call_rank, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
-from wiretest.checks.verdicts import NO_FLAG, Examination
+from wiretest.checks.verdicts import NO_FLAG, Examination, words_of
 from wiretest.checks.volatile import OMIT, Volatile, number_calls, with_calls_numbered
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.parts import Data, Media, Part, Text
+from wiretest.conversation.parts import Media
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.wires import WIRES
 
@@ -45,28 +45,27 @@ def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
 def _observe_result(call: ToolCall, delivery: Delivery) -> Iterator[tuple[str, ...]]:
     examination, result = Examination(call, delivery), delivery.result
     yield "name", examination.name().outcome
-    yield "text", "sent" if any(map(_says_something, result.content)) else "none"
+    yield "text", "sent" if any(any(words_of(part)) for part in result.content) else "none"
     yield "error flag", "set" if result.is_error else "not set" if result.can_flag else NO_FLAG
     for block in examination.sent_media():
         yield block.kind, examination.sent_block(block).outcome, _label(block)
     # With no label: the text is in the snapshot itself, where `ignore` applies to it.
     yield from (("document", outcome) for _, outcome in examination.text_documents())
-    for _, found in examination.files_as_text():
-        yield media.kind_of(found.media_type), "as text", media.label(found.data) if found.data else ""
+    yield from (_as_text(found) for _, found in examination.files_as_text())
 
 
-def _says_something(part: Part) -> bool:
-    """A wrapper with nothing in it, such as `{"output": ""}`, says as little as an empty string."""
-    if not isinstance(part, Data):
-        return isinstance(part, Text) and bool(part.text.strip())
-    pending = [part.value]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict | list):
-            pending += value.values() if isinstance(value, dict) else value
-        elif value is not None and str(value).strip():
-            return True
-    return False
+def excused_lines(calls: Sequence[ToolCall]) -> set[tuple[str, ...]]:
+    """The `as text` lines, less their calls, for files that are spelled out with no fault, such as a page's icon.
+
+    A stored snapshot of format 1 may have them or not.
+    """
+    examinations = [Examination(call, delivery) for call in calls for delivery in call.deliveries]
+    written = {_as_text(found) for one in examinations for _, found in one.written_files()}
+    return written - {_as_text(found) for one in examinations for _, found in one.files_as_text()}
+
+
+def _as_text(found: media.Embedded) -> tuple[str, ...]:
+    return media.kind_of(found.media_type), "as text", media.label(found.data) if found.data else ""
 
 
 def _label(block: Media) -> str:

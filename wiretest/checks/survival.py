@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from wiretest.checks.diagnostic import diagnostic, subject
-from wiretest.checks.verdicts import Examination, File, Verdict
+from wiretest.checks.moved_media import Siblings
+from wiretest.checks.verdicts import NO_FLAG, Examination, File, Verdict
 from wiretest.conversation import media
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
@@ -52,7 +53,13 @@ def _read_file(source: FileSource) -> File:
 
 
 def examine(
-    call: ToolCall, delivery: Delivery, wanted: Expectation, exchanges: Sequence[Exchange], *, explain: bool = True
+    call: ToolCall,
+    delivery: Delivery,
+    wanted: Expectation,
+    exchanges: Sequence[Exchange],
+    *,
+    explain: bool = True,
+    siblings: Siblings | None = None,
 ) -> list[Verdict]:
     examination = Examination(call, delivery, exchanges, explain=explain)
     verdicts = [examination.name()]
@@ -60,7 +67,7 @@ def examine(
         verdicts.append(examination.arguments(wanted.arguments))
     verdicts += map(examination.text, wanted.texts)
     if wanted.files:
-        verdicts += examination.files(wanted.files, wanted.allow_altered)
+        verdicts += examination.files(wanted.files, wanted.allow_altered, siblings or Siblings())
     if wanted.error is not None:
         verdicts.append(examination.error(wanted.error, wanted.error_marker))
     return verdicts
@@ -86,14 +93,28 @@ def deliveries_in(exchange: Exchange, calls: Sequence[ToolCall]) -> list[tuple[T
     ]
 
 
-def check_survival(
-    wanted: Expectation, calls: Sequence[ToolCall], exchanges: Sequence[Exchange], request: int | None = None
-) -> list[Verdict]:
-    """On each wire where the tool was called, one of its calls must meet the whole expectation.
+def picked(calls: Sequence[ToolCall], tool: str, index: int | None) -> list[ToolCall]:
+    """The tool's calls in the order in which they were made, or the one at `index`."""
+    named = [call for call in calls if call.name == tool]
+    if index is None or not named:
+        return named
+    if not -len(named) <= index < len(named):
+        raise AssertionError(f"{tool}: there is no call {index}; `call` counts from 0, and it has {len(named)}")
+    return [named[index]]
 
-    The verdicts are those of the call that comes closest. `request` looks at that one exchange alone.
+
+def check_survival(
+    wanted: Expectation,
+    calls: Sequence[ToolCall],
+    exchanges: Sequence[Exchange],
+    request: int | None = None,
+    index: int | None = None,
+) -> list[Verdict]:
+    """On each wire where the tool was called, one call must meet the whole expectation, and none fall short of it.
+
+    `request` looks at that one exchange alone, and `index` at that one call.
     """
-    named = [call for call in calls if call.name == wanted.tool]
+    named = picked(calls, wanted.tool, index)
     if request is None:
         by_dialect = first_deliveries(named)
         for call in named:
@@ -103,20 +124,62 @@ def check_survival(
         by_dialect = {exchanges[request].dialect: deliveries_in(exchanges[request], named)}
     verdicts = []
     for dialect, deliveries in (by_dialect or {"": []}).items():
-        verdicts += _closest(wanted, deliveries, exchanges) or [no_result(wanted.tool, dialect, calls, exchanges)]
+        if deliveries:
+            verdicts += _judge_calls(wanted, deliveries, exchanges, named)
+        else:
+            verdicts.append(no_result(wanted.tool, dialect, calls, exchanges))
+    if wanted.error and not (wanted.texts or wanted.files or wanted.error_marker):
+        return [_unchecked_error(verdict) if verdict.outcome == NO_FLAG else verdict for verdict in verdicts]
     return verdicts
 
 
-def _closest(
-    wanted: Expectation, deliveries: list[tuple[ToolCall, Delivery]], exchanges: Sequence[Exchange]
+def _unchecked_error(verdict: Verdict) -> Verdict:
+    failure = diagnostic(
+        f"{verdict.tool} ({verdict.wire}): nothing to check: this wire has no error flag, so only the text can tell",
+        help="give `text=` with what the failed tool said, or set `wiretest_error_marker`",
+    )
+    return replace(verdict, outcome="unchecked", failure=failure)
+
+
+def _judge_calls(
+    wanted: Expectation,
+    deliveries: list[tuple[ToolCall, Delivery]],
+    exchanges: Sequence[Exchange],
+    named: list[ToolCall],
 ) -> list[Verdict]:
-    distances = []
+    """The verdicts on the call that comes closest, and if it passes, on the first other call that falls short."""
+    siblings, judged = Siblings(), []
     for call, delivery in deliveries:
-        verdicts = examine(call, delivery, wanted, exchanges, explain=False)
-        distances.append(_distance(verdicts))
-        if not any(distances[-1]):
-            return verdicts
-    return examine(*deliveries[distances.index(min(distances))], wanted, exchanges) if deliveries else []
+        judged.append(examine(call, delivery, wanted, exchanges, explain=False, siblings=siblings))
+    best = min(judged, key=_distance)
+    if any(_distance(best)):
+        return examine(*deliveries[judged.index(best)], wanted, exchanges)
+    for (call, delivery), verdicts in zip(deliveries, judged, strict=True):
+        if _falls_short(verdicts, Examination(call, delivery, exchanges), wanted):
+            number, good = named.index(call), named.index(deliveries[judged.index(best)][0])
+            hint = (
+                f"\n  note  this is call {number} of {len(named)}, counted from 0, and call {good} passes; "
+                f"if they are meant to differ, pick one with `call={good}` or `arguments=`"
+            )
+            explained = examine(call, delivery, wanted, exchanges, siblings=siblings)
+            return best + [replace(verdict, failure=verdict.failure + hint) for verdict in explained if verdict.failure]
+    return best
+
+
+def _falls_short(verdicts: list[Verdict], examination: Examination, wanted: Expectation) -> bool:
+    """Whether a call only lacks something that is expected. One with other text or media is another outcome."""
+    failed = {(verdict.item, verdict.outcome) for verdict in verdicts if verdict.failure}
+    if ("arguments", "differ") in failed:
+        return False
+    if any(outcome == "changed" for _, outcome in failed):
+        return True
+    items = {item for item, _ in failed}
+    is_other_outcome = (
+        ("error flag", "wrongly set") in failed
+        or ("text" in items and examination.has_other_text(wanted.texts))
+        or (bool(items - {"text", "error flag"}) and examination.has_other_file(wanted.files))
+    )
+    return bool(failed) and not is_other_outcome
 
 
 def _distance(verdicts: list[Verdict]) -> tuple[bool, int]:

@@ -36,6 +36,11 @@ def steps_of_turn(delivery: Delivery) -> list[Step]:
     return steps[start : end + 1]
 
 
+def results_of_turn(delivery: Delivery) -> dict[ToolResult, ToolUse]:
+    """Each result of the turn with its call, in the order in which they were paired."""
+    return {result: call for step in steps_of_turn(delivery) for result, call in step.call_of.items()}
+
+
 def _is_filler(step: Step, *, certain: bool) -> bool:
     """A few words that a client puts in the model's mouth, for hosts that take no user message after a result."""
     said = "".join(part.text for message in step.said for part in message.parts if isinstance(part, Text))
@@ -70,9 +75,7 @@ def share_of(delivery: Delivery, beside: list[_Moved]) -> list[_Moved]:
     """Deals out what sits beside a turn's results, and gives this result's part."""
     if not beside:
         return []
-    calls: dict[ToolResult, ToolUse] = {
-        result: call for step in steps_of_turn(delivery) for result, call in step.call_of.items()
-    }
+    calls: dict[ToolResult, ToolUse] = results_of_turn(delivery)
     owners: list[ToolResult] = [result for result in calls if not result.media] or [*calls]
     if len(beside) < len(owners):
         said = " ".join(part.text for part in parts_beside(delivery) if isinstance(part, Text))
@@ -86,7 +89,11 @@ def share_of(delivery: Delivery, beside: list[_Moved]) -> list[_Moved]:
 
 def _doubt(result: ToolResult, call: ToolUse, said: str) -> tuple[object, ...]:
     """Least for the result that most likely had a file. The order of the calls is the model's, and tells nothing."""
-    text = result.text
     is_named = len(call.id) > 1 and call.id in said
-    stands_for_media = not text.strip() or bool(_SPEAKS_OF_MEDIA.search(f"{call.name} {text[:200]}"))
-    return not is_named, call.name not in said, result.is_error, not stands_for_media, call_rank(call)
+    return not is_named, call.name not in said, result.is_error, not stands_for_media(result, call), call_rank(call)
+
+
+def stands_for_media(result: ToolResult, call: ToolUse) -> bool:
+    """Whether the result reads as if a file had been taken out of it."""
+    text = result.text
+    return not text.strip() or bool(_SPEAKS_OF_MEDIA.search(f"{call.name} {text[:200]}"))

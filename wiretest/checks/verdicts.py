@@ -2,7 +2,8 @@
 
 import base64
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,9 @@ from typing import Any
 from wiretest.checks.diagnostic import diagnostic, excerpt, subject, with_article
 from wiretest.checks.differences import differences
 from wiretest.checks.media_support import UNSEEN, fate_in_result
+from wiretest.checks.moved_media import Siblings, moved_for
 from wiretest.checks.turn import is_narrated, parts_beside, share_of, steps_of_turn
+from wiretest.checks.written_media import files_as_text, files_in
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Data, Media, Part, Text
@@ -21,6 +24,10 @@ from wiretest.wires.blocks import is_text_document
 NO_FLAG = "no flag on this wire"
 _TELLING_BYTES = 42
 """So much of a file's start tells its base64 from other text, and fits the first line if that is wrapped."""
+_WORD = re.compile(r"[^\W_]")
+_FILLER = re.compile(r"(?i)[(\[<]?(?:none|null|undefined|empty|no (?:output|content|result))\.?[)\]>]?")
+"""What adapters send for a result that has no text."""
+
 File = bytes | str
 """The bytes of a media file, or the URL by which it is sent."""
 
@@ -106,21 +113,62 @@ class Examination:
             return self._fail(item, "lost" if failed else "wrongly set", loss, advice)
         return self._pass(item, NO_FLAG if failed else "not set")
 
-    def files(self, wanted: Sequence[File], allow_altered: bool = False) -> list[Verdict]:
-        """Each block that was sent stands for one file at most."""
-        free = [*self._result.media, *(part for part in parts_beside(self._delivery) if isinstance(part, Media))]
-        found: list[Media | None] = []
-        for file in wanted:
-            found.append(block := next((block for block in free if self._holds(block, file)), None))
-            if block:
-                free.remove(block)
-        if None in found:
-            own = set(self.sent_media())
-            free = [block for block in free if block in own]
-        return [
-            self.sent_block(block) if block else self._missing_file(file, free, allow_altered)
-            for file, block in zip(wanted, found, strict=True)
-        ]
+    def files(self, wanted: Sequence[File], allow_altered: bool, siblings: Siblings) -> list[Verdict]:
+        """Each block that was sent stands for one file at most, and files of one kind keep their order."""
+        found: dict[int, Media] = {}
+        self._match(wanted, self._result.media, self._holds, found)
+        if len(found) < len(wanted):
+            named, placed = moved_for(self._delivery, len(wanted) - len(found), siblings)
+            self._match(wanted, named + placed, self._holds, found)
+            if allow_altered:
+                self._match(wanted, self._result.media + named + placed, _shows, found)
+        siblings.taken.update(found.values())
+        free = [block for block in self.sent_media() if block not in found.values()] if len(found) < len(wanted) else []
+        order = [*self._result.media, *self._beside] if len(found) > 1 else []
+        verdicts = []
+        latest: dict[str, int] = {}
+        for number, file in enumerate(wanted):
+            if not (block := found.get(number)):
+                verdicts.append(self._missing_file(file, free, allow_altered, siblings.taken))
+                continue
+            verdict = self.sent_block(block)
+            if not verdict.failure and order and order.index(block) < latest.get(block.kind, 0):
+                loss = f"the {block.kind} {self._name_of(file)} was sent ahead of one that the tool returned before it"
+                advice = "send a result's files in the order in which the tool returned them"
+                verdict = self._fail(block.kind, "out of order", loss, advice, block.path, block.raw)
+            elif not verdict.failure and allow_altered and not self._holds(block, file):
+                verdict = self._pass(block.kind, "altered")
+            latest[block.kind] = order.index(block) if order else 0
+            verdicts.append(verdict)
+        return verdicts
+
+    @staticmethod
+    def _match(
+        wanted: Sequence[File], blocks: list[Media], fits: Callable[[Media, File], bool], found: dict[int, Media]
+    ) -> None:
+        """Give each file that has no block yet the first free one that fits."""
+        for number, file in enumerate(wanted):
+            if number not in found:
+                # Of two equal blocks, the one that keeps the order.
+                start = blocks.index(found[number - 1]) if found.get(number - 1) in blocks else 0
+                free = (block for block in blocks[start:] + blocks[:start] if block not in found.values())
+                if block := next((block for block in free if fits(block, file)), None):
+                    found[number] = block
+
+    def has_other_text(self, wanted: Sequence[str]) -> bool:
+        """Whether the result says more than a part of what is wanted."""
+        said = " ".join(words for part in self._result.content for words in words_of(part))
+        for text in wanted:
+            said = said.replace(text, "")
+        return bool(_WORD.search(said)) and not _FILLER.fullmatch(said.strip()) and not files_in(said)
+
+    def has_other_file(self, wanted: Sequence[File]) -> bool:
+        """Whether the result has a sound file that is none of those wanted, nor the start of one."""
+        return any(
+            (block.reference or media.sniff(block.data or b""))
+            and not any(self._holds(block, file) or _begins(file, block.data) for file in wanted)
+            for block in self.sent_media()
+        )
 
     def sent_block(self, block: Media) -> Verdict:
         """The verdict on a block that holds the right bytes, which depends on where it sits."""
@@ -152,9 +200,16 @@ class Examination:
         is_lenient = self._exchange.wire == "openai-chat" and self._exchange.host not in ("openai", "azure")
         return "" if kind == "image" or (is_lenient and media.kind_of(block.media_type) == kind) else kind
 
-    def files_as_text(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
+    def written_files(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
+        """Every file that the text in or beside the result spells out, also one that is meant to be there."""
         for part in _texts([*self._result.content, *self._beside]):
-            yield from ((part, found) for found in media.embedded_in(part.text))
+            yield from ((part, found) for found in files_in(part.text))
+
+    def files_as_text(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
+        """Those of them that are surely a fault."""
+        step, call = self._delivery.step, self._delivery.call
+        for part in _texts([*self._result.content, *self._beside]):
+            yield from ((part, found) for found, is_sure in files_as_text(part.text, step, call) if is_sure)
 
     def _holds(self, block: Media, file: File) -> bool:
         if isinstance(file, str):
@@ -168,9 +223,9 @@ class Examination:
         # An image in a document block is not shown to the model as an image.
         return block.data == file and (block.kind == "image" or _kind(file) != "image")
 
-    def _missing_file(self, file: File, free: list[Media], allow_altered: bool) -> Verdict:
+    def _missing_file(self, file: File, free: list[Media], allow_altered: bool, used: Collection[Media]) -> Verdict:
         kind = _kind(file)
-        name = self._name_of(file) if self._explain else ""
+        name = self._name_of(file)
         if isinstance(file, bytes):
             for document, outcome in self.text_documents() if kind == "document" else ():
                 if document.text.lstrip("\ufeff").splitlines() == file.decode("utf-8-sig", "replace").splitlines():
@@ -181,22 +236,33 @@ class Examination:
                 return self._fail(kind, "as text", loss, advice, part.path, part.text)
         for step in steps_of_turn(self._delivery):
             for other, call in step.call_of.items():
-                if other is not self._result and any(self._holds(block, file) for block in other.media):
+                if other is not self._result and any(self._holds(one, file) and one not in used for one in other.media):
                     loss = f"the {kind} {name} was lost: it sits in the result of another call, to {call.name}"
                     return self._fail(kind, "lost", loss, "keep each result with its own call", other.path, other.raw)
-        if block := next((block for block in free if block.kind == kind and not block.reference), None):
-            free.remove(block)
-            if allow_altered and media.kind_of(media.sniff(block.data or b"") or "") == kind:
-                placed = self.sent_block(block)
-                return placed if placed.failure else self._pass(kind, "altered")
-            advice = "send the tool's bytes unchanged, or pass `allow_altered=True` if they are resized on purpose"
+        for block in self._beside:
+            if isinstance(block, Media) and block not in used and self._holds(block, file):
+                loss = f"the {kind} {name} was lost: by its place or caption it reads as another call's"
+                advice = (
+                    "send moved files in the order of their results, or each after a text with its call's id; "
+                    "if this call returned more files, state them all"
+                )
+                return self._fail(kind, "lost", loss, advice, block.path, block.raw)
+        if other_block := next((block for block in free if block.kind == kind and not block.reference), None):
+            free.remove(other_block)
+            advice = "send the tool's bytes unchanged"
+            if kind != "image":
+                advice += ", or state those that are meant to be sent"
+            elif allow_altered:
+                advice = "send the same picture; `allow_altered` accepts it only resized or re-encoded"
+            else:
+                advice += ", or pass `allow_altered=True` if they are resized on purpose"
             loss = f"the {kind} was altered: the tool returned {name}"
-            return self._fail(kind, "altered", loss, advice, block.path, block.raw)
+            return self._fail(kind, "altered", loss, advice, other_block.path, other_block.raw)
         advice = f"send {with_article(kind)} block in the result, or in a user message after the turn's last result"
         return self._fail(kind, "lost", f"the {kind} {name} was lost", advice)
 
     def _texts_spelling(self, file: bytes) -> Iterator[Text | Data]:
-        for part, found in self.files_as_text():
+        for part, found in self.written_files():
             if found.data is None or file.startswith(found.data[:256]):
                 yield part
         # A file of a type that has no signature is known only by its own bytes.
@@ -207,6 +273,8 @@ class Examination:
                 yield part
 
     def _name_of(self, file: File) -> str:
+        if not self._explain:
+            return ""
         return excerpt(self._exchange, file) if isinstance(file, str) else media.label(file)
 
     def _pass(self, item: str, outcome: str) -> Verdict:
@@ -223,6 +291,27 @@ class Examination:
             help=advice,
         )
         return Verdict(exchange.dialect, self._call.name, item, outcome, exchange.redact(message))
+
+
+def words_of(part: Part) -> Iterator[str]:
+    """What a part says. A wrapper with nothing in it, such as `{"output": ""}`, says as little as an empty string."""
+    pending = [part.value] if isinstance(part, Data) else [part.text] if isinstance(part, Text) else []
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+        elif value is not None and str(value).strip():
+            yield str(value)
+
+
+def _shows(block: Media, file: File) -> bool:
+    from wiretest.checks.pictures import is_same_picture  # Late, since Pillow is slow to import.
+
+    return block.kind == "image" and isinstance(file, bytes) and is_same_picture(file, block.data or b"")
+
+
+def _begins(file: File, data: bytes | None) -> bool:
+    return isinstance(file, bytes) and data is not None and file.startswith(data[:-2])
 
 
 def _texts(parts: Iterator[Part] | list[Part]) -> list[Text | Data]:

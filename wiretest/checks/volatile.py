@@ -1,7 +1,7 @@
 """Values that change from run to run with no change in behaviour. Drift and snapshots both look past them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from wiretest.conversation.errors import WiretestError
@@ -17,25 +17,29 @@ _LOOPBACK_PORT = re.compile(r"(//(?:127\.0\.0\.1|localhost|\[::1\])):\d+")
 _DISTINCTIVE_ID = 8
 """A shorter id could be an ordinary word, so it is numbered only where it stands alone."""
 
+Ignored = Sequence[str | re.Pattern[str]]
 OMIT = object()
 Visit = Callable[[str, Any], Any]
 """Given a value and the key above it, returns the same value to go on into it, another to replace it, or `OMIT`."""
 
 
+def is_path(entry: str) -> bool:
+    return bool(_PATH.fullmatch(entry))
+
+
 class Volatile:
     """The user's `ignore` list: JSON paths to leave out, and patterns to blank within strings."""
 
-    def __init__(self, ignore: Iterable[str | re.Pattern[str]] = ()) -> None:
+    def __init__(self, ignore: Ignored = ()) -> None:
         self._patterns: list[re.Pattern[str]] = []
         paths = []
         for item in ignore:
             if isinstance(item, str) and "[-" in item and _PATH.fullmatch(item.replace("[-", "[")):
                 raise WiretestError(f"ignore: {item!r} counts from the end; give the index from the start, or `[*]`")
-            is_path = isinstance(item, str) and bool(_PATH.fullmatch(item))
-            if is_path:
+            if reads_as_path := isinstance(item, str) and is_path(item):
                 paths.append(_path_pattern(str(item)))
             # `run-.*` reads both ways.
-            if not is_path or str(item).endswith(".*"):
+            if not reads_as_path or str(item).endswith(".*"):
                 self._patterns.append(_compile(item))
         self._paths = re.compile("|".join(paths)) if paths else None
 

@@ -83,4 +83,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     if "run_command" not in arguments:
         parser.print_help(sys.stderr)
         return FAILED
+    from wiretest.settings.project import forget_projects
+
+    forget_projects()
     return int(arguments.run_command(arguments))

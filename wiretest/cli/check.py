@@ -1,17 +1,17 @@
 """`wiretest check`: the rules, run over recordings as a linter runs over source files."""
 
 import argparse
+from functools import lru_cache
 from pathlib import Path
 
-from wiretest.cassettes.recordings import request_lines
-from wiretest.checks.rules import check_rule_names
+from wiretest.cassettes.recordings import read_recording, request_lines
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
-from wiretest.cli.project import Project, Projects, split_words
 from wiretest.cli.walk import Found, add_paths_argument, walk
 from wiretest.conversation import jsontext
 from wiretest.conversation.errors import NotARecordingError, WiretestError
 from wiretest.reports.findings import REPORTS, Tally
-from wiretest.session.traffic import load
+from wiretest.session.traffic import read_traffic
+from wiretest.settings.project import project_around
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,19 +50,19 @@ def _is_broken_json(body: bytes) -> bool:
 
 class _Check:
     def __init__(self, arguments: argparse.Namespace) -> None:
-        allowed = split_words(arguments.allow)
-        check_rule_names(allowed)
         self.report = REPORTS[arguments.format]()
         self.tally = Tally()
-        self._allowed = allowed
         self._expects_others = arguments.allow_empty
-        self._projects = Projects()
-        self._allowed_in(self._projects.current())  # A misspelt rule shows even if nothing is found.
+        self._options_in = lru_cache(maxsize=16)(
+            lambda project: project.options.extended({"allow": arguments.allow}, "--")
+        )
+        self._options_in(project_around())  # A misspelt rule shows even if nothing is found.
 
     def file(self, found: Found) -> None:
         path = found.path
         try:
-            traffic = load(path)
+            pairs = read_recording(path)
+            traffic = read_traffic(pairs, path, self._options_in(project_around(path)))
             findings = list(traffic.findings)
             garbled = [one.index for one in traffic.exchanges if not one.wire and _is_broken_json(one.request.body)]
             # A pipe, such as /dev/stdin, cannot be read a second time.
@@ -79,11 +79,9 @@ class _Check:
         self.tally.model_requests += sum(exchange.wire is not None for exchange in traffic.exchanges)
         for index in garbled:
             complain(f"{path}: request {index + 1} was not checked: its body is not valid JSON")
-        allowed = self._allowed_in(self._projects.around(path)) if findings else []
-        for finding in findings:
-            if finding.rule in allowed:
-                self.tally.allowed += 1
-                continue
+        counted = traffic.options.unwaived(findings)
+        self.tally.allowed += len(findings) - len(counted)
+        for finding in counted:
             self.tally.errors += finding.severity == "error"
             self.tally.warnings += finding.severity == "warning"
             self.report.finding(path.as_posix(), lines[finding.exchange] if lines else None, finding)
@@ -96,11 +94,3 @@ class _Check:
         self.tally.unreadable += 1
         complain(problem if problem.startswith(str(path)) else f"{path}: {cause}")
         self.report.unreadable(path.as_posix(), cause)
-
-    def _allowed_in(self, project: Project) -> list[str]:
-        names = project.words("wiretest_allow")
-        try:
-            check_rule_names(names)
-        except WiretestError as error:
-            raise WiretestError(f"{project.config}: wiretest_allow: {error}") from None
-        return self._allowed + names

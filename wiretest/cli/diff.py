@@ -6,16 +6,15 @@ from importlib import import_module
 from pathlib import Path
 
 from wiretest.cassettes.git import Repository
-from wiretest.checks.rules import check_rule_names
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
 from wiretest.cli.output import add_output_argument, write_report
-from wiretest.cli.project import Project, Projects
 from wiretest.conversation.errors import WiretestError
 from wiretest.reports.review.text import styled_lines
 from wiretest.reports.review.wording import damage_line
 from wiretest.session.review import sources
 from wiretest.session.review.changes import Review
-from wiretest.session.review.compare import Settings, review_changes
+from wiretest.session.review.compare import review_changes
+from wiretest.settings.project import Project, project_around
 
 # Each format's module is imported only when it is asked for.
 _RENDERERS = {"markdown": "review.markdown", "html": "pages.review", "json": "review.data"}
@@ -43,13 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise WiretestError("--merge-base takes a git revision, not two paths")
     else:
         project, found = _from_paths(Path(arguments.base), arguments.after)
-    settings = Settings(
-        allow=project.words("wiretest_allow"),
-        ignore=project.lines("wiretest_ignore"),
-        secrets=project.lines("wiretest_secrets"),
-    )
-    check_rule_names(settings.allow)
-    review = review_changes(found, settings)
+    review = review_changes(found, project.options)
     _report(review, arguments, [file.path for pair in found.pairs for file in pair if file])
     unread = [damage for damage in review.damaged if damage.is_current]
     for damage in unread:
@@ -61,9 +54,9 @@ def _from_git(revision: str, use_merge_base: bool) -> tuple[Project, sources.Sou
     repository = Repository(Path.cwd())
     commit = repository.commit(revision)
     commit = repository.merge_base(commit) if use_merge_base else commit
-    project = Projects().current()
+    project = project_around()
     if not (project.config or (project.root / "pyproject.toml").is_file()):
-        project = project._replace(root=repository.top)
+        project = Project(repository.top)
     title = commit[:7] if commit.startswith(revision) else f"{revision} ({commit[:7]})"
     return project, sources.from_git(repository, commit, title, project.root, [project.artifacts, project.cassettes])
 
@@ -74,7 +67,7 @@ def _from_paths(before: Path, after: Path) -> tuple[Project, sources.Sources]:
             raise WiretestError(f"{path} does not exist; give two files or two folders, or one git revision")
     if before.is_dir() != after.is_dir():
         raise WiretestError(f"of {before} and {after}, only one is a folder; give two files or two folders")
-    project = Projects().around(after / "any" if after.is_dir() else after)
+    project = project_around(after / "any" if after.is_dir() else after)
     find = sources.from_folders if before.is_dir() else sources.from_files
     return project, find(before, after, [project.artifacts, project.cassettes])
 

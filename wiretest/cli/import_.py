@@ -12,10 +12,10 @@ from wiretest.cassettes.recordings import is_own_cassette, read_recording
 from wiretest.checks.diagnostic import counted, printable
 from wiretest.cli import CLEAN, FAILED, complain
 from wiretest.cli.destinations import bare_name, owning_test
-from wiretest.cli.project import Projects
 from wiretest.cli.walk import Found, add_paths_argument, walk
 from wiretest.conversation.errors import NotARecordingError, WiretestError
 from wiretest.reports.findings import left_out
+from wiretest.settings.project import project_around
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +67,6 @@ def _is_file_name(output: Path | None) -> bool:
 class _Import:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._arguments = arguments
-        self._projects = Projects()
         self.written: dict[Path, Path] = {}
         """Each cassette, and the recording that it came from."""
         self.skipped = self.failed = self.unclaimed = 0
@@ -93,14 +92,14 @@ class _Import:
         pairs = read_recording(source)
         if is_own_cassette(source):
             raise NotARecordingError(f"{source}: already a wiretest cassette")
-        project = self._projects.around(source)
+        project = project_around(source)
         folder = project.cassettes
         test = None if arguments.output else arguments.test or owning_test(source, project.root)
         target = cassette_path(folder, test) if test else self._target_without_test(found, folder)
         self._check_is_free(target, source)
 
         modified = datetime.fromtimestamp(source.stat().st_mtime, UTC).date()
-        entries = convert(pairs, Scrubber([*project.lines("wiretest_secrets"), *arguments.secret]), modified)
+        entries = convert(pairs, Scrubber(project.options.extended({"secrets": arguments.secret}).secrets), modified)
         if not arguments.dry_run:
             write_cassette(target, entries, self._media_folder(target, folder))
         self.written[target.resolve()] = source

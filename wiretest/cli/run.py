@@ -8,19 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from wiretest.cassettes import read_cassette
-from wiretest.cassettes.atomic import write_atomically
+from wiretest.cassettes.files import write_atomically
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.checks.diagnostic import diagnostic, printable
 from wiretest.checks.snapshot import observe
 from wiretest.cli import CLEAN, FINDINGS, complain
 from wiretest.cli.child import run_child
-from wiretest.cli.project import Project, Projects, split_words
 from wiretest.cli.run_arguments import add_arguments
 from wiretest.conversation.errors import WiretestError
 from wiretest.reports.summary import summarise, summary_lines
 from wiretest.session import snapshot_files
 from wiretest.session.script_file import ScriptFile, read_expectation, read_script_file
 from wiretest.session.session import Session
+from wiretest.settings.options import Options
+from wiretest.settings.project import Project, project_around
 
 __all__ = ["add_arguments", "run"]
 
@@ -33,8 +34,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise WiretestError("name the program after `--`, as in `wiretest run --script script.json -- node agent.js`")
     script = read_script_file(arguments.script) if arguments.script else ScriptFile()
     expectations = [*script.expect, *(read_expectation(given, "--survived", Path()) for given in arguments.expect)]
-    project = Projects().current()
-    session = Session(arguments.cassette, arguments.mode, **_options(arguments, project))
+    project = project_around()
+    session = Session.__new__(Session)
+    session._prepare(arguments.cassette and arguments.cassette.absolute(), _options(arguments, project))
+    snapshots = snapshot_files.SnapshotFiles(session, project.root, "all" if arguments.snapshot_update else "none")
     _check_who_answers(session, has_steps=bool(script.steps))
     passed = False
     session.__enter__()
@@ -53,29 +56,39 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             _check(session, expectations)
             if arguments.snapshot and session.exchanges:
-                _check_snapshots(session, arguments, project)
+                _check_snapshots(
+                    session,
+                    snapshots,
+                    snapshot_files.named_stem(arguments.artifacts or project.artifacts, arguments.snapshot),
+                )
         passed = not session.ledger.ever_failed
     finally:
-        session.close(passed=passed)
+        is_kept = session.close(passed=passed)
+    for path, text in snapshots.to_write.items() if is_kept else ():
+        write_atomically(path, snapshot_files.owned_by_command(text).encode())
+        complain(f"wrote the snapshot {path}")
     return _report(session, Path(command[0]).name)
 
 
-def _options(arguments: argparse.Namespace, project: Project) -> dict[str, Any]:
+def _options(arguments: argparse.Namespace, project: Project) -> Options:
     # A project's cassettes share one media folder.
     folder = project.cassettes
     is_in_folder = arguments.cassette and arguments.cassette.resolve().is_relative_to(folder.resolve())
-    drift = project.value("wiretest_drift", "fail")
-    return {
-        "allow": project.words("wiretest_allow") + split_words(arguments.allow),
-        "ignore": project.lines("wiretest_ignore") + arguments.ignore,
-        "passthrough": project.words("wiretest_passthrough") + split_words(arguments.passthrough),
-        "secrets": project.lines("wiretest_secrets") + arguments.secret,
-        "drift": "accept" if arguments.snapshot_update and drift == "fail" else drift,
-        "error_marker": arguments.error_marker or project.value("wiretest_error_marker"),
-        "max_age": project.value("wiretest_max_age") or None,
+    values = {
+        "mode": arguments.mode,
+        "allow": arguments.allow,
+        "ignore": arguments.ignore,
+        "passthrough": arguments.passthrough,
+        "secrets": arguments.secret,
+        "drift": "accept" if arguments.snapshot_update else project.options.drift,
+        "accept_loss": arguments.accept_loss,
+        "error_marker": arguments.error_marker or project.options.error_marker,
+        "record_errors": arguments.record_errors,
         "media_folder": folder / DEFAULT_FOLDER if is_in_folder else None,
         "record_command": _RECORD_COMMAND,
+        "accept_flags": "--snapshot-update --accept-loss",
     }
+    return project.options.extended(values)
 
 
 def _upstreams(pairs: list[str]) -> dict[str, str]:
@@ -112,26 +125,13 @@ def _check(session: Session, expectations: list[dict[str, Any]]) -> None:
     session.note_leftovers()
 
 
-def _check_snapshots(session: Session, arguments: argparse.Namespace, project: Project) -> None:
-    folder = arguments.artifacts or project.artifacts
+def _check_snapshots(session: Session, snapshots: snapshot_files.SnapshotFiles, stem: Path) -> None:
     try:
-        texts = snapshot_files.snapshot_texts(session, snapshot_files.named_stem(folder, arguments.snapshot))
-    except AssertionError as failure:
-        session.report(str(failure))
-        return
-    for path, text in texts.items():
-        try:
-            stored = snapshot_files.read_snapshot(path)
-        except (OSError, WiretestError) as error:
-            session.report(snapshot_files.describe_mismatch(path, project.root, error, text))
-            continue
-        if stored is not None and snapshot_files.is_same_snapshot(stored, text):
-            continue
-        if not arguments.snapshot_update:
-            session.report(snapshot_files.describe_mismatch(path, project.root, stored, text))
-        elif not session.ledger.ever_failed:
-            write_atomically(path, snapshot_files.owned_by_command(text).encode())
-            complain(f"wrote the snapshot {path}")
+        failures = [snapshots.compare(path, text) for path, text in snapshots.take(stem).items()]
+    except AssertionError as error:
+        failures = [str(error)]
+    for failure in filter(None, failures):
+        session.report(failure)
 
 
 def _describe_failure(program: str, status: int) -> str:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any, get_args
 
-from wiretest.session.options import Mode
 from wiretest.session.script_file import STEP_FORMS
+from wiretest.settings.options import Mode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     answers.add_argument("--script", type=Path, metavar="FILE", help="a JSON file of steps, checks or both")
     answers.add_argument("--cassette", type=Path, metavar="FILE", help="the cassette to replay or record")
     answers.add_argument("--mode", choices=get_args(Mode), default="replay", help="as pytest's --wiretest")
+    answers.add_argument("--record-errors", action="store_true", help="keep a 401, 403, 429 or 5xx in the recording")
     _add_list(answers, "--upstream", "NAME=URL", "where a provider's requests go, such as openai=https://host/v1")
     _add_list(answers, "--cli", "PROGRAM", "stand in for a model's command, such as claude")
 
@@ -33,11 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     checks.add_argument("--image", action=_Expect, metavar="FILE", help="with this image")
     checks.add_argument("--error", action=_Expect, nargs=0, const=True, help="marked as an error")
     checks.add_argument("--no-error", dest="error", action=_Expect, nargs=0, const=False, help="not marked as one")
+    checks.add_argument("--call", action=_Expect, type=int, metavar="INDEX", help="on this call alone, counted from 0")
     checks.add_argument("--allow-altered", action=_Expect, nargs=0, const=True, help="the image may be resized")
 
     snapshots = parser.add_argument_group("snapshots")
     snapshots.add_argument("--snapshot", metavar="NAME", help="compare with __artifacts__/NAME.<wire>.json")
     snapshots.add_argument("--snapshot-update", action="store_true", help="write snapshots, and accept drift")
+    snapshots.add_argument("--accept-loss", action="store_true", help="with --snapshot-update, accept losses too")
     snapshots.add_argument("--artifacts", type=Path, metavar="FOLDER", help="keep snapshots in this folder")
 
     settings = parser.add_argument_group("settings", "These add to the project's wiretest_* pytest options.")
@@ -64,5 +67,7 @@ class _Expect(argparse.Action):
             parser.error(f"{flag} must come after --survived TOOL")
         elif self.nargs == 0:
             namespace.expect[-1][self.dest] = self.const
+        elif self.dest == "call":
+            namespace.expect[-1]["call"] = values
         else:
             namespace.expect[-1].setdefault(self.dest, []).append(values)

@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
+from wiretest.cassettes.recordings import read_recording
 from wiretest.cli import CLEAN
 from wiretest.cli.output import add_output_argument, write_report
 from wiretest.conversation.errors import WiretestError
 from wiretest.reports.conversation import conversation_lines
-from wiretest.session.traffic import load
+from wiretest.session.traffic import read_traffic
+from wiretest.settings.project import project_around
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.path.is_dir():
         raise WiretestError(f"{arguments.path} is a folder; name one recording, or run `wiretest check` on it")
-    traffic = load(arguments.path)
+    traffic = read_traffic(read_recording(arguments.path), arguments.path, project_around(arguments.path).options)
     if arguments.format == "html":
         from wiretest.reports.pages.conversation import render
 

@@ -1,7 +1,7 @@
 """Reading, walking and writing the JSON that clients really send."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import orjson
@@ -57,6 +57,21 @@ def strings_in(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
             pending.extend((child_path(path, key), item) for key, item in reversed(value.items()))
         elif isinstance(value, list):
             pending.extend((f"{path}[{index}]", value[index]) for index in reversed(range(len(value))))
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value with each string changed, keys too."""
+    root = [value]
+    pending: list[Any] = [root]
+    while pending:
+        container = pending.pop()
+        for key, item in container.items() if isinstance(container, dict) else enumerate(container):
+            if isinstance(item, str):
+                container[key] = change(item)
+            elif isinstance(item, dict | list):
+                container[key] = {change(k): v for k, v in item.items()} if isinstance(item, dict) else list(item)
+                pending.append(container[key])
+    return root[0]
 
 
 def as_object(value: Any) -> dict[str, Any]:

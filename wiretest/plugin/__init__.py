@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from wiretest.plugin.run_log import RunLog
 
 RUN_LOG: "pytest.StashKey[RunLog]" = pytest.StashKey()
+RUNNING: list[pytest.Config] = []
+"""The pytest runs of this process, innermost last. A `Session` that a test opens takes its settings."""
 _SESSION = pytest.StashKey["FixtureSession"]()
 
 
@@ -32,9 +34,14 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group.addoption(
         "--wiretest-prune", action="store_true", help="After a full run, delete cassettes and media that no test uses."
     )
-    parser.addini("wiretest_allow", "Rules to waive.", type="args")
+    group.addoption(
+        "--wiretest-accept-loss",
+        action="store_true",
+        help="With --snapshot-update, also store a lost image, error flag, text or name.",
+    )
+    parser.addini("wiretest_allow", "Rules to waive.", type="linelist")
     parser.addini("wiretest_ignore", "JSON paths and patterns of volatile values, one a line.", type="linelist")
-    parser.addini("wiretest_passthrough", "Hosts to leave alone.", type="args")
+    parser.addini("wiretest_passthrough", "Hosts to leave alone.", type="linelist")
     parser.addini("wiretest_secrets", "More secrets to remove, one a line.", type="linelist")
     parser.addini("wiretest_drift", "What a changed request does: fail (default) or report.", default="fail")
     parser.addini("wiretest_error_marker", "Text that marks a failed result on a wire with no error flag.")
@@ -50,6 +57,8 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "wiretest(cassette=None, allow=(), ignore=(), passthrough=()): turn the fixture on and set its options",
     )
+    RUNNING.append(config)
+    config.add_cleanup(lambda: RUNNING.remove(config))
     config.stash[RUN_LOG] = RunLog(config)
     config.pluginmanager.register(config.stash[RUN_LOG], "wiretest-run-log")
 
@@ -59,6 +68,9 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         if isinstance(item, pytest.Function) and (
             "wiretest" in item.fixturenames or item.get_closest_marker("wiretest")
         ):
+            # Now, since pyfakefs unloads the modules that are first imported under it.
+            import wiretest.plugin.fixture  # noqa: F401
+
             # Ahead of the test's other fixtures, so that a client built in one finds the dummy keys.
             # Parametrised items share this list, so it is replaced and not changed.
             definitions = item._fixtureinfo.name2fixturedefs

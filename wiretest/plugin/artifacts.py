@@ -1,4 +1,4 @@
-"""Stores and compares snapshots through syrupy, so that its update flags and its report apply."""
+"""Hands snapshots to syrupy, which writes them and counts them in its report."""
 
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,10 @@ from syrupy.data import SnapshotCollection, SnapshotCollections
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from syrupy.location import PyTestLocation
 
-from wiretest.cassettes.atomic import write_atomically
-from wiretest.session.snapshot_files import describe_mismatch, is_same_snapshot, read_snapshot
+from wiretest.cassettes.files import write_atomically
+
+_AS_STORED = "as stored"
+"""Stands for the content of a file. It was compared already, in ways that syrupy does not know."""
 
 
 class ArtifactExtension(SingleFileSnapshotExtension):
@@ -35,33 +37,20 @@ class ArtifactExtension(SingleFileSnapshotExtension):
         # syrupy tells a file's test from its name, and would delete a skipped test's. See upkeep.py.
         return SnapshotCollections()
 
-    def read_snapshot_data_from_location(
-        self, *, snapshot_location: str, snapshot_name: str, session_id: str
-    ) -> bytes | None:
-        return read_snapshot(Path(snapshot_location))
-
-    def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
-        return is_same_snapshot(snapshot_data, serialized_data)
+    def read_snapshot_data_from_location(self, *, snapshot_location: str, **_: Any) -> str | None:
+        return _AS_STORED if Path(snapshot_location).exists() else None
 
     @classmethod
-    def write_snapshot_collection(cls, *, snapshot_collection: SnapshotCollection, name_order: Any = None) -> None:
+    def write_snapshot_collection(cls, *, snapshot_collection: SnapshotCollection, **_: Any) -> None:
         write_atomically(Path(snapshot_collection.location), str(next(iter(snapshot_collection)).data).encode())
 
 
-def match_snapshot(request: pytest.FixtureRequest, path: Path, text: str, *, may_write: bool) -> str:
-    """Why the snapshot does not match, or nothing if it does or was updated."""
-    config = request.config
-    if not hasattr(config, "_syrupy"):
-        return "assert_snapshot needs the syrupy plugin; do not turn it off with `-p no:syrupy`"
+def tell_syrupy(item: pytest.Item, path: Path, text: str = _AS_STORED, *, write: bool = False) -> None:
+    """With no `text` the snapshot counts as passed. With one it counts as failed, unless it is written."""
     assertion = SnapshotAssertion(
-        session=config._syrupy,
+        session=item.config._syrupy,  # type: ignore[attr-defined]
         extension_class=ArtifactExtension,
-        test_location=PyTestLocation(request.node),
-        update_snapshots=may_write and config.option.update_snapshots,
-        update_new_snapshots_only=may_write and config.option.update_new_snapshots_only,
+        test_location=PyTestLocation(item),
+        update_snapshots=write,
     )
-    if assertion(name=str(path)) == text:
-        return ""
-    result = assertion.executions[0]
-    stored: Any = result.exception or result.recalled_data
-    return describe_mismatch(path, config.rootpath, stored, text)
+    _ = assertion(name=str(path)) == text

@@ -43,7 +43,7 @@ class ScenarioTest:
         wire = asked[-1].dialect if asked else ""
         verdicts = [] if error else judge_scenario(scenario, session)
         session.verdicts += verdicts
-        findings = [finding for finding in session.findings if finding.rule not in session.options.allow]
+        findings = session.options.unwaived(session.findings)
         errors = [finding for finding in findings if finding.severity == "error"]
         losses = [(f"{verdict.item} {verdict.outcome}", verdict.failure) for verdict in verdicts if verdict.failure]
         losses += [(finding.rule, str(finding)) for finding in errors]

@@ -2,36 +2,31 @@
 
 import os
 import shlex
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import pytest
 
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.cassettes.paths import cassette_path
 from wiretest.conversation.errors import WiretestError
+from wiretest.settings.options import LISTS, Options
+from wiretest.settings.project import project_of
 
-_LISTS = ("allow", "ignore", "passthrough", "secrets")
-_VALUES = ("drift", "error_marker", "max_age")
+_MARKER_OPTIONS = (*LISTS, "drift", "error_marker", "max_age", "record_errors")
 
 
 def cassette_folder(config: pytest.Config) -> Path:
-    return _under(config.rootpath, config.getini("wiretest_cassettes"))
+    return project_of(config).cassettes
 
 
 def media_folder(config: pytest.Config) -> Path:
-    return _under(cassette_folder(config), DEFAULT_FOLDER)
+    return cassette_folder(config) / DEFAULT_FOLDER
 
 
 def artifact_folder(config: pytest.Config) -> Path:
-    return _under(config.rootpath, config.getini("wiretest_artifacts"))
-
-
-@cache
-def _under(folder: Path, name: str) -> Path:
-    """Every test asks, and paths are slow to build."""
-    return folder / name
+    return project_of(config).artifacts
 
 
 @cache
@@ -54,26 +49,24 @@ def default_path(folder: Path, item: pytest.Item) -> Path:
     return cassette_path(folder, nodeid.rpartition("@")[0] if f"{item.name}@" in nodeid else nodeid)
 
 
-def options_of(item: pytest.Item) -> dict[str, Any]:
+def options_of(item: pytest.Item) -> Options:
     """Lists add up. For other values the nearest marker wins."""
     config = item.config
-    options = {name: config.getini(f"wiretest_{name}") for name in _LISTS + _VALUES} | {"record_errors": False}
+    options = project_of(config).options
     for marker in reversed(list(item.iter_markers("wiretest"))):
-        for name, value in marker.kwargs.items():
-            if name in _LISTS:
-                options[name] = [*options[name], *(value if isinstance(value, list | tuple | set) else [value])]
-            elif name in options:
-                options[name] = value
-            elif name != "cassette":
-                raise WiretestError(f"the wiretest marker has no `{name}`; it takes cassette, {', '.join(options)}")
-    if options["drift"] not in ("fail", "report"):
-        raise WiretestError(f"wiretest_drift is `fail` or `report`, not {options['drift']!r}")
-    if config.getoption("update_snapshots", False) and options["drift"] == "fail":
-        options["drift"] = "accept"
+        values = {name: value for name, value in marker.kwargs.items() if name != "cassette"}
+        for name in values.keys() - set(_MARKER_OPTIONS):
+            raise WiretestError(f"the wiretest marker has no `{name}`; it takes cassette, {', '.join(_MARKER_OPTIONS)}")
+        options = options.stored(values)
     file = _as_typed(item.path, config.invocation_params.dir)
     selector = f"{file}::{item.nodeid.partition('::')[2]}"
-    return options | {
-        "mode": config.getoption("wiretest"),
-        "media_folder": media_folder(config),
-        "record_command": f"pytest --wiretest={{mode}} {shlex.quote(selector)}",
-    }
+    updates = config.getoption("update_snapshots", False)
+    return replace(
+        options,
+        mode=config.getoption("wiretest"),
+        drift="accept" if updates else options.drift,
+        accept_loss=config.getoption("wiretest_accept_loss"),
+        media_folder=media_folder(config),
+        record_command=f"pytest --wiretest={{mode}} {shlex.quote(selector)}",
+        accept_flags="--snapshot-update --wiretest-accept-loss",
+    )

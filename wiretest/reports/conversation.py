@@ -9,6 +9,7 @@ from wiretest.checks.diagnostic import concealed, counted, excerpt, printable
 from wiretest.checks.media_support import fate_in_result
 from wiretest.checks.rules import Finding
 from wiretest.checks.turn import moved_media
+from wiretest.checks.written_media import files_as_text
 from wiretest.conversation import jsontext, media
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
@@ -123,7 +124,7 @@ class _ExchangeText:
                 yield f"{self._media(part)} is in the result{_WHERE_UNSEEN.get(fate_in_result(exchange, part), '')}"
             else:
                 yield from self._content(part)
-        for found in media.embedded_in(result.text):
+        for found, _ in files_as_text(result.text, step, call):
             yield f"{media.label(found.data) if found.data else found.media_type} is in the result as text"
         for moved in moved_media(Delivery(exchange, step, call, result)) if call else ():
             yield f"{self._media(moved)} is beside the result, at {self._safe(moved.path)}"

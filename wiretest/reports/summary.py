@@ -23,7 +23,7 @@ def summarise(session: Session, observations: Mapping[str, list[Observation]]) -
     verdicts += [
         (wire, seen.item, seen.outcome, seen.is_loss) for wire, lines in observations.items() for seen in lines
     ]
-    findings = [finding for finding in session.findings if finding.rule not in session.options.allow]
+    findings = session.options.unwaived(session.findings)
     errors = [finding for finding in findings if finding.severity == "error"]
     verdicts += [(session.exchanges[error.exchange].dialect, "rules broken", error.rule, False) for error in errors]
     return {

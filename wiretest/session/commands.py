@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Self
 from wiretest.capture.shim import Shim
 from wiretest.capture.shim_adapter import ShimAdapter, find_program
 from wiretest.checks.diagnostic import diagnostic
-from wiretest.checks.rules.prompts import findings_in_replies, findings_in_resent_prompts
 from wiretest.conversation.errors import WiretestError
 from wiretest.wires.text.calls import STYLES
 
@@ -64,9 +63,7 @@ class StandIn:
 
     def leftovers(self) -> list[str]:
         if self._adapter.calls:
-            exchanges, allowed = self._session.exchanges, self._session.options.allow
-            resent = findings_in_resent_prompts(exchanges, is_real_model=not self._session.is_offline)
-            return [str(one) for one in [*findings_in_replies(exchanges, allowed), *resent] if one.rule not in allowed]
+            return []
         return [
             diagnostic(
                 f"the stand-in for `{self._adapter.program}` was never called",

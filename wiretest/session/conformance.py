@@ -28,7 +28,7 @@ _LOSSES = {
     "arguments": ("changed",),
     "text": ("lost",),
     "error flag": ("lost", "wrongly set"),
-    "image": ("lost", "as text", "altered"),
+    "image": ("lost", "as text", "altered", "out of order"),
     "document": ("lost", "as text", "altered"),
     "note": ("missing",),
     "unseen image": ("sent", "as text"),
@@ -102,7 +102,7 @@ def _judge_without_vision(output: Output, call: ToolCall, delivery: Delivery) ->
 
     if block := next((part for part in [*result.content, *beside] if isinstance(part, Media)), None):
         return loss("unseen image", "sent", "the image was sent to a text-only model", block.path, block.raw)
-    if written := next(Examination(call, delivery).files_as_text(), None):
+    if written := next(Examination(call, delivery).written_files(), None):
         part = written[0]
         return loss("unseen image", "as text", "the image reached a text-only model as text", part.path, part.text)
     added = " ".join([result.text, *(part.text for part in beside if isinstance(part, Text))]).replace(output.text, "")

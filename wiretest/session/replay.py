@@ -21,7 +21,7 @@ from wiretest.conversation.http import Request, Response, split_url
 from wiretest.conversation.jsontext import strings_in
 from wiretest.session.drift import Comparer, describe_drift, differ_only_in_secrets, without_region
 from wiretest.session.ledger import Miss
-from wiretest.session.options import Options
+from wiretest.settings.options import Options
 from wiretest.wires import WIRES
 
 

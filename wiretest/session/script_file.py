@@ -31,6 +31,7 @@ _EXPECTATION = {
     "arguments": (dict, str),
     "allow_altered": (bool,),
     "request": (int,),
+    "call": (int,),
 }
 
 

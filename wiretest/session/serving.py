@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from wiretest.capture.credentials import DUMMY_ENVIRONMENT, missing_settings
@@ -91,7 +92,7 @@ class Server:
         self.close()
 
     def _set_passthrough(self, hosts: list[str]) -> None:
-        self._session.options = self._session.options.model_copy(update={"passthrough": tuple(hosts)})
+        self._session.options = replace(self._session.options, passthrough=tuple(hosts))
 
 
 def _dummy_keys(upstream: Upstream, own: Mapping[str, str]) -> dict[str, str]:

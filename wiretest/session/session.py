@@ -16,7 +16,9 @@ from wiretest.capture.interception import Interception
 from wiretest.capture.loopback import is_loopback
 from wiretest.capture.seam import Forward, Refused
 from wiretest.cassettes.compression import decompress
+from wiretest.cassettes.files import real_files
 from wiretest.checks.diagnostic import diagnostic
+from wiretest.checks.rules import Finding
 from wiretest.checks.verdicts import Verdict
 from wiretest.checks.volatile import Volatile
 from wiretest.conversation.errors import WiretestError
@@ -24,11 +26,12 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, port_of
 from wiretest.session import routing
 from wiretest.session.ledger import Ledger, Miss
-from wiretest.session.options import Mode, read_options
 from wiretest.session.recording import Attempt, Errand
 from wiretest.session.script import Script, Step
 from wiretest.session.tape import Tape
 from wiretest.session.traffic import Traffic
+from wiretest.settings.options import Mode, Options
+from wiretest.settings.project import options_around
 
 if TYPE_CHECKING:
     from wiretest.session.commands import StandIn
@@ -46,11 +49,16 @@ class Session(Traffic):
     """
 
     def __init__(self, cassette: str | os.PathLike[str] | None = None, mode: Mode = "replay", **options: Any) -> None:
-        self.options = read_options(mode=mode, **options)
-        super().__init__(secrets=self.options.secrets, error_marker=self.options.error_marker)
+        with real_files():
+            path = None if cassette is None else Path(cassette).absolute()
+            values = options if mode == "replay" else {"mode": mode, **options}
+            self._prepare(path, options_around(path).extended(values))
+
+    def _prepare(self, path: Path | None, options: Options) -> None:
+        super().__init__(options)
         self.ledger = Ledger(self._scrubber.text)
         self.volatile = Volatile(self.options.ignore)
-        path = None if cassette is None else (cassette if isinstance(cassette, Path) else Path(cassette)).absolute()
+        self._noted: set[Finding] = set()
         self.tape = Tape(path, self.options, self._scrubber, self.volatile, self.ledger)
         self._script: Script | None = None
         self._lock = threading.RLock()
@@ -65,7 +73,7 @@ class Session(Traffic):
 
     def script(self, *steps: Step) -> None:
         """Answer model requests with these steps, in order. A later call adds more."""
-        script = self._script or Script(any_tool="tool-not-offered" in self.options.allow)
+        script = self._script or Script(any_tool=self.options.waives("tool-not-offered"))
         script.extend(steps)
         if self.options.mode != "live":
             self._script = script
@@ -113,7 +121,9 @@ class Session(Traffic):
     def __enter__(self) -> Self:
         if self._opened:
             raise WiretestError("a Session opens once; make a new one")
-        self._interception.start(self)
+        with real_files():
+            self.tape.open()
+            self._interception.start(self)
         self._opened = True
         self._supply_credentials()
         return self
@@ -146,19 +156,25 @@ class Session(Traffic):
             if self._credentials:
                 self._credentials.stop()
 
-    def close(self, *, passed: bool) -> None:
-        """If the test `passed`, note what is left over, and save if nothing is wrong."""
+    def close(self, *, passed: bool, may_save: bool = True) -> bool:
+        """If the test `passed`, note what is left over, and save if nothing is wrong. Gives whether nothing was."""
         self.stop_capturing()
-        if passed and not self.test_failed:
-            self.note_leftovers()
-            if not self.ledger.ever_failed and self._script is None:
+        if not passed or self.test_failed:
+            return False
+        self.note_leftovers()
+        if may_save and not self.ledger.ever_failed and self._script is None:
+            with real_files():
                 self.tape.save(date.today())
+        return may_save and not self.ledger.ever_failed
 
     def note_leftovers(self, *, more_may_come: bool = False) -> None:
         with self._lock:
             script = self._script
+            self._note_errors(self.findings)
             problems = [problem for attachment in self._attachments for problem in attachment.leftovers()]
-            problems += script.leftovers() if script else self.tape.leftovers(more_may_come=more_may_come)
+            problems += (
+                script.leftovers() if script else self.tape.leftovers(self.exchanges, more_may_come=more_may_come)
+            )
             for problem in problems:
                 self.ledger.add(problem)
 
@@ -222,9 +238,7 @@ class Session(Traffic):
             )
         self._scrubber.learn(request)
         exchange = self._reader.add(request)
-        for finding in self._judge_new():
-            if finding.severity == "error" and finding.rule not in self.options.allow:
-                self.ledger.add(str(finding))
+        self._note_errors(self._judge_new())
         if local and exchange.is_report:
             return Errand(Attempt(exchange), self._learn_response, self.report)
         if not self.is_offline:
@@ -234,6 +248,16 @@ class Session(Traffic):
         exchange.response = (self._script or self.tape).answer(exchange)
         self._reader.complete(exchange)
         return exchange.response
+
+    def _note_errors(self, findings: list[Finding]) -> None:
+        for finding in self.options.unwaived(findings):
+            if finding.severity == "error" and finding not in self._noted:
+                self._noted.add(finding)
+                self.ledger.add(str(finding))
+
+    @property
+    def _is_real_model(self) -> bool:
+        return not self.is_offline
 
     def _answer_token_exchange(self, request: Request, local: bool) -> Response | Forward | None:
         """These are never stored: a recorded token would be a secret, and expired by the next run."""
@@ -247,10 +271,14 @@ class Session(Traffic):
             self._scrubber.learn(exchange.request, exchange.response)
             self._reader.complete(exchange)
 
-    def _check_spied(self, tool: str | None, allow_altered: bool, request: int | None) -> list[Verdict]:
+    def _check_spied(
+        self, tool: str | None, allow_altered: bool, request: int | None, call: int | None
+    ) -> list[Verdict]:
         if self._spies is None:
             return []
-        return self._spies.check(self, tool, allow_altered=allow_altered, request=request, marker=self._error_marker)
+        return self._spies.check(
+            self, tool, allow_altered=allow_altered, request=request, index=call, marker=self.options.error_marker
+        )
 
     def _require_open(self, method: str) -> None:
         if not self._opened or self._closed:

@@ -1,20 +1,24 @@
-"""Snapshots as files: their names, and how a stored one compares. The fixture and `wiretest run` share this."""
+"""Compares a session's snapshots with their files. The fixture and `wiretest run` share this."""
 
 import json
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from wiretest.cassettes.files import real_files
 from wiretest.cassettes.paths import portable_name
 from wiretest.checks.diagnostic import diagnostic, printable
 from wiretest.checks.differences import ABSENT, differences
-from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, take_snapshots
+from wiretest.checks.losses import State
+from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, excused_lines, take_snapshots
 from wiretest.checks.verdict_lines import compare_verdicts, parse_lines
 from wiretest.conversation import jsontext
-from wiretest.conversation.errors import WiretestError
+from wiretest.session.losses import refused_losses
 from wiretest.session.session import Session
+from wiretest.wires import wire_of_dialect
 
+Update = Literal["none", "new", "all"]
 _SHOWN_LINES = 36
 _OWNER_KEY = "wiretest_owner"
 
@@ -24,29 +28,81 @@ def named_stem(folder: Path, name: str) -> Path:
     return folder / (name if portable_name(name.lower()) == name.lower() else portable_name(name))
 
 
-def snapshot_texts(session: Session, stem: Path) -> dict[Path, str]:
-    """What each file should hold: one for each dialect on which a tool was called."""
-    __tracebackhide__ = True
-    snapshots = take_snapshots(session.exchanges, session.tool_calls, session.volatile)
-    if not snapshots:
-        advice = "take the snapshot after the agent has sent a tool's result"
-        raise AssertionError(diagnostic("nothing to snapshot: no request holds a tool call", help=advice))
-    return {stem.with_name(f"{stem.name}.{dialect}.json"): text for dialect, text in snapshots.items()}
+class SnapshotFiles:
+    """Writes nothing itself: a snapshot is stored only once its whole test has passed."""
+
+    def __init__(self, session: Session, root: Path, update: Update) -> None:
+        self._session = session
+        self._root = root
+        self._update = update
+        self.matched: list[Path] = []
+        self.to_write: dict[Path, str] = {}
+
+    def take(self, stem: Path) -> dict[Path, str]:
+        """What each file should hold: one for each dialect on which a tool was called."""
+        __tracebackhide__ = True
+        session = self._session
+        snapshots = take_snapshots(session.exchanges, session.tool_calls, session.volatile)
+        if not snapshots:
+            advice = "take the snapshot after the agent has sent a tool's result"
+            raise AssertionError(diagnostic("nothing to snapshot: no request holds a tool call", help=advice))
+        return {stem.with_name(f"{stem.name}.{dialect}.json"): text for dialect, text in snapshots.items()}
+
+    def compare(self, path: Path, text: str, earlier: Path | None = None) -> str:
+        """Why the snapshot fails, or nothing if it matches or is to be written. It replaces `earlier`."""
+        name = printable(str(path.relative_to(self._root) if path.is_relative_to(self._root) else path))
+        try:
+            with real_files():
+                exists = path.exists()
+                data = path.read_bytes() if exists else earlier.read_bytes() if earlier else b""
+        except OSError as error:
+            return f"the snapshot {name} cannot be used: {error.strerror}"
+        if exists and data == text.encode():
+            self.matched.append(path)
+            return ""
+        # As JSON, so that line ends, a byte-order mark or a formatter's layout do not matter.
+        stored, sent = self._as_written_today(data), json.loads(text)
+        if (version := stored.get(FORMAT_KEY, FORMAT)) != FORMAT:
+            cause = f"it has format {version!r}, and this wiretest reads {FORMAT}; upgrade wiretest"
+            return f"the snapshot {name} cannot be used: {cause}"
+        if exists and not any(differences(stored, sent)):
+            self.matched.append(path)
+            return ""
+        before, after = (State.of_snapshot(content, _dialect_of(path)) for content in (stored, sent))
+        lost = refused_losses(before, after, f"the snapshot {name}", self._session.options) if stored else []
+        if self._update == "all" or (self._update == "new" and not exists):
+            if not lost:
+                self.to_write[path] = text
+            return "\n\n".join(lost)
+        if not exists:
+            return f"the snapshot {name} does not exist\n  help  create it with --snapshot-update, and review it"
+        if not stored:
+            return (
+                f"the snapshot {name} is not valid JSON\n  help  resolve any merge conflict, or use --snapshot-update"
+            )
+        lines = [printable(line)[:240] for line in islice(_describe(stored, sent), _SHOWN_LINES)]
+        flags = self._session.options.accept_flags if lost else "--snapshot-update"
+        return "\n".join([f"the snapshot {name} differs", *lines, f"  help  if that is meant, use {flags}"])
+
+    def _as_written_today(self, data: bytes) -> dict[str, Any]:
+        """A stored snapshot without its secrets, its owner's mark, and the lines that it may have or not."""
+        stored = jsontext.as_object(jsontext.parse_exactly(data))
+        stored = jsontext.as_object(json.loads(self._session.redact(json.dumps(stored, indent=2, ensure_ascii=False))))
+        stored.pop(_OWNER_KEY, None)
+        if isinstance(lines := stored.get("verdicts"), list) and (excused := excused_lines(self._session.tool_calls)):
+            stored["verdicts"] = [line for line in lines if not any(one[1:] in excused for one in parse_lines([line]))]
+        return stored
 
 
-def read_snapshot(path: Path) -> bytes | None:
-    stored = path.read_bytes() if path.exists() else None
-    version = jsontext.as_object(jsontext.parse(stored or b"")).get(FORMAT_KEY, FORMAT)
-    if version != FORMAT:
-        raise WiretestError(f"it has format {version!r}, and this wiretest reads {FORMAT}; upgrade wiretest")
-    return stored
-
-
-def is_same_snapshot(stored: bytes, text: str) -> bool:
-    if stored == text.encode():
-        return True
-    # As JSON, so that line ends, a byte-order mark or a formatter's layout do not matter.
-    return all(found.path == _OWNER_KEY for found in differences(jsontext.parse_exactly(stored), json.loads(text)))
+def of_another_dialect(path: Path, current: list[Path]) -> Path | None:
+    """The file that a test had for the same wire before it changed its model or host."""
+    stem, wire = path.name.removesuffix(f"{_dialect_of(path)}.json"), wire_of_dialect(_dialect_of(path))
+    with real_files():
+        for other in [] if path.exists() else sorted(path.parent.glob("*.json")):
+            dialect = _dialect_of(other)
+            if other.name == f"{stem}{dialect}.json" and wire_of_dialect(dialect) == wire and other not in current:
+                return other
+    return None
 
 
 def owned_by_command(text: str) -> str:
@@ -54,18 +110,8 @@ def owned_by_command(text: str) -> str:
     return text.removesuffix("\n}\n") + f',\n  "{_OWNER_KEY}": "wiretest run"\n}}\n'
 
 
-def describe_mismatch(path: Path, root: Path, stored: bytes | Exception | None, text: str) -> str:
-    """`stored` is what `read_snapshot` returned or raised."""
-    name = printable(str(path.relative_to(root) if path.is_relative_to(root) else path))
-    if isinstance(stored, Exception):
-        return f"the snapshot {name} cannot be used: {stored}"
-    if stored is None:
-        return f"the snapshot {name} does not exist\n  help  create it with --snapshot-update, and review it"
-    content = jsontext.parse_exactly(stored)
-    if not isinstance(content, dict):
-        return f"the snapshot {name} is not valid JSON\n  help  resolve any merge conflict, or use --snapshot-update"
-    lines = [printable(line)[:240] for line in islice(_describe(content, json.loads(text)), _SHOWN_LINES)]
-    return "\n".join([f"the snapshot {name} differs", *lines, "  help  if that is meant, use --snapshot-update"])
+def _dialect_of(path: Path) -> str:
+    return path.stem.rpartition(".")[2]
 
 
 def _describe(stored: dict[str, Any], sent: dict[str, Any]) -> Iterator[str]:
@@ -73,7 +119,7 @@ def _describe(stored: dict[str, Any], sent: dict[str, Any]) -> Iterator[str]:
     for change in sorted(changes, key=lambda change: change.trend):
         yield f"  {change.call}: {change.item} {change.before} → {change.after}"
     for path, before, after in differences(stored, sent):
-        if path == _OWNER_KEY or (changes and path.startswith("verdicts")):
+        if changes and path.startswith("verdicts"):
             continue
         yield f"  at    {path}"
         for word, value in (("was", before), ("now", after)):

@@ -9,7 +9,8 @@ from copy import copy
 from typing import Any, TypeVar, cast
 
 from wiretest.checks.diagnostic import diagnostic
-from wiretest.checks.survival import Expectation, deliveries_in, examine, first_deliveries, no_result
+from wiretest.checks.moved_media import Siblings
+from wiretest.checks.survival import Expectation, deliveries_in, examine, first_deliveries, no_result, picked
 from wiretest.checks.turn import parts_beside, steps_of_turn
 from wiretest.checks.verdicts import Examination, File, Verdict
 from wiretest.conversation.errors import WiretestError
@@ -61,25 +62,34 @@ class Spies:
         return cast(Function, wrapper)
 
     def check(
-        self, traffic: Traffic, tool: str | None, *, allow_altered: bool, request: int | None, marker: str
+        self,
+        traffic: Traffic,
+        tool: str | None,
+        *,
+        allow_altered: bool,
+        request: int | None,
+        index: int | None,
+        marker: str,
     ) -> list[Verdict]:
         """Verdicts on every return, or on those of one tool. Empty if that tool has no spy."""
         calls, exchanges = traffic.tool_calls, traffic.exchanges
         runs = as_called([run for run in self._runs if run.returned and run.returned.is_final], calls)
         copies = _copies(calls, None if request is None else exchanges[request])
 
-        def judge(call: ToolCall, run: Run, *, explain: bool = True) -> list[Verdict]:
+        def judge(call: ToolCall, run: Run, siblings: Siblings | None = None) -> list[Verdict]:
             if call not in copies:
                 return [no_result(call.name, call.made_in.dialect if call.made_in else "", calls, exchanges)]
             verdicts = []
             for delivery in copies[call]:
                 texts, files, error = _expected_in(cast(Returned, run.returned), call, delivery, exchanges)
                 wanted = Expectation(call.name, texts, files, error, None, allow_altered, marker)
-                verdicts += _briefly(examine(call, delivery, wanted, exchanges, explain=explain))
+                verdicts += _briefly(
+                    examine(call, delivery, wanted, exchanges, explain=bool(siblings), siblings=siblings)
+                )
             return verdicts
 
         def misfit(call: ToolCall, run: Run) -> tuple[int, int]:
-            verdicts = judge(call, run, explain=False)
+            verdicts = judge(call, run)
             return sum(bool(verdict.failure) for verdict in verdicts), -len(verdicts)
 
         pairs = pair_runs(runs, calls, misfit)
@@ -91,12 +101,17 @@ class Spies:
             and tool in (None, call.name, pairs[call].tool)
             and (request is None or _was_due(call, exchanges[request]))
         }
+        if tool is not None and index is not None and chosen:
+            called = next(iter(chosen)).name
+            chosen, strays = {call: chosen[call] for call in picked(calls, called, index) if call in chosen}, []
         if not (chosen or strays):
             if tool is None or tool in self._tools:
                 names = tool or ", ".join(sorted(self._tools))
                 return [_nothing_to_check(names, "no spied run has a result here", _USE_THE_SPY)]
             return []
-        verdicts = [verdict for call, run in chosen.items() for verdict in judge(call, run)]
+        returned = {call: cast(Returned, run.returned) for call, run in pairs.items() if call in copies}
+        siblings = Siblings({copy.result: len(returned[call].files) for call in returned for copy in copies[call]})
+        verdicts = [verdict for call, run in chosen.items() for verdict in judge(call, run, siblings)]
         verdicts += [_never_asked_for(run, calls, exchanges) for run in strays if request is None]
         return verdicts + list(_unchecked([*chosen.values(), *strays]))
 
@@ -225,7 +240,7 @@ def _media_sent(examination: Examination, delivery: Delivery) -> Iterator[bytes]
     for part in [*delivery.result.media, *parts_beside(delivery), *others]:
         if isinstance(part, Media) and part.data:
             yield part.data
-    yield from (found.data for _, found in examination.files_as_text() if found.data)
+    yield from (found.data for _, found in examination.written_files() if found.data)
 
 
 def _briefly(verdicts: list[Verdict]) -> list[Verdict]:

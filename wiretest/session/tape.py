@@ -8,15 +8,18 @@ from pathlib import Path
 from wiretest.cassettes import Entry, read_cassette, write_cassette
 from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.diagnostic import diagnostic, subject
+from wiretest.checks.losses import State
 from wiretest.checks.volatile import Volatile
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Response
 from wiretest.session.ledger import Ledger, Miss
-from wiretest.session.options import Options
+from wiretest.session.losses import refused_losses
 from wiretest.session.recording import Recording
 from wiretest.session.replay import Replay
 from wiretest.session.traffic import OPENED_FILES
+from wiretest.settings.options import Options
+from wiretest.wires.reader import Reader
 
 
 class Tape:
@@ -33,6 +36,21 @@ class Tape:
         self._scrubber = scrubber
         self._volatile = volatile
         self._ledger = ledger
+        self._name = str(path or "the cassette").removeprefix(os.getcwd() + os.sep)  # noqa: PTH109 - much quicker.
+        self._stored: list[Entry] | None = None
+        self._damage: WiretestError | None = None
+        self._has_drifted = False
+
+    def open(self) -> None:
+        """Read the file and its media now. Later the test may be in an event loop, or on a fake file system."""
+        if self.path is None or self._options.mode == "live":
+            return
+        try:
+            self._stored = read_cassette(self.path, with_media=True)
+        except FileNotFoundError:
+            self._stored = None
+        except WiretestError as error:
+            self._damage = error  # A test with a script never needs the file.
 
     def answer(self, exchange: Exchange) -> Response:
         if self._replay is not None:
@@ -47,7 +65,7 @@ class Tape:
             )
         )
 
-    def leftovers(self, *, more_may_come: bool) -> list[str]:
+    def leftovers(self, sent: list[Exchange], *, more_may_come: bool) -> list[str]:
         if self._options.mode == "live":
             return []
         if not self.replays:
@@ -55,7 +73,8 @@ class Tape:
                 return ["nothing was saved: give the session a cassette path to record to, or use the mode `live`"]
             return self.recording.faults(self._name, self._old_entries, more_may_come=more_may_come)
         try:
-            return self._replay.leftovers(more_may_come=more_may_come) if self._replay else []
+            unused = self._replay.leftovers(more_may_come=more_may_come) if self._replay else []
+            return unused + (self._losses(sent) if self._has_drifted else [])
         except WiretestError as error:
             return [str(error)]
 
@@ -76,33 +95,38 @@ class Tape:
         return [Entry.of(exchange, self._scrubber, recorded_at=today) for exchange in self.recording.answered]
 
     @cached_property
-    def _name(self) -> str:
-        return str(self.path or "the cassette").removeprefix(os.getcwd() + os.sep)  # noqa: PTH109 - much quicker.
-
-    @cached_property
     def _replay(self) -> Replay | None:
         if self.path is None:
             return None
         OPENED_FILES.add(os.path.normpath(self.path))
-        try:
-            self.entries = read_cassette(self.path)
-        except FileNotFoundError:
+        if self._damage:
+            raise self._damage
+        if self._stored is None:
             return None
+        self.entries = self._stored
         self._check_age()
-        on_drift = self._ledger.add if self._options.drift == "fail" else self._report_drift
-        return Replay(self._name, self.entries, self._options, self._scrubber, self._volatile, on_drift)
+        return Replay(self._name, self.entries, self._options, self._scrubber, self._volatile, self._note_drift)
 
     @cached_property
     def _old_entries(self) -> list[Entry] | None:
         """What `rerecord` would replace. Asking for that is also the way to replace a damaged cassette."""
         try:
-            entries = read_cassette(self.path) if self.path and self._options.mode == "rerecord" else []
-            return [entry for entry in entries if entry.response]
-        except (OSError, WiretestError):
+            return None if self._damage else [entry for entry in self._stored or () if entry.response]
+        except WiretestError:
             return None
 
-    def _report_drift(self, drift: str) -> None:
-        if self._options.drift == "report":
+    def _losses(self, sent: list[Exchange]) -> list[str]:
+        reader = Reader()
+        for entry in self.entries:
+            reader.add(entry.request, entry.response)
+        before, after = State.of_exchanges(reader.exchanges), State.of_exchanges(sent)
+        return refused_losses(before, after, self._name, self._options)
+
+    def _note_drift(self, drift: str) -> None:
+        self._has_drifted = True
+        if self._options.drift == "fail":
+            self._ledger.add(drift)
+        elif self._options.drift == "report":
             self.reported_drift.append(self._scrubber.text(drift))
 
     def _check_age(self) -> None:

@@ -37,5 +37,10 @@ def recognise(request: Request) -> Wire | None:
     return None
 
 
+def wire_of_dialect(dialect: str) -> str:
+    """`gemini` for `gemini-2`; empty if it is no dialect."""
+    return max((wire for wire in WIRES if f"{dialect}-".startswith(f"{wire}-")), key=len, default="")
+
+
 def answer_side_request(request: Request) -> Response | None:
     return next((response for wire in WIRES.values() if (response := wire.answer_side_request(request))), None)

@@ -3,30 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from wiretest.checks.rules import examples as ex
 from wiretest.checks.rules import targets as on
-from wiretest.checks.rules.native import contents_of
 from wiretest.checks.rules.rule import Fault, Place, Scope, rule
+from wiretest.checks.written_media import SHORTEST_FILE, files_as_text, files_in, media_of
 from wiretest.conversation import media
-from wiretest.conversation.exchange import Step
 from wiretest.conversation.jsontext import as_object, as_text, child_path, strings_in
-from wiretest.conversation.parts import Data, Media, Text, ToolResult
+from wiretest.conversation.parts import Data, Text, ToolResult
 
-_SHORTEST_FILE = 35
-"""Bytes in a one-pixel GIF. Anything shorter is a mention of a file and not the file."""
-_LARGEST_ASSET = 16_384
-"""Bytes up to which an image inside a page or a program is taken for an icon."""
-_CONTEXT = 160
-_DATA_PREFIX = re.compile(r"data:[\w.+/\\-]*(;[\w=-]+)*;base64,$")
-_DATA_URL = re.compile(
-    r"data:((?:image|audio|video|application)/(?!svg|json|font)[\w.+-]{1,80});base64,([\w+/]{64,}=*)"
-)
-_IN_SOURCE = re.compile(r"""((src|href|srcset|poster)=|url\(|\w =\s+\(?\s*b?|(decode|atob|\.from)\(\s*b?)[\\"'`]*$""")
-_IN_DOCUMENT = re.compile(r"""(\]\(|\]: |: ?[\\"']+)$""")
-_BLOCK_WORDS = re.compile(r"mime_?type|media_?type|image|screenshot|inline_?data|base64|b64|bytes|blob", re.IGNORECASE)
-_ENCODING_COMMAND = re.compile(r"\bbase64 |b64encode|encode_base64|base64_encode|to_base64")
 _PRINTED_BLOCK = re.compile(
     r"""type[\\"']*: ?[\\"']+(?:image_url|input_image|image)[\\"']+, ?[\\"']+(?:image_url|source|data)[\\"']+: ?"""
     r"""(?:\{[\\"']+(?:url|type)\b|[\\"']+(?:https?:|data:|[\w+/]{64}))"""
@@ -47,60 +32,20 @@ _PLACEHOLDER = re.compile(
 _SHORT = 400
 
 
-@lru_cache(maxsize=1)
-def _files_in(text: str) -> list[media.Embedded]:
-    """Two rules ask about each text in turn."""
-    found = list(media.embedded_in(text))
-    if found or ";base64," not in text:
-        return found
-    # A format that the bytes do not give away, such as a spreadsheet, is still declared by its data URL.
-    return [media.Embedded(*url.span(2), url[1], media.decode_base64(url[2])) for url in _DATA_URL.finditer(text)]
-
-
 def _from_a_tool(at: Place) -> bool:
     """In a result, or in what follows one, where adapters move media. What a user pastes is their own affair."""
     return at.result is not None or bool(at.step.results and at.message.role == "user")
 
 
 def _spelled_out(part: Text | Data, at: Place, *, images: bool) -> Iterator[Fault]:
-    for found in _files_in(at.text):
-        kind = media.kind_of(found.media_type)
-        size = len(found.data) if found.data else found.end - found.start
-        if (kind == "image") != images or size < _SHORTEST_FILE or _also_sent_as_media(found.data, at):
-            continue
-        incidental = _is_incidental(at.text, found)
-        if incidental and size <= _LARGEST_ASSET:
-            continue
-        path, sent = _string_holding(part, at.text[found.start : found.start + 8])
-        results = at.step.results
-        about = at.result or (results[0] if len(results) == 1 else None)
-        yield Fault(path, f"the {kind} reached the model as text", sent, about, incidental or _was_asked_for(at))
-        return
-
-
-def _is_incidental(whole: str, found: media.Embedded) -> bool:
-    """Whether the file is an asset inside a page, a program or a record that the tool returned."""
-    before = _DATA_PREFIX.sub("", whole[max(0, found.start - _CONTEXT) : found.start])
-    if _IN_SOURCE.search(before):
-        return True
-    minor = sum(one.end - one.start for one in _files_in(whole)) < len(whole) / 2
-    if not (minor and (opening := _IN_DOCUMENT.search(before))):
-        return False
-    return opening[0].startswith("]") or not _BLOCK_WORDS.search(before[-60:] + whole[found.end : found.end + 30])
-
-
-def _media_of(step: Step) -> list[Media]:
-    return [part for part in contents_of(step.answer) if type(part) is Media]
-
-
-def _also_sent_as_media(data: bytes | None, at: Place) -> bool:
-    # Base64 that was cut short ends in bytes that the file does not have.
-    return any(block.data and (data is None or block.data.startswith(data[:-2])) for block in _media_of(at.step))
-
-
-def _was_asked_for(at: Place) -> bool:
     call = at.step.call_of.get(at.result) if at.result else None
-    return call is not None and bool(_ENCODING_COMMAND.search(f"{call.name} {call.arguments}"))
+    for found, is_sure in files_as_text(at.text, at.step, call):
+        if ((kind := media.kind_of(found.media_type)) == "image") == images:
+            path, sent = _string_holding(part, at.text[found.start : found.start + 8])
+            results = at.step.results
+            about = at.result or (results[0] if len(results) == 1 else None)
+            yield Fault(path, f"the {kind} reached the model as text", sent, about, not is_sure)
+            return
 
 
 def _string_holding(part: Text | Data, opening: str) -> tuple[str, object]:
@@ -127,11 +72,11 @@ def image_as_text(part: Text | Data, at: Place) -> Iterator[Fault]:
     a larger one warns, as does base64 that the call itself asked for.
     """
     text = at.text
-    if len(text) < _SHORTEST_FILE or not _from_a_tool(at):
+    if len(text) < SHORTEST_FILE or not _from_a_tool(at):
         return
-    if _files_in(text):
+    if files_in(text):
         yield from _spelled_out(part, at, images=True)
-    elif at.result and not _media_of(at.step):
+    elif at.result and not media_of(at.step):
         printed = text[0] in "[{" and "image" in text and _PRINTED_BLOCK.search(text, 0, 4096)
         if printed or ("\x00" in text and _RAW_BYTES.search(text)):
             yield Fault(part.path, "the image reached the model as text", text)
@@ -151,7 +96,7 @@ def file_as_text(part: Text | Data, at: Place) -> Iterator[Fault]:
 
     This is `image-as-text` for other media, with the same exceptions.
     """
-    if len(at.text) >= _SHORTEST_FILE and _from_a_tool(at):
+    if len(at.text) >= SHORTEST_FILE and _from_a_tool(at):
         yield from _spelled_out(part, at, images=False)
 
 
@@ -174,7 +119,7 @@ def object_as_text(result: ToolResult, at: Place) -> Iterator[Fault]:
         if len(text) < _SHORT and (found := _DEFAULT_REPR.search(text)) and not _runs_code(result, at):
             rest = _DEFAULT_REPR.sub("", text).strip("[], \n")
             yield Fault(path, f"the result's value became {at.shown(found[0])}", text, unsure=bool(rest))
-        elif _PRINTED_TEXT_BLOCKS.match(text) and not _files_in(text):
+        elif _PRINTED_TEXT_BLOCKS.match(text) and not files_in(text):
             yield Fault(path, "the result was encoded as text once too often", text, unsure=True)
 
 
@@ -211,5 +156,5 @@ def placeholder_for_media(result: ToolResult, at: Place) -> Iterator[Fault]:
     can tell for certain that an image is missing.
     """
     for path, text in _sole_strings(result):
-        if len(text) < _SHORT and _PLACEHOLDER.search(text) and at.in_last_step and not _media_of(at.step):
+        if len(text) < _SHORT and _PLACEHOLDER.search(text) and at.in_last_step and not media_of(at.step):
             yield Fault(path, "a marker stands for media that is sent nowhere", text)

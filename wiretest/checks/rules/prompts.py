@@ -1,6 +1,6 @@
 """On the `text` wire no provider checks anything: what the prompt leaves out, the model never learns."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from wiretest.checks.diagnostic import excerpt, unquoted
 from wiretest.checks.providers import Where
@@ -57,14 +57,19 @@ def schema_not_in_prompt(prompt: TextPrompt, at: Place) -> Iterator[Fault]:
         yield Fault(prompt.path, "the prompt asks for tool calls, but holds no tool's schema", unsure=True)
 
 
-def findings_in_replies(exchanges: Sequence[Exchange], allowed: Collection[str]) -> Iterator[Finding]:
+def findings_at_end(exchanges: Sequence[Exchange], waives: Callable[[str], bool], is_real_model: bool) -> list[Finding]:
+    """The faults that only the whole run shows."""
+    exchanges = [exchange for exchange in exchanges if exchange.wire == "text"]
+    return [*_findings_in_replies(exchanges, waives), *_findings_in_resent_prompts(exchanges, is_real_model)]
+
+
+def _findings_in_replies(exchanges: Sequence[Exchange], waives: Callable[[str], bool]) -> Iterator[Finding]:
     """`schema-not-in-prompt` where only a reply shows it. The judge sees none until a later request follows it."""
-    name = schema_not_in_prompt.name
-    prompts = {one: one.prompt for one in exchanges if isinstance(one.prompt, TextPrompt) and name not in allowed}
+    prompts = {one: one.prompt for one in exchanges if isinstance(one.prompt, TextPrompt)}
     followed = {prompt.follows for prompt in prompts.values()}
     for exchange, prompt in prompts.items():
         faults = [] if exchange in followed else [(call, _NO_PARAMETERS) for call in _without_parameters(exchange)]
-        if "tool-not-offered" not in allowed and not (prompt.tools_hidden or any(one.schema for one in prompt.tools)):
+        if not waives("tool-not-offered") and not (prompt.tools_hidden or any(one.schema for one in prompt.tools)):
             named = {tool.name for tool in prompt.tools}
             faults += [(call, _NO_TOOLS) for call in exchange.reply.calls if call.name not in named]
         for call, message in faults:
@@ -97,7 +102,7 @@ def call_not_in_prompt(prompt: TextPrompt, at: Place) -> Iterator[Fault]:
         yield Fault(prompt.path, _NO_CALL, call.raw, call)
 
 
-def findings_in_resent_prompts(exchanges: Sequence[Exchange], *, is_real_model: bool = False) -> Iterator[Finding]:
+def _findings_in_resent_prompts(exchanges: Sequence[Exchange], is_real_model: bool) -> Iterator[Finding]:
     """`call-not-in-prompt` where a bridge sent one prompt again, and never went on from it.
 
     Calls that nothing follows prove a loop only from a real model: a script can end each run on a call by design.

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from wiretest.checks.media_support import UNSEEN, fate_in_result
 from wiretest.checks.verdicts import NO_FLAG
+from wiretest.checks.written_media import files_as_text
 from wiretest.conversation import media
-from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.jsontext import as_list
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.jsontext import as_list, map_strings
 from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
 from wiretest.reports.conversation import Shown, new_parts
 from wiretest.reports.pages.document import LABEL, Pictures
-from wiretest.session.review.presentable import map_strings, presentable
 from wiretest.session.review.versions import Snapshot
 from wiretest.wires import WIRES
 
@@ -44,7 +44,7 @@ class Drawer:
         self._redact: Callable[[str], str] = exchange.redact if exchange else str
 
     def safe(self, text: str) -> str:
-        return presentable(text, self._redact)
+        return media.conceal(self._redact(text))
 
     def blocks(self, part: Part, name: str = "", *, in_result: bool = False) -> list[Block]:
         """`name` is that of the call which a result answers."""
@@ -72,7 +72,9 @@ class Drawer:
                 self._pictures.add(found.data)
         shown = self.safe(text)
         labels = dict.fromkeys(label[0] for label in LABEL.finditer(shown) if "/" in label["type"])
-        return [Block("text", shown), *(Block("media", label, note="as text", is_bad=True) for label in labels)]
+        # A snapshot has only the labels, and so cannot tell an icon from a loss.
+        is_bad = self._exchange is None or any(files_as_text(text, Step(), None))
+        return [Block("text", shown), *(Block("media", label, note="as text", is_bad=is_bad) for label in labels)]
 
     def _label(self, part: Media) -> str:
         if part.data:

@@ -3,21 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from wiretest.checks.differences import ABSENT, Difference, differences
+from wiretest.checks.losses import compare_states
 from wiretest.checks.rules import Finding
 from wiretest.checks.verdict_lines import VerdictChange, tool_of
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
 from wiretest.session.drift import without_region
 from wiretest.session.review import edits
-from wiretest.session.review.calls import CallPairs
 from wiretest.session.review.changes import Change, Damage, FileChange, Place, Review, Trend, group
 from wiretest.session.review.renames import find_renames
 from wiretest.session.review.requests import HEADERS, Piece, RequestPair, address, compare_requests
 from wiretest.session.review.sources import File, Sources
 from wiretest.session.review.versions import Recording, Snapshot, Version, VersionReader, is_same_json
+from wiretest.settings.options import Options
 
 # The rules that report the same fault as a verdict on this item.
 _RULES_OF_ITEM = {
@@ -29,20 +30,11 @@ _RULES_OF_ITEM = {
 _MEDIA_RULES = re.compile(r".*(?:image|media|file).*|empty-.*|data-url-prefix")
 
 
-@dataclass
-class Settings:
-    """The project's `wiretest_*` options that bear on a review."""
-
-    allow: list[str] = field(default_factory=list)
-    ignore: list[str] = field(default_factory=list)
-    secrets: list[str] = field(default_factory=list)
-
-
-def review_changes(sources: Sources, settings: Settings) -> Review:
+def review_changes(sources: Sources, options: Options) -> Review:
     review = Review(sources.before, sources.after, sources.media)
-    reader = VersionReader(sources.media, settings.secrets)
+    reader = VersionReader(sources.media, options)
     review.files = _join_renamed(_read_files(sources, reader, review.damaged), sources, reader)
-    changes = [change for file in review.files for change in _FileComparison(file, settings).changes()]
+    changes = [change for file in review.files for change in _FileComparison(file, options).changes()]
     review.changes = group(changes)
     for change in review.changes:
         for file in change.files:
@@ -87,12 +79,12 @@ def _join_renamed(files: list[FileChange], sources: Sources, reader: VersionRead
 
 
 class _FileComparison:
-    def __init__(self, file: FileChange, settings: Settings) -> None:
+    def __init__(self, file: FileChange, options: Options) -> None:
         self._file = file
-        self._settings = settings
+        self._options = options
         self._differences: list[tuple[int | None, Difference]] = []
         """Those that no verdict or finding has taken as its own, each with its exchange."""
-        self._calls = dict(_pair_calls(file.before, file.after)) if file.after else {}
+        self._calls = compare_states(file.before.state if file.before else None, file.after.state) if file.after else {}
         renamed = {old: new for calls in self._calls.values() for old, new in calls.renamed.items()}
         recounted = {tool for calls in self._calls.values() for tool in calls.recounted}
         before, after = (version.findings if version else [] for version in (file.before, file.after))
@@ -109,14 +101,14 @@ class _FileComparison:
             self._find_differences(None, file.pieces)
         else:
             earlier = before.traffic.exchanges if isinstance(before, Recording) else []
-            file.requests = compare_requests(earlier, after.traffic.exchanges, self._settings.ignore)
+            file.requests = compare_requests(earlier, after.traffic.exchanges, self._options.ignore)
             for pair in file.requests:
                 self._find_differences(pair.after.index if pair.after else None, pair.pieces if pair.before else [])
         verdicts = [
             self._verdict(dialect, change)
             for dialect, calls in self._calls.items()
             for change in calls.changes()
-            if change[1:3] != ("result", "none") or _is_left_unanswered(tool_of(change.call), after)
+            if not self._options.excuses(change)
         ]
         yield from verdicts
         if isinstance(before, Snapshot) and isinstance(after, Snapshot) and not (verdicts or self._differences):
@@ -169,7 +161,7 @@ class _FileComparison:
     def _finding(self, finding: Finding, *, is_new: bool) -> Change:
         version = self._file.after if is_new else self._file.before
         dialect = version.traffic.exchanges[finding.exchange].dialect if isinstance(version, Recording) else ""
-        counts = finding.severity == "error" and finding.rule not in self._settings.allow
+        counts = finding.severity == "error" and not self._options.waives(finding.rule)
         kind = finding.severity if counts or finding.severity == "warning" else "allowed error"
         outcome = f"new {kind} {finding.rule}" if is_new else f"{kind} {finding.rule} is gone"
         title = f"{finding.tool or 'a request'} on {dialect}: {outcome}"
@@ -199,22 +191,6 @@ class _FileComparison:
             titles.append(("other", f"{_named(exchange)} is {'new' if after else 'no longer sent'}"))
         place = Place(self._file, after.index if after else None)
         return (Change(trend, title, title, [place]) for trend, title in titles)
-
-
-def _pair_calls(before: Version | None, after: Version) -> Iterator[tuple[str, CallPairs]]:
-    old, new = before.observations if before else {}, after.observations
-    gone = [dialect for dialect in old if dialect not in new]
-    for dialect in new:
-        # A test that moves to another model or host is still held to what it had.
-        earlier = gone.pop(0) if gone and dialect not in old else dialect
-        yield dialect, CallPairs(before, earlier, after, dialect)
-
-
-def _is_left_unanswered(tool: str, version: Version) -> bool:
-    """A run may end on a call, as structured output does. In a cassette the rules tell that from a loss."""
-    if not isinstance(version, Snapshot) or tool not in version.calls.values():
-        return False
-    return all(line.item == "result" for line in version.observations[version.dialect] if tool_of(line.call) == tool)
 
 
 def _beyond(findings: list[Finding], others: list[Finding], recounted: set[str]) -> list[Finding]:

@@ -7,14 +7,12 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from wiretest.checks.losses import phrases_in, texts_of_snapshot
 from wiretest.checks.pairs import pair_up
 from wiretest.checks.verdict_lines import tool_of
-from wiretest.conversation.jsontext import as_list, strings_in
 from wiretest.conversation.parts import Data, Text, ToolResult
 from wiretest.session.review.versions import Snapshot, Version
 
-_STRUCTURE = re.compile(r"(?:type|Type|role|format|status|detail|name)\Z")
-_BETWEEN_PHRASES = re.compile(r"(<\w+/[^<>]*>)|<[^<>]*>|\n|data:[\w/+.-]+;base64,")
 _WORD = re.compile(r"[^\W_]+")
 _ALIKE = 0.5
 _ALIKE_BY_NAME = 0.75
@@ -79,7 +77,7 @@ def _traits(version: Version) -> _Traits:
     else:
         family = frozenset(exchange.wire for exchange in version.traffic.exchanges if exchange.wire)
     common = {"test", "json", *_WORD.findall(" ".join(version.observations))}
-    content = frozenset({*tools, *phrases_of(version), *(line.label for line in lines)} - {""})
+    content = frozenset({*tools, *phrases_in(_texts(version)), *(line.label for line in lines)} - {""})
     return _Traits(
         version,
         family,
@@ -92,15 +90,9 @@ def _traits(version: Version) -> _Traits:
     )
 
 
-def phrases_of(version: Version) -> Iterator[str]:
-    """The lines of text and the media labels that the client sent."""
-    return (phrase.strip() for text in _texts(version) for phrase in _BETWEEN_PHRASES.split(text) if phrase)
-
-
 def _texts(version: Version) -> Iterator[str]:
     if isinstance(version, Snapshot):
-        strings = strings_in(as_list(version.content.get("messages")))
-        yield from (text for path, text in strings if not _STRUCTURE.search(path))
+        yield from texts_of_snapshot(version.content)
         return
     for exchange in version.traffic.exchanges:
         if not exchange.wire:

@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 
 from wiretest.capture.loopback import is_loopback
 from wiretest.cassettes.scrubbing import Scrubber
+from wiretest.checks.diagnostic import concealed
 from wiretest.checks.differences import ABSENT, align
+from wiretest.checks.losses import opening_of
 from wiretest.checks.pairs import pair_up
-from wiretest.checks.volatile import OMIT, Volatile, number_calls, with_calls_numbered
+from wiretest.checks.volatile import OMIT, Ignored, Volatile, number_calls, with_calls_numbered
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.http import Request
 from wiretest.conversation.parts import Data, Media, Message, Reasoning, Text, ToolUse
 from wiretest.session.drift import Comparer, without_region
-from wiretest.session.review.presentable import presentable
 from wiretest.wires import WIRES
 from wiretest.wires.conductor import Execution
 
@@ -48,7 +49,7 @@ def address(exchange: Exchange) -> str:
     return exchange.redact(f"{request.method} {host}{request.path}")
 
 
-def compare_requests(before: Sequence[Exchange], after: Sequence[Exchange], ignore: list[str]) -> list[RequestPair]:
+def compare_requests(before: Sequence[Exchange], after: Sequence[Exchange], ignore: Ignored) -> list[RequestPair]:
     # How often a run was polled is chance, and its last report holds all the others.
     before, after = ([one for one in side if not one.superseded] for side in (before, after))
     pairs = _pair(before, after)
@@ -86,11 +87,6 @@ class _Comparison:
             fold = self._is_reworded and before.is_echo(was) and after.is_echo(now) and not _echo_alike(was, now)
             for turn in zip(before.turns(old, was, fold), after.turns(new, now, fold), strict=True):
                 yield from _pair_messages(*turn)
-
-
-def opening_of(exchange: Exchange) -> Hashable:
-    parts = (part for step in exchange.steps[:1] for message in step.answer for part in message.parts)
-    return tuple(part.text for part in parts if isinstance(part, Text))
 
 
 def _point(exchange: Exchange) -> Hashable:
@@ -137,7 +133,7 @@ def _pair_messages(old: _Messages, new: _Messages) -> Iterator[Piece]:
 class _Masker:
     """Gives one recording's values in a form that is safe to show, and equal if only ids and wording differ."""
 
-    def __init__(self, exchanges: Sequence[Exchange], ignore: list[str], is_reworded: bool) -> None:
+    def __init__(self, exchanges: Sequence[Exchange], ignore: Ignored, is_reworded: bool) -> None:
         self._ignore = ignore
         self._volatile = Volatile(ignore)
         self._scrubber = Scrubber()
@@ -223,5 +219,5 @@ class _Masker:
 
     def _text(self, exchange: Exchange, text: str) -> str:
         if text not in self._concealed:
-            self._concealed[text] = presentable(text, exchange.redact)
+            self._concealed[text] = concealed(exchange, text)
         return self._concealed[text]

@@ -4,22 +4,25 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 from wiretest import cassettes
 from wiretest.cassettes.media_store import LFS_HELP, LFS_POINTER
+from wiretest.cassettes.recordings import read_recording
 from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.differences import differences
+from wiretest.checks.losses import State
 from wiretest.checks.rules import Finding
 from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, observe
 from wiretest.checks.verdict_lines import Observation, parse_lines
 from wiretest.conversation import jsontext
 from wiretest.conversation.errors import NotARecordingError, WiretestError
-from wiretest.session.review.presentable import map_strings, presentable
+from wiretest.conversation.media import conceal
 from wiretest.session.review.sources import File, MediaShelf
-from wiretest.session.traffic import Traffic, load, read_traffic
-from wiretest.wires import WIRES
+from wiretest.session.traffic import Traffic, read_traffic
+from wiretest.settings.options import Options
+from wiretest.wires import wire_of_dialect
 
 _SNAPSHOT_MARK = re.compile(rb'"wiretest_snapshot"\s*:|\A\W*"verdicts"\s*:\s*\[\s*"[^"]*: (?:name|result) ')
 _CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
@@ -34,7 +37,7 @@ class Snapshot:
     @cached_property
     def wire(self) -> str:
         """Only the file's name tells, so this is empty for a copy under another name."""
-        return max((wire for wire in WIRES if f"{self._suffix}-".startswith(f"{wire}-")), key=len, default="")
+        return wire_of_dialect(self._suffix)
 
     @property
     def dialect(self) -> str:
@@ -51,6 +54,10 @@ class Snapshot:
     @cached_property
     def observations(self) -> dict[str, list[Observation]]:
         return {self.dialect: parse_lines(self.content["verdicts"])}
+
+    @property
+    def state(self) -> State:
+        return State.of_snapshot(self.content, self.dialect)
 
     @property
     def findings(self) -> list[Finding]:
@@ -75,6 +82,10 @@ class Recording:
         return observe(self.traffic.tool_calls)
 
     @property
+    def state(self) -> State:
+        return State.of_exchanges(self.traffic.exchanges)
+
+    @property
     def findings(self) -> list[Finding]:
         return self.traffic.findings
 
@@ -83,10 +94,11 @@ Version = Snapshot | Recording
 
 
 class VersionReader:
-    def __init__(self, shelf: MediaShelf, secrets: list[str]) -> None:
+    def __init__(self, shelf: MediaShelf, options: Options) -> None:
         self._shelf = shelf
-        self._secrets = secrets
-        self._presentable = cache(partial(presentable, redact=Scrubber(secrets).text))
+        self._options = options
+        scrubber = Scrubber(options.secrets)
+        self._presentable = cache(lambda text: conceal(scrubber.text(text)))
 
     def read(self, file: File, *, is_expected: bool = False) -> Version | None:
         """`None` for someone else's file. The error for a damaged one does not repeat its name."""
@@ -111,12 +123,12 @@ class VersionReader:
         # Other JSON, such as a list of dependencies, can have a key `wiretest` too.
         if cassettes.is_cassette(data if content is None else "exchanges" in jsontext.as_object(content) and content):
             entries = cassettes.parse_cassette(data, file.path, self._shelf.find)
-            traffic = read_traffic(((entry.request, entry.response) for entry in entries), file.path, self._secrets)
+            traffic = read_traffic(((entry.request, entry.response) for entry in entries), file.path, self._options)
             offline = [index for index, entry in enumerate(entries) if not entry.seen_by_provider]
             return Recording(file.name, traffic, offline)
         if file.is_named and not _SNAPSHOT_MARK.search(data):
             try:
-                return Recording(file.name, load(file.path))
+                return Recording(file.name, read_traffic(read_recording(file.path), file.path, self._options))
             except NotARecordingError:
                 raise WiretestError("is neither a snapshot nor a recording") from None
         if content is None and (is_expected or _SNAPSHOT_MARK.search(data)):
@@ -131,7 +143,7 @@ class VersionReader:
             raise WiretestError("has damaged verdict lines; restore it, or write it again with --snapshot-update")
         compared = {key: value for key, value in content.items() if not key.startswith("wiretest_")}
         # It was scrubbed when it was written, but may have been edited since.
-        return Snapshot(file.name, map_strings(compared, self._presentable))
+        return Snapshot(file.name, jsontext.map_strings(compared, self._presentable))
 
 
 def is_same_json(old: File, new: File) -> bool:

@@ -1,0 +1,225 @@
+"""Decides what got worse between two states of a test: stored and sent, or two revisions.
+
+Calls are paired first. The model chooses their order and number, so place counts last.
+"""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from wiretest.checks.call_order import in_steady_order
+from wiretest.checks.pairs import pair_up
+from wiretest.checks.snapshot import observe
+from wiretest.checks.turn import call_rank
+from wiretest.checks.verdict_lines import Observation, VerdictChange, compare_verdicts, parse_lines, tool_of
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.jsontext import as_list, as_object, strings_in
+from wiretest.conversation.parts import Text
+from wiretest.conversation.tool_calls import ToolCall, gather_tool_calls
+
+_STRUCTURE = re.compile(r"(?:type|Type|role|format|status|detail|name)\Z")
+_BETWEEN_PHRASES = re.compile(r"(<\w+/[^<>]*>)|<[^<>]*>|\n|data:[\w/+.-]+;base64,")
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
+
+
+@dataclass(eq=False)
+class _Call:
+    name: str
+    """As the verdict lines have it, such as `screenshot #2`."""
+    lines: list[Observation] = field(default_factory=list)
+    # `None` where the file does not tell.
+    arguments: Hashable = None
+    opening: Hashable = None
+    text: str | None = None
+
+    @property
+    def tool(self) -> str:
+        return tool_of(self.name)
+
+    @property
+    def outcomes(self) -> Hashable:
+        return tuple(line[1:] for line in self.lines)
+
+    @property
+    def files(self) -> Hashable:
+        return frozenset(line.label for line in self.lines if "/" in line.label) or None
+
+
+def _same(*traits: str) -> Callable[[_Call], Hashable]:
+    """A call of which one of the traits is not known equals no other."""
+
+    def key(call: _Call) -> Hashable:
+        values = tuple(getattr(call, trait) for trait in traits)
+        return call if None in values else values
+
+    return key
+
+
+# Arguments come before content, so that results which were swapped between two calls still show.
+_OF_ONE_TOOL = (
+    _same("tool", "arguments", "opening", "outcomes"),
+    _same("tool", "arguments", "opening"),
+    _same("tool", "arguments", "outcomes"),
+    _same("tool", "arguments"),
+    _same("tool", "outcomes", "text"),
+    _same("tool", "files"),
+    _same("tool", "text"),
+    _same("name", "outcomes"),
+    _same("tool", "outcomes"),
+    _same("tool"),
+)
+
+
+@dataclass
+class State:
+    """What a recording or a snapshot says of each call, by dialect."""
+
+    calls: dict[str, list[_Call]]
+    offered: set[str] = field(default_factory=set)
+    last_turn: Sequence[str] = ()
+    """In a snapshot, the tools of the calls that the last request repeats."""
+
+    @classmethod
+    def of_exchanges(cls, exchanges: Sequence[Exchange]) -> "State":
+        made = gather_tool_calls(exchanges)
+        calls = {dialect: _grouped(lines) for dialect, lines in observe(made).items()}
+        for dialect, found in calls.items():
+            for call, traits in zip(found, _recorded_traits(made, dialect), strict=False):
+                call.arguments, call.opening, call.text = traits
+        return cls(calls, {tool.name for exchange in exchanges for tool in exchange.prompt.tools})
+
+    @classmethod
+    def of_snapshot(cls, content: dict[str, Any], dialect: str) -> "State":
+        calls = _grouped(parse_lines(as_list(content.get("verdicts"))))
+        tools = [*map(str, as_object(content.get("calls")).values())]
+        _describe_last_turn(calls, tools, content)
+        return cls({dialect: calls}, last_turn=tools)
+
+
+def compare_states(before: State | None, after: State) -> dict[str, "CallPairs"]:
+    old = before.calls if before else {}
+    gone = [dialect for dialect in old if dialect not in after.calls]
+    pairs = {}
+    for dialect in after.calls:
+        # A test that moves to another model or host is still held to what it had.
+        earlier = gone.pop(0) if gone and dialect not in old else dialect
+        pairs[dialect] = CallPairs(old.get(earlier, []), after.calls[dialect], after)
+    return pairs
+
+
+def losses(before: State, after: State) -> list[tuple[str, VerdictChange]]:
+    """Each verdict that got worse, with its dialect. Other pixels are no loss: the tool may have returned them."""
+    return [
+        (dialect, change)
+        for dialect, pairs in compare_states(before, after).items()
+        for change in pairs.changes()
+        if change.trend < 0 and change.after != "altered"
+    ]
+
+
+class CallPairs:
+    """The calls on one dialect, before and after."""
+
+    def __init__(self, old: list[_Call], new: list[_Call], after: State) -> None:
+        old = [replace(call) for call in old]
+        self._last_turn = after.last_turn
+        self._answered = {call.tool for call in new if any(line.item != "result" for line in call.lines)}
+        self.renamed = _renamed_tools(*_withdrawn(old, new, after.offered))
+        """For each tool that has another name now, that name."""
+        names = {call: call.name for call in old}
+        for call in old:
+            call.name = self.renamed.get(call.tool, call.tool) + call.name.removeprefix(call.tool)
+        pairs, gone, came = pair_up(old, new, _OF_ONE_TOOL)
+        self.earlier_names = {now.name: names[was] for was, now in pairs}
+        self.recounted = {call.tool for call in gone + came}
+        """The tools that were called more or less often."""
+        self._before = [line._replace(call=now.name) for was, now in pairs for line in was.lines]
+        # One more call with a loss that the tool had before is no news.
+        had = {(call.tool, line.item, line.outcome) for call in old for line in call.lines if line.item != "result"}
+        known = {line for call in came for line in call.lines if (call.tool, line.item, line.outcome) in had}
+        self._after = [line for call in new for line in call.lines if line not in known]
+
+    def changes(self) -> list[VerdictChange]:
+        changes = compare_verdicts(self._before, self._after)
+        return [one for one in changes if (one.item, one.before) != ("result", "none") or self._is_left_unanswered(one)]
+
+    def _is_left_unanswered(self, change: VerdictChange) -> bool:
+        """Whether a new call's missing result counts. A run may end on a call, as structured output does.
+
+        In a cassette the rules tell that from a loss.
+        """
+        return (tool := tool_of(change.call)) in self._last_turn and tool not in self._answered
+
+
+def _withdrawn(old: list[_Call], new: list[_Call], offered: set[str]) -> tuple[list[_Call], list[_Call]]:
+    """The calls of tools that are gone, and of those that are new. One that is still offered was only passed over."""
+    present = {call.tool for call in new} | offered
+    known = {call.tool for call in old}
+    return [call for call in old if call.tool not in present], [call for call in new if call.tool not in known]
+
+
+def _renamed_tools(gone: list[_Call], came: list[_Call]) -> dict[str, str]:
+    """By a name that gained or lost words, else by what the calls have in common. Other tools were replaced."""
+    old, new = ({call.tool: _words(call.tool) for call in side} for side in (gone, came))
+    alike = [
+        (len(words ^ others), tool, other)
+        for tool, words in old.items()
+        for other, others in new.items()
+        if words and others and (words <= others or others <= words)
+    ]
+    keys = (_same("files"), _same("arguments", "text"), _same("text"), _same("arguments", "opening"))
+    candidates = [(tool, other) for _, tool, other in sorted(alike)]
+    candidates += [(was.tool, now.tool) for was, now in pair_up(gone, came, keys)[0]]
+    renamed: dict[str, str] = {}
+    for tool, other in candidates:
+        if tool not in renamed and new.pop(other, None) is not None:
+            renamed[tool] = other
+    return renamed
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in _NAME_WORD.findall(name)}
+
+
+def _grouped(lines: list[Observation]) -> list[_Call]:
+    calls: dict[str, _Call] = {}
+    for line in lines:
+        calls.setdefault(line.call, _Call(line.call)).lines.append(line)
+    return list(calls.values())
+
+
+def opening_of(exchange: Exchange) -> Hashable:
+    """The text with which a request's conversation begins."""
+    parts = (part for step in exchange.steps[:1] for message in step.answer for part in message.parts)
+    return tuple(part.text for part in parts if isinstance(part, Text))
+
+
+def phrases_in(texts: Iterable[str]) -> Iterator[str]:
+    """The lines of text and the media labels."""
+    return (phrase.strip() for text in texts for phrase in _BETWEEN_PHRASES.split(text) if phrase)
+
+
+def texts_of_snapshot(content: dict[str, Any]) -> Iterator[str]:
+    return (text for path, text in strings_in(as_list(content.get("messages"))) if not _STRUCTURE.search(path))
+
+
+def _recorded_traits(calls: list[ToolCall], dialect: str) -> Iterator[tuple[Hashable, Hashable, str | None]]:
+    for call in in_steady_order(calls):
+        if delivery := next((one for one in call.deliveries if one.exchange.dialect == dialect), None):
+            yield call_rank(call)[1], opening_of(delivery.exchange), delivery.result.text
+        elif call.made_in and call.made_in.dialect == dialect and not call.deliveries:
+            yield call_rank(call)[1], opening_of(call.made_in), None
+
+
+def _describe_last_turn(calls: list[_Call], tools: list[str], content: dict[str, Any]) -> None:
+    """A snapshot holds no arguments, but lists parallel calls of one tool in the order of theirs."""
+    text = next(
+        (phrase for phrase in phrases_in(texts_of_snapshot(content)) if phrase and not phrase.startswith("<")), ""
+    )
+    ranks: dict[str, int] = {}
+    for call in calls[-len(tools) :] if tools else ():
+        call.text = text
+        ranks[call.tool] = ranks.get(call.tool, 0) + 1
+        if (count := tools.count(call.tool)) > 1:
+            call.arguments = (ranks[call.tool], count)

@@ -1,0 +1,1 @@
+"""Settings, read and checked in one place for pytest, `Session`, `load` and every command."""

@@ -1,0 +1,122 @@
+"""The options of a run. The ini file, the marker, `Session` and the command line all come down to these."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, Self, get_type_hints
+
+from wiretest.checks.rules import Finding, check_rule_names
+from wiretest.checks.verdict_lines import VerdictChange
+from wiretest.checks.volatile import Volatile
+from wiretest.conversation.errors import WiretestError
+from wiretest.settings import lists
+
+Mode = Literal["replay", "record", "rerecord", "live"]
+LISTS = {"allow": lists.words, "ignore": lists.volatile_values, "passthrough": lists.hosts, "secrets": lists.secrets}
+"""The options that are lists, each with its reader."""
+_RULE_OF_LOSS = {
+    (True, "as text"): "image-as-text",
+    (False, "as text"): "file-as-text",
+    (True, "lost"): "media-in-result",
+    (False, "lost"): "media-in-result",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    mode: Mode = "replay"
+    allow: tuple[str, ...] = ()
+    """Rules to waive."""
+    ignore: tuple[str | re.Pattern[str], ...] = ()
+    """JSON paths and patterns of volatile values."""
+    passthrough: tuple[str, ...] = ()
+    """Hosts to leave alone: `host`, `host:port` or `*.domain`."""
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    drift: Literal["fail", "report", "accept"] = "fail"
+    accept_loss: bool = False
+    """Where drift is accepted, a loss is too."""
+    error_marker: str = ""
+    max_age: int | None = None
+    """In days."""
+    record_errors: bool = False
+    """The test means to record an outage or a refused key."""
+    media_folder: Path | None = None
+    record_command: str = 'Session(..., mode="{mode}")'
+    """What a failure tells the user to run; `{mode}` stands for `record` or `rerecord`."""
+    accept_flags: str = 'Session(..., drift="accept", accept_loss=True)'
+    """How a failure says that a loss is accepted."""
+
+    def command(self, mode: Mode) -> str:
+        return self.record_command.replace("{mode}", mode)
+
+    def waives(self, rule: str) -> bool:
+        return rule in self.allow
+
+    def excuses(self, change: VerdictChange) -> bool:
+        """Whether a waived rule names this change, and it takes away nothing that arrived before."""
+        rule = _RULE_OF_LOSS.get((change.item == "image", change.after), "")
+        return change.before == "none" and self.waives(rule)
+
+    def unwaived(self, findings: Iterable[Finding]) -> list[Finding]:
+        return [finding for finding in findings if not self.waives(finding.rule)]
+
+    def extended(self, values: Mapping[str, Any], prefix: str = "") -> Self:
+        """These options with more on top: lists add up, and other values win.
+
+        `prefix` is how the source spells an option's name, for errors.
+        """
+        changes = {}
+        for name, value in values.items():
+            try:
+                changes[name] = self._read(name, value)
+            except (ValueError, WiretestError) as error:
+                raise WiretestError(f"bad wiretest option `{prefix}{name}`: {error}") from None
+        return replace(self, **changes) if changes else self
+
+    def _read(self, name: str, value: Any) -> Any:
+        if name not in _NAMES:
+            raise ValueError(f"use one of {', '.join(_NAMES)}")
+        if name not in LISTS:
+            value = value if value is getattr(self, name) else _validated(name, value)
+            if name == "max_age" and value is not None and value < 0:
+                raise ValueError("give a number of days, from 0 up")
+            return value
+        entries: list[Any] = []
+        for item in value if isinstance(value, Iterable) and not isinstance(value, str) else [value]:
+            if not (isinstance(item, str) or (name == "ignore" and isinstance(item, re.Pattern))):
+                raise ValueError(f"give a list of strings, with no {type(item).__name__} in it")
+            entries += LISTS[name](item) if isinstance(item, str) else [item]
+        if name == "allow":
+            check_rule_names(entries)
+        elif name == "ignore":
+            Volatile(entries)
+        return (*getattr(self, name), *entries)
+
+    def stored(self, values: Mapping[str, Any], prefix: str = "") -> Self:
+        """Like `extended`, for settings that stay in a project and apply to every run."""
+        if values.get("drift") not in (None, "fail", "report"):
+            raise WiretestError(
+                f"{prefix}drift is `fail` or `report`, not {values['drift']!r}; --snapshot-update accepts drift once"
+            )
+        return self.extended(values, prefix)
+
+
+_NAMES = [option.name for option in fields(Options)]
+
+
+def _validated(name: str, value: Any) -> Any:
+    from pydantic import ValidationError  # Late, since most runs of `check` need none of it.
+
+    try:
+        return _adapter(name).validate_python(value)
+    except ValidationError as error:
+        raise ValueError(error.errors()[0]["msg"]) from None
+
+
+@cache
+def _adapter(name: str) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(get_type_hints(Options)[name])
