@@ -51,11 +51,13 @@ def test_each_layout_is_known_by_its_content(read, layout):
 
 
 @every_layout
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_saved_on_windows_reads_the_same(read, layout, encoding):
     content = layout(CALLS)
     text = (gzip.decompress(content) if layout is layouts.langchain else content).decode()
     assert as_json(read(text.replace("\n", "\r\n").encode(encoding))) == EXPECTED
+    with pytest.raises(WiretestError, match="saved as UTF-16; save it as UTF-8"):
+        read(text.encode("utf-16"))
 
 
 @every_layout
