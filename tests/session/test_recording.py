@@ -47,7 +47,7 @@ def test_a_provider_that_is_down_keeps_the_old_cassette(cassette):
 
 def test_an_error_can_be_recorded_on_purpose_and_again(tmp_path):
     for mode in ("record", "rerecord"):
-        with Server(failing(401)) as server, Session(tmp_path / "c.json", mode):
+        with Server(failing(401)) as server, Session(tmp_path / "c.json", mode, record_errors=mode == "record"):
             ask(server.url)
     with Session(tmp_path / "c.json"):
         assert ask(NOWHERE).status_code == 401

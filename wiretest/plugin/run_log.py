@@ -11,6 +11,8 @@ from typing import Any
 
 import pytest
 
+from wiretest.plugin.evidence import Evidence
+
 
 class RunLog:
     def __init__(self, config: pytest.Config) -> None:
@@ -18,16 +20,10 @@ class RunLog:
         self.summaries: list[dict[str, Any]] = []
         self.claims: dict[str, str] = {}
         """The test that wrote or read each snapshot, by its path in lower case."""
-        self.facts: dict[str, list[Any]] = {
-            "modules": [],  # Test files that were collected.
-            "unfinished": [],  # Each test or file that did not run to a pass, with its cassette.
-            "opened": [],  # Recordings that were used.
-            "late": [],  # Problems that came after their test's end.
-            "partial": [],  # Reasons why not every test ran.
-        }
+        self.evidence = Evidence()
         self._outgoing: dict[str, list[Any]] = {}
         self._upkeep_lines: list[str] = []
-        self._ran: set[str] = set()
+        self._process = os.getpid()
 
     def claim(self, path: Path, nodeid: str) -> str:
         """Why the test may not use this snapshot file, or nothing if it may."""
@@ -38,33 +34,29 @@ class RunLog:
         self._outgoing.setdefault("summaries", []).append(summary)
 
     def add_late_problem(self, nodeid: str, problem: str) -> None:
-        self.facts["late"].append([nodeid, problem])
+        self.evidence.late_problems.append((nodeid, problem))
 
     def attach(self, item: pytest.Item, report: pytest.TestReport) -> None:
-        """xdist carries a report's extra attributes."""
+        """A report's extra attributes reach this log from a worker, or from a forked process that then ends."""
+        if report.when == "teardown" and os.getpid() != self._process:
+            self._outgoing["opened"] = list(_opened_files() - self.evidence.opened)
         if self._outgoing:
             report.wiretest, self._outgoing = self._outgoing, {}  # type: ignore[attr-defined]
-        if not report.passed:
-            self.facts["unfinished"].append([item.nodeid, self._cassette_of(item)])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._ran.add(report.nodeid)
-        if hasattr(self.config, "workerinput") or not (sent := getattr(report, "wiretest", None)):
+        if hasattr(self.config, "workerinput"):
             return
-        self.summaries += [summary | {"test": report.nodeid} for summary in sent.get("summaries", ())]
-        for path in sent.get("claims", ()):
-            # Only the controller sees that tests on two workers claim one file.
-            if (conflict := self._claim(path, report.nodeid)) and report.passed:
-                report.outcome, report.longrepr = "failed", conflict
+        if sent := getattr(report, "wiretest", None):
+            self._receive(sent, report)
+        self.evidence.note_report(report)
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.Module):
-            self.facts["modules"].append(str(collector.path))
+        self.evidence.note_collector(collector)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
-            self.facts["unfinished"].append([report.nodeid, "*"])
+            self.evidence.uncollected.add(report.nodeid)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
@@ -72,31 +64,32 @@ class RunLog:
         collected = len(items)
         yield
         if len(items) < collected:
-            self.facts["partial"].append("some tests were deselected")
+            self.evidence.gaps.append("some tests were deselected")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
-        facts = getattr(node, "workeroutput", {}).get("wiretest", {"partial": ["a worker crashed"]})
-        for name, values in facts.items():
-            self.facts[name] += values
+        self.evidence.add(getattr(node, "workeroutput", {}).get("wiretest", {"gaps": ["a worker crashed"]}))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if traffic := sys.modules.get("wiretest.session.traffic"):
-            self.facts["opened"] += traffic.OPENED_FILES
+        evidence = self.evidence
+        evidence.opened |= _opened_files()
         if hasattr(self.config, "workerinput"):
-            self.config.workeroutput["wiretest"] = self.facts  # type: ignore[attr-defined]
+            evidence.note_items(session.items)
+            self.config.workeroutput["wiretest"] = vars(evidence)  # type: ignore[attr-defined]
             return
-        if len(self._ran) < session.testscollected or session.shouldfail or session.shouldstop or not self._ran:
-            self.facts["partial"].append("not every test ran")
-        for nodeid, problem in self.facts["late"]:
+        stopped = session.shouldfail or session.shouldstop or session.exitstatus > pytest.ExitCode.TESTS_FAILED
+        if stopped or not evidence.started or len(evidence.started) < session.testscollected:
+            evidence.gaps.append("not every test ran")
+        for nodeid, problem in evidence.late_problems:
             location = (nodeid.partition("::")[0], None, nodeid.partition("::")[2])
             report = pytest.TestReport(nodeid, location, {}, "failed", problem, "call")
             self.config.hook.pytest_runtest_logreport(report=report)
-        failed = bool(self.facts["late"])
+        failed = bool(evidence.late_problems)
         if self._has_upkeep():
             from wiretest.plugin.upkeep import keep_up
 
+            evidence.note_items(session.items)
             self._upkeep_lines, has_stale_snapshots = keep_up(self)
             failed |= has_stale_snapshots
         if failed and session.exitstatus == pytest.ExitCode.OK:
@@ -110,12 +103,20 @@ class RunLog:
                 terminalreporter.write_sep("-", "wiretest")
                 terminalreporter.write_line("\n".join(lines))
 
+    def _receive(self, sent: dict[str, list[Any]], report: pytest.TestReport) -> None:
+        self.evidence.opened.update(sent.get("opened", ()))
+        self.summaries += [summary | {"test": report.nodeid} for summary in sent.get("summaries", ())]
+        for path in sent.get("claims", ()):
+            # Only the controller sees that tests on two workers claim one file.
+            if (conflict := self._claim(path, report.nodeid)) and report.passed:
+                report.outcome, report.longrepr = "failed", conflict
+
     def _has_upkeep(self) -> bool:
         config = self.config
-        if self.summaries or self.facts["opened"] or config.option.wiretest_prune:
+        if self.summaries or self.evidence.opened or config.option.wiretest_prune:
             return True
         # The last test that took a snapshot may just have been deleted.
-        whole_suite = config.args_source != pytest.Config.ArgsSource.ARGS and not self.facts["partial"]
+        whole_suite = config.args_source != pytest.Config.ArgsSource.ARGS and not self.evidence.gaps
         return whole_suite and (config.rootpath / str(config.getini("wiretest_artifacts"))).is_dir()
 
     def _claim(self, path: str, nodeid: str) -> str:
@@ -127,10 +128,7 @@ class RunLog:
             "  help  give each its own name, or leave the name out"
         )
 
-    def _cassette_of(self, item: pytest.Item) -> str:
-        """Empty for a test that does not use the fixture."""
-        if "wiretest" not in getattr(item, "fixturenames", ()):
-            return ""
-        from wiretest.plugin.settings import cassette_of
 
-        return str(cassette_of(item))
+def _opened_files() -> set[str]:
+    traffic = sys.modules.get("wiretest.session.traffic")
+    return getattr(traffic, "OPENED_FILES", set())

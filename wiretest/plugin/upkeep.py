@@ -1,167 +1,213 @@
-"""Finds the snapshots, cassettes and media that no test uses, and removes them on request.
+"""Reports the snapshots, cassettes and media that no test uses, and removes them on request.
 
-A file counts as unused only if every test that could own it ran and passed. A file with a default
-name can belong only to the test that it is named for; a file with a chosen name can belong to any.
+Only a whole run does so, and only on proof that a file's owner is gone; see owners.py.
 """
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
-from fnmatch import fnmatch
-from functools import cached_property
 from pathlib import Path
 
 import pytest
 
 from wiretest import cassettes
-from wiretest.cassettes.paths import cassette_path
+from wiretest.cassettes.media_store import LFS_POINTER
 from wiretest.checks.diagnostic import counted, printable
+from wiretest.conversation import jsontext
 from wiretest.conversation.errors import WiretestError
 from wiretest.plugin import settings
+from wiretest.plugin.owners import Owner, Owners
 from wiretest.plugin.run_log import RunLog
+from wiretest.plugin.surroundings import Surroundings
 
 _NAMED = 5
+_NARROWING_OPTIONS = ("keyword", "markexpr", "ignore", "ignore_glob", "lf", "stepwise", "setuponly", "setupplan")
 _COLLECTION_SETTINGS = ("python_", "norecursedirs", "testpaths")
 _MEDIA_NAME = re.compile(r"[0-9a-f]{64}\.\w+")
 _MEDIA_LINE = re.compile(rb'"media"\s*:\s*"([0-9a-f]{64}\.\w+)"')
+_MEDIA_FOLDER = re.compile(rb'"media_folder"\s*:\s*("(?:[^"\\]|\\.)*")')
+_UPDATE, _PRUNE = "--snapshot-update", "--wiretest-prune"
+
+_ByOwner = dict[Owner, list[Path]]
 
 
 def keep_up(log: RunLog) -> tuple[list[str], bool]:
     """Lines for the summary, and whether stale snapshots should fail the run, as syrupy's own do."""
-    config, option, run = log.config, log.config.getoption, _Run(log)
-    if reason := run.why_partial():
-        return [f"nothing was pruned, since {reason}"] if option("wiretest_prune") else [], False
-    snapshots = []
-    if not option("disable_unused_snapshots", False):
-        snapshots = run.unused(settings.artifact_folder(config), set(log.claims), _is_snapshot)
-    recordings: list[Path] = []
+    option = log.config.getoption
+    pruning, updating = option("wiretest_prune"), option("update_snapshots", False)
+    if reason := _why_partial(log):
+        return [f"nothing was pruned, since {reason}"] if pruning else [], False
+    survey = _Survey(log)
+    snapshots: _ByOwner = defaultdict(list) if option("disable_unused_snapshots", False) else survey.snapshots()
+    recordings: _ByOwner = defaultdict(list)
     media: list[Path] = []
-    missing: list[str] = []
-    if option("wiretest") != "live" and (log.summaries or log.facts["opened"] or option("wiretest_prune")):
-        opened = [*log.facts["opened"], *(cassette for _, cassette in log.facts["unfinished"])]
-        recordings = run.unused(settings.cassette_folder(config), {*map(_key, opened)}, _is_cassette)
-        media, missing = _review_media(config, log.facts["opened"], recordings)
-    if not (snapshots or recordings or media):
-        return missing, False
-    updating, pruning = option("update_snapshots", False), option("wiretest_prune")
-    deleting = updating and not option("no_cleanup", False)
-    if run.left_out and config.args_source == pytest.Config.ArgsSource.ARGS:
+    report = _Report(log.config)
+    if log.summaries or log.evidence.opened or pruning:
+        recordings = survey.cassettes()
+        media, missing = survey.media(leaving={*recordings[Owner.GONE], *recordings[Owner.ABSENT]})
+        report.name_missing(missing)
+    removable = [files[owner] for files in (snapshots, recordings) for owner in (Owner.GONE, Owner.ABSENT)]
+    chose_paths = log.config.args_source == pytest.Config.ArgsSource.ARGS
+    if (media or any(removable)) and chose_paths and survey.owners.has_left_out_files():
         return ["nothing was pruned, since some test files were left out"] if pruning else [], False
-    lines = [
-        *missing,
-        *_settle(config, snapshots, "snapshot", deleting, "--snapshot-update"),
-        *_settle(config, recordings, "cassette", pruning, "--wiretest-prune"),
-        *_settle(config, media, "media file", pruning, "--wiretest-prune"),
-    ]
-    return lines, bool(snapshots) and not updating and not option("warn_unused_snapshots", False)
+    cleaning = not option("no_cleanup", False)
+    absent = " of parameters that this run lacks"
+    report.settle(snapshots[Owner.GONE], "snapshot", _UPDATE, delete=updating and cleaning)
+    report.settle(snapshots[Owner.ABSENT], "snapshot", _PRUNE, delete=pruning and cleaning, detail=absent)
+    report.settle(recordings[Owner.GONE], "cassette", _PRUNE, delete=pruning)
+    report.settle(recordings[Owner.ABSENT], "cassette", _PRUNE, delete=pruning, detail=absent)
+    report.settle(media, "media file", _PRUNE, delete=pruning)
+    if pruning:
+        report.name_kept([*snapshots[Owner.UNKNOWN], *recordings[Owner.UNKNOWN]])
+    return report.lines, bool(snapshots[Owner.GONE]) and not updating and not option("warn_unused_snapshots", False)
 
 
-class _Run:
+def _why_partial(log: RunLog) -> str:
+    config = log.config
+    if log.evidence.gaps:
+        return log.evidence.gaps[0]
+    if any(config.getoption(name, None) for name in _NARROWING_OPTIONS) or any("::" in arg for arg in config.args):
+        return "only some tests were chosen"
+    if any(override.startswith(_COLLECTION_SETTINGS) for override in config.getoption("override_ini") or ()):
+        return "-o changed which tests are collected"
+    if config.args_source != pytest.Config.ArgsSource.ARGS and config.invocation_params.dir != config.rootpath:
+        return "pytest ran outside its root directory"
+    if not all(Path(module).is_relative_to(config.rootpath) for module in log.evidence.modules.values()):
+        return "some tests lie outside the root directory"
+    if config.getoption("wiretest") == "live":
+        return "a live run opens no cassette"
+    return ""
+
+
+class _Survey:
+    """Sorts the files that the run did not use. Its paths are resolved, so that a link makes no second file."""
+
     def __init__(self, log: RunLog) -> None:
-        self._config = log.config
-        self._facts = log.facts
-        self._modules = {Path(module) for module in log.facts["modules"]}
+        self._log = log
+        self._root = log.config.rootpath.resolve()
+        self._cassettes = settings.cassette_folder(log.config).resolve()
+        self._media = settings.media_folder(log.config).resolve()
+        self._around = Surroundings(self._root)
+        self.owners = Owners(log.config, log.evidence, self._around)
 
-    def why_partial(self) -> str:
-        config = self._config
-        if self._facts["partial"]:
-            return str(self._facts["partial"][0])
-        narrowing = ("keyword", "markexpr", "ignore", "ignore_glob", "lf", "stepwise", "setuponly", "setupplan")
-        if any(config.getoption(name, None) for name in narrowing) or any("::" in arg for arg in config.args):
-            return "only some tests were chosen"
-        if any(override.startswith(_COLLECTION_SETTINGS) for override in config.getoption("override_ini") or ()):
-            return "-o changed which tests are collected"
-        if config.args_source != pytest.Config.ArgsSource.ARGS and config.invocation_params.dir != config.rootpath:
-            return "pytest ran outside its root directory"
-        return ""
+    def snapshots(self) -> _ByOwner:
+        folder = settings.artifact_folder(self._log.config)
+        real = folder.resolve()
+        claims = {Path(path.replace(_key(folder), _key(real), 1)): test for path, test in self._log.claims.items()}
+        found: _ByOwner = defaultdict(list)
+        for path in _unused(real, claims):
+            # One that `wiretest run` wrote says so, and is no test's.
+            if b'"wiretest_snapshot"' in (content := _read(path)) and b'"wiretest_owner"' not in content:
+                found[self.owners.of_snapshot(real, path, claims)].append(path)
+        return found
 
-    def unused(self, folder: Path, used: set[str], is_ours: Callable[[Path], bool]) -> list[Path]:
-        found = [path for path in sorted(folder.rglob("*.json")) if _key(path) not in used and is_ours(path)]
-        if not found:
-            return []
-        unfinished = self._facts["unfinished"]
-        left_out = [path.relative_to(self._config.rootpath).as_posix() for path in self.left_out]
-        left_out += [nodeid for nodeid, cassette in unfinished if cassette == "*"]
-        spared = [f"{_folder_of(folder, module)}{os.sep}" for module in left_out]
-        spared += [f"{cassette_path(folder, nodeid).with_suffix('')}." for nodeid, _ in unfinished]
-        # A test that is not on the fixture can still open a cassette of any name by itself.
-        may_own_any = any(cassette or is_ours is _is_cassette for _, cassette in unfinished) or left_out
-        return [
-            path
-            for path in found
-            if not str(path).startswith(tuple(spared)) and (not may_own_any or self._has_default_name(folder, path))
-        ]
+    def cassettes(self) -> _ByOwner:
+        evidence = self._log.evidence
+        finished = evidence.passed - evidence.troubled
+        marked = [cassette for test, cassette in evidence.on_fixture.items() if cassette and test not in finished]
+        found: _ByOwner = defaultdict(list)
+        for path in _unused(self._cassettes, map(os.path.realpath, [*evidence.opened, *marked])):
+            if cassettes.is_cassette(content := _read(path)):
+                is_fixtures = self._uses_our_media(path, content)
+                found[self.owners.of_cassette(self._cassettes, path, is_fixtures=is_fixtures)].append(path)
+        return found
 
-    @cached_property
-    def left_out(self) -> list[Path]:
-        """Test files under the root directory that this run did not collect."""
-        skipped = self._config.getini("norecursedirs")
-        found = []
-        for parent, folders, files in os.walk(self._config.rootpath):
-            folders[:] = (
-                [] if "pyvenv.cfg" in files else [f for f in folders if not any(fnmatch(f, s) for s in skipped)]
+    def media(self, leaving: set[Path]) -> tuple[list[Path], set[Path]]:
+        """The files that no remaining cassette needs, and the missing ones, which replay may never notice."""
+        stored = {path.name for path in self._media.glob("*") if _MEDIA_NAME.fullmatch(path.name)}
+        spare, missing = set(stored), set[Path]()
+        ours = {*self._cassettes.rglob("*.json"), *(Path(path).resolve() for path in self._log.evidence.opened)}
+        for cassette in ours - leaving:
+            content = _read(cassette)
+            if cassette.is_file() and (not content or content.startswith(LFS_POINTER)):
+                spare.clear()  # It could need any.
+            spare -= (names := _media_names(content))
+            if not names <= stored and cassette.is_relative_to(self._root):
+                with suppress(OSError, WiretestError):
+                    missing |= {path for path in cassettes.media_files(cassette) if not path.exists()}
+        if not (spare and self._around.can_survey(self._media)):
+            return [], missing
+        for file in self._around.files_near(self._media, whole_repository=True) - ours:
+            may_be_cassette = file.suffix == ".json" or (
+                file.is_relative_to(self._cassettes) and file.name not in stored
             )
-            found += [Path(parent, name) for name in files if self._is_test_file(name)]
-        return [path for path in found if path not in self._modules]
+            if may_be_cassette and cassettes.is_cassette(_read(file, 256)):
+                content = _read(file)
+                spare -= _media_names(content) if self._uses_our_media(file.resolve(), content) else set()
+        return [self._media / name for name in sorted(spare)], missing
 
-    def _has_default_name(self, folder: Path, path: Path) -> bool:
-        return path.parent != folder and self._is_test_file(f"{path.parent.name}.py")
+    def _uses_our_media(self, cassette: Path, content: bytes) -> bool:
+        """True too of a damaged one that does not say."""
+        stated = _MEDIA_FOLDER.search(content)
+        folder = jsontext.as_text(jsontext.parse(stated[1])) if stated else ""
+        return not folder or "\0" in folder or Path(os.path.realpath(cassette.parent / folder)) == self._media
 
-    def _is_test_file(self, name: str) -> bool:
-        return any(fnmatch(name, Path(pattern).name) for pattern in self._config.getini("python_files"))
 
-
-def _folder_of(folder: Path, module: str) -> Path:
-    """Where the default names of a test file's, or a whole test folder's, tests lie."""
-    return cassette_path(folder, f"{module}::test").parent
+def _unused(folder: Path, used: Iterable[str | Path]) -> list[Path]:
+    keys = set(map(_key, used))
+    unused = (path for path in folder.rglob("*.json") if _key(path) not in keys)
+    # What a link leads to is judged where it lies.
+    return sorted(path for path in unused if path.resolve() == path)
 
 
 def _key(path: str | Path) -> str:
     return os.path.normpath(path).lower()
 
 
-def _is_snapshot(path: Path) -> bool:
-    """One that `wiretest run` wrote says who owns it, and is no test's."""
-    content = path.read_bytes() if path.is_file() else b""
-    return b'"wiretest_snapshot"' in content and b'"wiretest_owner"' not in content
+def _read(path: Path, size: int = -1) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(size)
+    return b""
 
 
-def _is_cassette(path: Path) -> bool:
-    return path.is_file() and cassettes.is_cassette(path.read_bytes())
+def _media_names(cassette: bytes) -> set[str]:
+    """Searched and not parsed, which is quicker, and spares the media of a damaged cassette too."""
+    return {name.decode() for name in _MEDIA_LINE.findall(cassette)}
 
 
-def _review_media(config: pytest.Config, opened: list[str], unused: list[Path]) -> tuple[list[Path], list[str]]:
-    """The unused media files, and a line for each missing one, which an unchanged request does not notice."""
-    stored = {path.name: path for path in settings.media_folder(config).glob("*") if _MEDIA_NAME.fullmatch(path.name)}
-    needed: set[str] = set()
-    missing: set[Path] = set()
-    kept = {*map(str, settings.cassette_folder(config).rglob("*.json")), *opened} - {*map(str, unused)}
-    for cassette in map(Path, kept):
-        # Searched and not parsed, which is quicker, and spares the media of a damaged cassette too.
-        with suppress(OSError, WiretestError):
-            names = {name.decode() for name in _MEDIA_LINE.findall(cassette.read_bytes())}
-            needed |= names
-            if not names <= stored.keys() and cassette.is_relative_to(config.rootpath):
-                missing |= {path for path in cassettes.media_files(cassette) if not path.exists()}
-    lines = [f"the media file {_shown(config, path)} is missing; restore it, or rerecord" for path in sorted(missing)]
-    return [stored[name] for name in sorted(stored.keys() - needed)], lines
+class _Report:
+    def __init__(self, config: pytest.Config) -> None:
+        self.lines: list[str] = []
+        self._root = config.rootpath.resolve()
+        self._names_all = config.getoption("include_snapshot_details", False)
 
+    def settle(self, paths: list[Path], noun: str, flag: str, *, delete: bool, detail: str = "") -> None:
+        """Delete the files and name each, or say which flag would."""
+        if not delete:
+            self._list(f"{counted(len(paths), f'unused {noun}')}{detail}, which {flag} deletes:", paths)
+            return
+        deleted = [path for path in paths if self._delete(path)]
+        self._list(f"{counted(len(deleted), f'unused {noun}')}{detail} deleted:", deleted, in_full=True)
 
-def _shown(config: pytest.Config, path: Path) -> str:
-    return printable(os.path.relpath(path, config.rootpath))
+    def name_kept(self, paths: list[Path]) -> None:
+        heading = f"kept {counted(len(paths), 'file')} that something else may use; delete by hand if nothing does:"
+        self._list(heading, paths)
 
+    def name_missing(self, paths: set[Path]) -> None:
+        self.lines += [
+            f"the media file {self._shown(one)} is missing; restore it, or rerecord" for one in sorted(paths)
+        ]
 
-def _settle(config: pytest.Config, paths: list[Path], noun: str, delete: bool, flag: str) -> Iterator[str]:
-    if not paths:
-        return
-    count = counted(len(paths), f"unused {noun}")
-    yield f"{count} deleted:" if delete else f"{count}, which {flag} deletes:"
-    shown = paths if delete or config.getoption("include_snapshot_details", False) else paths[:_NAMED]
-    yield from (f"  {_shown(config, path)}" for path in shown)
-    if len(shown) < len(paths):
-        yield "  … --snapshot-details names them all"
-    for path in paths if delete else ():
-        path.unlink()
-        if not any(path.parent.iterdir()):
-            path.parent.rmdir()
+    def _list(self, heading: str, paths: list[Path], *, in_full: bool = False) -> None:
+        shown = paths if in_full or self._names_all else paths[:_NAMED]
+        if shown:
+            self.lines += [heading, *(f"  {self._shown(path)}" for path in shown)]
+        if len(shown) < len(paths):
+            self.lines.append("  … --snapshot-details names them all")
+
+    def _delete(self, path: Path) -> bool:
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            self.lines.append(f"{self._shown(path)} could not be deleted: {error.strerror}; delete it by hand")
+            return False
+        with suppress(OSError):
+            path.parent.rmdir()  # Only if it is empty now.
+        return True
+
+    def _shown(self, path: Path) -> str:
+        return printable(os.path.relpath(path, self._root))

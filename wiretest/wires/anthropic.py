@@ -35,6 +35,7 @@ _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 
 class Anthropic(Wire):
     name = "anthropic"
+    last_event = rb'"message_stop"'
     how_to_flag = "set `is_error: true` on the tool_result"
     id_keys = frozenset({"id", "tool_use_id", "file_id", "previous_message_id"})
     opaque_keys = frozenset({"signature", "thinking", "encrypted_content", "encrypted_index"})
@@ -77,13 +78,16 @@ class Anthropic(Wire):
         return Message(path, role, _read_content(item.get("content"), f"{path}.content"), item)
 
     def read_reply(self, response: Response) -> Reply:
-        if streams.is_aws_stream(response.body):
-            chunks = (as_text(event.get("bytes")) for _, event in streams.read_aws_events(response.body))
-            events = [as_object(jsontext.parse(media.decode_base64(chunk) or b"")) for chunk in chunks]
-        else:
-            events = streams.read_events(response.body)
+        events = streams.read_events(_unwrapped(response).body)
         message = events[0] if events and "content" in events[0] else _assemble(events)
         return Reply(as_text(message.get("id")), _read_content(message.get("content"), "content"))
+
+    def read_error(self, response: Response) -> str:
+        kind = super().read_error(response)
+        return kind or (super().read_error(_unwrapped(response)) if streams.is_aws_stream(response.body) else "")
+
+    def is_whole(self, response: Response) -> bool:
+        return super().is_whole(_unwrapped(response))
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
         message = _write_message(exchange, draft)
@@ -109,6 +113,14 @@ class Anthropic(Wire):
         if request.method == "GET" and "anthropic-version" in request.headers:
             return _answer_models(request.path)
         return None
+
+
+def _unwrapped(response: Response) -> Response:
+    """Bedrock sends each event as base64 in a frame of its own."""
+    if not streams.is_aws_stream(response.body):
+        return response
+    chunks = (as_text(event.get("bytes")) for _, event in streams.read_aws_events(response.body))
+    return streams.write_sse(as_object(jsontext.parse(media.decode_base64(chunk) or b"")) for chunk in chunks)
 
 
 def _answer_models(path: str) -> Response | None:

@@ -5,6 +5,7 @@ input: a malformed field is read as empty or `Unknown`, and a rule reports it.
 """
 
 import random
+import re
 import string
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,6 +16,11 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.parts import Call, Message
+from wiretest.wires import streams
+
+# Most replies hold none of these, and need not be parsed.
+_SIGN_OF_ERROR = re.compile(rb'"(?:error"(?!\s*:\s*null)|(?:response\.)?failed"|ERROR"|TIMEOUT")')
+_ERROR_NAME = re.compile(r"[\w.-]{1,60}")
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ class Wire(ABC):
     """Keys that come and go with no change in behaviour, such as cache marks. Snapshots omit them."""
     payload_keys: frozenset[str] = frozenset()
     """Keys that hold a tool's own JSON, in which the three sets above mean nothing."""
+    last_event = b""
+    """A pattern for the event that says that a streamed reply is whole."""
 
     @abstractmethod
     def recognises(self, request: Request) -> bool:
@@ -71,6 +79,21 @@ class Wire(ABC):
     @abstractmethod
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response: ...
 
+    def read_error(self, response: Response) -> str:
+        """The kind of error that a 2xx response reports in its body, such as `overloaded_error`, or nothing."""
+        if streams.is_aws_stream(response.body):
+            return streams.read_aws_exception(response.body)
+        events = streams.read_events(response.body) if _SIGN_OF_ERROR.search(response.body) else []
+        return next((_name_error(error) for event in events if (error := self.error_in(event))), "")
+
+    def error_in(self, event: streams.Event) -> Any:
+        """The error that one event, or a plain body, reports: an object, a word, or nothing."""
+        return event.get("error") or (event if event.get("type") == "error" else None)
+
+    def is_whole(self, response: Response) -> bool:
+        """Whether the model finished, though the client may have left before the connection ended."""
+        return bool(re.search(self.last_event, response.body))
+
     def answer_side_request(self, request: Request) -> Response | None:
         """A scripted answer for an endpoint that clients call on the side, such as token counting."""
         return None
@@ -92,6 +115,12 @@ class Wire(ABC):
         for index in range(len(messages), len(items)):
             messages.append(self.read_message(items[index], f"{self.history_key}[{index}]"))
         return messages
+
+
+def _name_error(error: Any) -> str:
+    """Never its message, which varies and can quote a key."""
+    names = [error.get(key) for key in ("code", "type", "status")] if isinstance(error, dict) else [error]
+    return next((str(name) for name in names if name and _ERROR_NAME.fullmatch(str(name))), "error")
 
 
 def json_response(value: Any, status: int = 200) -> Response:

@@ -69,6 +69,7 @@ _COSTS = {"usage": {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}, "met
 
 class BedrockConverse(Wire):
     name = "bedrock-converse"
+    last_event = rb'"stopReason"'
     how_to_flag = 'set `status: "error"` on the toolResult'
     id_keys = frozenset({"toolUseId"})
     opaque_keys = frozenset({"reasoningContent"})

@@ -20,6 +20,7 @@ _TOKENS = {"input_tokens": 1, "output_tokens": 1}
 
 class Cohere(ChatShapedWire):
     name = "cohere"
+    last_event = rb'"finish_reason"\s*:\s*"'
     id_keys = frozenset({"id", "tool_call_id"})
     opaque_keys = frozenset({"citations", "thinking", "tool_plan"})
     payload_keys = frozenset({"arguments", "data"})
@@ -50,6 +51,11 @@ class Cohere(ChatShapedWire):
         first = events[0] if events else {}
         message = first["message"] if "message" in first else _assemble(events)
         return Reply(as_text(first.get("id")), self.read_model_turn(message, "message"))
+
+    def error_in(self, event: streams.Event) -> Any:
+        end = as_object(event.get("delta")) or event
+        reason = end.get("finish_reason")
+        return reason if reason in ("ERROR", "TIMEOUT") else super().error_in(end)
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
         reply = {

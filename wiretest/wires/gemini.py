@@ -58,6 +58,7 @@ _JSON_PATH_STEP = re.compile(r"""\.([^.\[]+)|\['([^']*)'\]|\["([^"]*)"\]|\[(\d{1
 
 class Gemini(Wire):
     name = "gemini"
+    last_event = rb'"finish_?[Rr]eason"\s*:\s*"'
     how_to_flag = "put the failure under the `error` key of `response`"
     history_key = "contents"
     id_keys = frozenset({"id", "fileUri", "file_uri", "cachedContent", "cached_content"})

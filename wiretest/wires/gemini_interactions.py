@@ -44,6 +44,7 @@ _ERROR_CODES = {status.value: status.name.lower() for status in HTTPStatus} | {4
 
 class GeminiInteractions(Wire):
     name = "gemini-interactions"
+    last_event = rb'"interaction\.completed?"'
     how_to_flag = "set `is_error: true` on the function_result"
     history_key = "input"
     id_keys = frozenset({"id", "call_id", "previous_interaction_id", "uri", "cached_content"})
@@ -97,6 +98,11 @@ class GeminiInteractions(Wire):
         # A stored interaction lists the client's input too.
         said = (step for step in steps if step.role == "assistant" or key == "outputs")
         return Reply(as_text(interaction.get("id")), [part for step in said for part in step.parts])
+
+    def error_in(self, event: streams.Event) -> Any:
+        interaction = as_object(event.get("interaction")) or event
+        has_failed = interaction.get("status") == "failed" or event.get("event_type") == "error"
+        return super().error_in(event) or ("failed" if has_failed else None)
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
         interaction = _write_interaction(exchange.prompt, draft)

@@ -41,6 +41,7 @@ _LOOK_UPS = {
 
 class Ollama(ChatShapedWire):
     name = "ollama"
+    last_event = rb'"done"\s*:\s*true'
     result_name_key = "tool_name"
     id_keys = frozenset({"id", "tool_call_id"})
     opaque_keys = frozenset({"thinking"})

@@ -94,19 +94,27 @@ def join_aws_frame(headers: bytes, payload: bytes) -> bytes:
 def read_aws_events(body: bytes) -> list[tuple[str, Event]]:
     """The event type and the payload of each frame."""
     return [
-        (_aws_event_type(headers), jsontext.as_object(jsontext.parse(payload)))
+        (_aws_header(headers, b":event-type"), jsontext.as_object(jsontext.parse(payload)))
         for headers, payload in split_aws_frames(body)
     ]
 
 
-def _aws_event_type(headers: bytes) -> str:
+def read_aws_exception(body: bytes) -> str:
+    """The type of the first frame that is an exception or an error, or nothing."""
+    for headers, _ in split_aws_frames(body):
+        if _aws_header(headers, b":message-type") in ("exception", "error"):
+            return _aws_header(headers, b":exception-type") or _aws_header(headers, b":error-code") or "exception"
+    return ""
+
+
+def _aws_header(headers: bytes, wanted: bytes) -> str:
     start = 0
     while start < len(headers) and (kind_at := start + 1 + headers[start]) < len(headers):
         name, start = headers[start + 1 : kind_at], kind_at + 1
         size = _FIXED_HEADER_SIZES.get(headers[kind_at])
         if size is None:
             size, start = int.from_bytes(headers[start : start + 2]), start + 2
-        if name == b":event-type":
+        if name == wanted:
             return headers[start : start + size].decode(errors="replace")
         start += size
     return ""

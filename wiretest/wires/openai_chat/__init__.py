@@ -19,6 +19,7 @@ _URL_BLOCKS = {"image_url": "image", "video_url": "video", "audio_url": "audio",
 
 class OpenAIChat(ChatShapedWire):
     name = "openai-chat"
+    last_event = rb'"finish_reason"\s*:\s*"\w|data: ?\[DONE\]'
     id_keys = frozenset({"id", "tool_call_id", "file_id"})
     opaque_keys = frozenset(
         {
@@ -114,6 +115,12 @@ class OpenAIChat(ChatShapedWire):
         else:
             message = deltas.assemble(as_object(choice.get("delta")) for choice in choices)
         return Reply(reply_id, self.read_model_turn(message, "choices[0].message"))
+
+    def error_in(self, event: streams.Event) -> Any:
+        # Gateways put the error beside the choices, or within one.
+        choices = map(as_object, as_list(event.get("choices")))
+        within = (one.get("error") or ("error" if one.get("finish_reason") == "error" else None) for one in choices)
+        return super().error_in(event) or next(filter(None, within), None)
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
         return script.write_reply(exchange, draft)

@@ -23,6 +23,7 @@ _DELTA_FIELDS = {
 
 class OpenAIResponses(Wire):
     name = "openai-responses"
+    last_event = rb'"response\.(?:completed|incomplete|done)"'
     history_key = "input"
     id_keys = frozenset(
         {"id", "call_id", "file_id", "approval_request_id", "caller_id", "container_id", "previous_response_id"}
@@ -70,6 +71,13 @@ class OpenAIResponses(Wire):
         whole = events[0] if events and "output" in events[0] else _assemble(events)
         items = [read_item(item, f"output[{index}]") for index, item in enumerate(as_list(whole.get("output")))]
         return Reply(as_text(whole.get("id")), [part for item in _leave_hosted_shell(items) for part in item.parts])
+
+    def error_in(self, event: streams.Event) -> Any:
+        # An item can fail too, such as a call to an MCP server, and the reply goes on.
+        whole = as_object(event.get("response")) or ({} if "type" in event else event)
+        has_failed = event.get("type") == "response.failed" or whole.get("status") == "failed"
+        own = super().error_in(event) if event.get("type") in ("error", "response.error") else None
+        return own or whole.get("error") or ("failed" if has_failed else None)
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
         return script.write_reply(exchange.prompt, draft)

@@ -1,0 +1,267 @@
+"""Decides, for a file that a whole run did not use, whether its owner is proven to be gone.
+
+A default name leads to one test. It is proof if that test ran to its end, if its module was collected and
+cannot define it, or if no such module exists. A snapshot with a chosen name needs every test to have had
+its turn. A cassette with a chosen name has no proof, since `wiretest run` or any script may use it.
+"""
+
+import re
+from collections import defaultdict
+from enum import Enum, auto
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+from wiretest.cassettes.paths import cassette_path, may_start_with, portable_name, without_hash
+from wiretest.plugin.definitions import ANY_NAME, Definitions
+from wiretest.plugin.evidence import Evidence
+from wiretest.plugin.surroundings import Surroundings
+
+_SNAPSHOT_ENDING = re.compile(r"(\.\d+)?\.[^.]+\.json$")
+# Older xdist appends this to an id under --dist loadgroup.
+_GROUP = re.compile(r"@[^\]:]*$")
+_USES_FIXTURE = re.compile("wiretest|assert_snapshot")
+_SCRIPT = re.compile(r"\.(py|sh|yml)$|^(Makefile|justfile|package\.json)$")
+
+Place = tuple[str, ...]
+"""The folders, from the cassette or snapshot folder, that hold a module's files."""
+
+
+class Owner(Enum):
+    GONE = auto()
+    """It no longer exists, or ran to its end without the file."""
+    ABSENT = auto()
+    """Its function ran, but not with this parameter, which another machine may have."""
+    IDLE = auto()
+    """It exists, and did not run to its end here."""
+    UNKNOWN = auto()
+
+
+class Owners:
+    def __init__(self, config: pytest.Config, evidence: Evidence, around: Surroundings) -> None:
+        self._config = config
+        self._root = config.rootpath.resolve()
+        self._evidence = evidence
+        self._around = around
+        self._source = Definitions(config)
+        self._finished = {_GROUP.sub("", nodeid) for nodeid in evidence.passed - evidence.troubled}
+        broken = {nodeid.partition("::")[0] for nodeid in evidence.uncollected}
+        self._modules = {name: Path(path).resolve() for name, path in evidence.modules.items() if name not in broken}
+        self._dormant: dict[str, set[str]] = {}
+        self._indexes: dict[Path, dict[str, list[Path]]] = {}
+
+    def of_cassette(self, folder: Path, path: Path, *, is_fixtures: bool) -> Owner:
+        """`is_fixtures` is false for one that cannot have been written by this project's fixture."""
+        owner = self._of_default_name(folder, path, path.stem, may_be_chosen=True)
+        if owner in (Owner.IDLE, Owner.UNKNOWN):
+            return owner
+        # A name that looks like a default one can still have been chosen.
+        named = f"{path.parent.name}/{path.stem}"
+        mentions = (file for file in self._scripts if named in self._source.text(file))
+        return owner if is_fixtures and all(file in self._settled_modules for file in mentions) else Owner.UNKNOWN
+
+    def of_snapshot(self, folder: Path, path: Path, claims: dict[Path, str]) -> Owner:
+        name = _SNAPSHOT_ENDING.sub("", path.name)
+        if path.parent != folder:
+            return self._of_default_name(folder, path, name, may_be_chosen=False)
+        if self._has_idle_claimant or not self._around.can_survey(folder) or self._has_other_tests(folder):
+            return Owner.UNKNOWN
+        patterns = (
+            _name_pattern(_SNAPSHOT_ENDING.sub("", claimed.name), nodeid)
+            for claimed, nodeid in claims.items()
+            if "[" in nodeid and str(claimed.parent).lower() == str(folder).lower()
+        )
+        return Owner.ABSENT if any(re.fullmatch(pattern, name.lower()) for pattern in patterns) else Owner.GONE
+
+    def has_left_out_files(self) -> bool:
+        """Whether a run of the whole root directory would have come upon more test files."""
+        skipped = self._config.getini("norecursedirs")
+        seen = {Path(path).resolve() for path in self._evidence.modules.values()}
+        return any(
+            self._source.is_test_file(file.name)
+            and file.resolve() not in seen
+            and not any(fnmatch(part, one) for part in file.relative_to(self._root).parts[:-1] for one in skipped)
+            for file in self._around.files_under(self._root)
+        )
+
+    def _of_default_name(self, folder: Path, path: Path, name: str, *, may_be_chosen: bool) -> Owner:
+        place = path.parent.relative_to(folder).parts
+        if module := self._module_at.get(place):
+            owner = self._in_module(module, name)
+        elif place and _exists(self._root, place):
+            owner = Owner.IDLE
+        elif place and (not may_be_chosen or self._source.is_test_file(f"{without_hash(place[-1])}.py")):
+            owner = Owner.GONE if self._is_test_name(name) else Owner.UNKNOWN
+        else:
+            owner = Owner.UNKNOWN
+        if owner in (Owner.GONE, Owner.ABSENT) and self._may_be_another_roots(folder, path, name):
+            return Owner.UNKNOWN
+        return owner
+
+    def _in_module(self, module: str, name: str) -> Owner:
+        tests = self._tests[module]
+        if test := tests.get(name):
+            return Owner.GONE if f"{module}::{test}" in self._finished else Owner.IDLE
+        if siblings := [test for test in tests.values() if _is_other_parameter(name, test)]:
+            # An empty list of parameters leaves one skipped test.
+            return Owner.ABSENT if any(f"{module}::{test}" in self._finished for test in siblings) else Owner.IDLE
+        if any(_is_within(name, test) for test in self._dormant_in(module)):
+            return Owner.IDLE
+        return Owner.GONE if self._is_test_name(name) else Owner.UNKNOWN
+
+    def _is_test_name(self, name: str) -> bool:
+        function = without_hash(name).partition("[")[0].split(".")
+        return self._source.is_test_function(function[-1]) or self._source.is_test_class(function[0])
+
+    def _may_be_another_roots(self, folder: Path, path: Path, name: str) -> bool:
+        """Under another root directory, the same default name leads to another module."""
+        if not self._around.can_survey(folder):
+            return True
+        for root, theirs in self._around.roots_sharing(folder):
+            if path.is_relative_to(theirs) and _exists(root, path.parent.relative_to(theirs).parts):
+                return True
+        # `--rootdir` leaves no trace, so any module whose path ends alike counts.
+        place = path.parent.relative_to(folder).parts
+        own = self._modules.get(self._module_at.get(place, ""))
+        first = re.split(r"[.\[]", without_hash(name))[0]
+        return any(
+            file != own
+            and _place_of(file.as_posix())[-len(place) :] == place
+            and not self._has_moved(file, place)
+            and (first in (text := self._source.text(file)) or "import *" in text or self._can_define(file, name))
+            for file in self._python_files(folder).get(place[-1], ())
+        )
+
+    def _has_moved(self, file: Path, place: Place) -> bool:
+        """Whether a module that once had its files at this place now runs from a folder that is no root."""
+        is_pinned = any(
+            Path(self._config.getini(f"wiretest_{kind}")).is_absolute() for kind in ("cassettes", "artifacts")
+        )
+        return (
+            file in self._settled_modules and not is_pinned and not self._around.is_root(file.parents[len(place) - 1])
+        )
+
+    def _can_define(self, file: Path, name: str) -> bool:
+        return any(_is_within(name, test) for test in self._source.in_module(file))
+
+    def _python_files(self, folder: Path) -> dict[str, list[Path]]:
+        """By the name of the folder for their files."""
+        if folder not in self._indexes:
+            index = self._indexes[folder] = {}
+            for file in self._around.files_near(folder):
+                if file.suffix == ".py":
+                    index.setdefault(portable_name(file.stem), []).append(file)
+        return self._indexes[folder]
+
+    def _has_other_tests(self, folder: Path) -> bool:
+        """Whether a file that was not collected here, or is another root's too, may take named snapshots."""
+        if any(theirs == folder for _, theirs in self._around.roots_sharing(folder)):
+            return True
+        used = {*self._modules.values(), *(file for file, _ in self._bases)}
+        return any(
+            self._source.is_test_file(file.name)
+            or (_USES_FIXTURE.search(self._source.text(file)) and self._source.in_module(file) - {ANY_NAME})
+            for files in self._python_files(folder).values()
+            for file in files
+            if file not in used
+        )
+
+    @cached_property
+    def _has_idle_claimant(self) -> bool:
+        """Whether a test that did not run to its end may take named snapshots."""
+        evidence = self._evidence
+        on_fixture = {_GROUP.sub("", nodeid) for nodeid in evidence.on_fixture}
+        if evidence.uncollected or on_fixture - self._finished:
+            return True
+        for module, file in self._modules.items():
+            text = self._source.text(file)
+            if "getfixturevalue" in text and file not in self._settled_modules:
+                return True
+            has_fixture = _USES_FIXTURE.search(text) or not self._tests[module]
+            if (has_fixture or any(test.startswith(f"{module}::") for test in on_fixture)) and self._dormant_in(module):
+                return True
+        return False
+
+    def _dormant_in(self, module: str) -> set[str]:
+        """The functions and classes that a collected module can define, and this run did not meet."""
+        if module not in self._dormant:
+            file, classes = self._modules[module], self._evidence.classes
+            defined = self._source.in_module(file)
+            met = {test.partition("[")[0] for test in self._tests[module].values()}
+            for nodeid in (nodeid for nodeid in classes if nodeid.startswith(f"{module}::")):
+                met.add(owner := nodeid.partition("::")[2])
+                for base_file, base in classes[nodeid]:
+                    defined |= {f"{owner}::{test}" for test in self._source.in_class(Path(base_file), base)}
+            # A base that only lends its tests to other classes is not one itself.
+            lenders = {name for base_file, name in self._bases if base_file == file}
+            self._dormant[module] = defined - met - {name for name in lenders if not self._source.is_test_class(name)}
+        return self._dormant[module]
+
+    @cached_property
+    def _scripts(self) -> list[Path]:
+        return [file for file in self._around.files_under(self._root) if _SCRIPT.search(file.name)]
+
+    @cached_property
+    def _bases(self) -> set[tuple[Path, str]]:
+        bases = {base for bases in self._evidence.classes.values() for base in bases}
+        return {(Path(file).resolve(), name) for file, name in bases}
+
+    @cached_property
+    def _settled_modules(self) -> set[Path]:
+        """Those whose every test ran to its end, so that all they use is known."""
+        return {
+            file
+            for module, file in self._modules.items()
+            if all(f"{module}::{test}" in self._finished for test in self._tests[module].values())
+            and not self._dormant_in(module)
+        }
+
+    @cached_property
+    def _module_at(self) -> dict[Place, str]:
+        return {_place_of(module): module for module in self._modules}
+
+    @cached_property
+    def _tests(self) -> dict[str, dict[str, str]]:
+        """The tests of each module, by the name of their files."""
+        tests: dict[str, dict[str, str]] = defaultdict(dict)
+        for nodeid in self._evidence.started:
+            module, _, test = _GROUP.sub("", nodeid).partition("::")
+            tests[module][portable_name(test)] = test
+        return tests
+
+
+def _place_of(module: str) -> Place:
+    return cassette_path(Path(), f"{module}::test").parent.parts
+
+
+def _exists(folder: Path, place: Place) -> bool:
+    """Whether there is a module, or anything else, that has its files at this place."""
+    try:
+        entries = list(folder.iterdir()) if folder.is_dir() and place else []
+    except OSError:
+        return True
+    if len(place) == 1:
+        found = (entry for entry in entries if portable_name(entry.name.removesuffix(".py")) == place[0])
+        return any(not entry.is_dir() for entry in found)
+    return any(_exists(entry, place[1:]) for entry in entries if portable_name(entry.name) == place[0])
+
+
+def _is_other_parameter(name: str, test: str) -> bool:
+    function, bracket, _ = test.partition("[")
+    # A name that was shortened before any bracket says only that it is like this one.
+    return name == portable_name(function) or (may_start_with(name, f"{function}[") and bool(bracket or "[" in name))
+
+
+def _is_within(name: str, test: str) -> bool:
+    """Whether a file's name is that of this function or class, or of one of its parameters or methods."""
+    return test == ANY_NAME or name == portable_name(test) or any(may_start_with(name, test + end) for end in "[.")
+
+
+def _name_pattern(name: str, nodeid: str) -> str:
+    """What a test would call its snapshot under another parameter: anything, unless the name shows this one."""
+    words = re.findall(r"[a-z0-9]+", nodeid.partition("[")[2].lower())
+    pieces = re.findall(r"[a-z0-9]+|[^a-z0-9]+", without_hash(name))
+    shown = [index for index, piece in enumerate(pieces) if piece in words]
+    return f"{re.escape(''.join(pieces[: shown[0]]))}.*" if shown else ".*"
