@@ -1,5 +1,6 @@
 """Small suites whose every test owns a cassette, a snapshot and a media file, for the tests of upkeep."""
 
+import sys
 import textwrap
 from functools import cache
 
@@ -56,9 +57,14 @@ class Suite:
     def run(self, *arguments, elsewhere=False, apart=False):
         """`elsewhere` is a machine on which the suites' `HERE` is false."""
         quick = ("--assert=plain", "--import-mode=importlib", "--tb=line", "-p", "no:anyio")
+        known = set(sys.modules)
         with stand_in() as server:
             fault = "elsewhere" if elsewhere else ""
-            return self.project.run(*quick, *arguments, url=server.url, fault=fault, apart=apart)
+            result = self.project.run(*quick, *arguments, url=server.url, fault=fault, apart=apart)
+        for name in sys.modules.keys() - known:
+            if str(self.path) in repr(getattr(sys.modules[name], "__spec__", "")):
+                del sys.modules[name]
+        return result
 
     def record(self, *arguments):
         assert self.run(*RECORD, *arguments).ret == 0

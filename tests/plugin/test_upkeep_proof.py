@@ -110,7 +110,7 @@ def test_what_has_proof_goes(suite):
     assert before - suite.files() == gone
 
 
-def test_cassettes_with_chosen_names_stay_with_their_media(suite, capsys):
+def test_cassettes_with_chosen_names_stay_with_their_media(suite):
     suite.record()
     shared = {"media_folder": suite.path / "cassettes/_media"}
     with stand_in() as server:
@@ -119,7 +119,8 @@ def test_cassettes_with_chosen_names_stay_with_their_media(suite, capsys):
                 send(server.url, name)
         program = (
             "import os, urllib.request as u; u.urlopen(u.Request(os.environ['ANTHROPIC_BASE_URL'] + '/v1/messages', "
-            """b'{"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}'))"""
+            """b'{"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}', """
+            "{'content-type': 'application/json'}))"
         )
         options = ["--mode=record", "--cassette=cassettes/e2e/test_node.json", f"--upstream=anthropic={server.url}"]
         assert main(["run", *options, "--", sys.executable, "-c", program]) == 0
@@ -131,6 +132,7 @@ def test_cassettes_with_chosen_names_stay_with_their_media(suite, capsys):
 @pytest.mark.parametrize(("first", "second"), [("a", "b"), (".", "nested"), ("a", "a/nested")])
 def test_two_roots_that_share_folders_keep_each_others_files(suite, first, second):
     (suite.path / "test_plain.py").unlink()
+    suite.project.monkeypatch.setenv("HOME", str(suite.path / "home"))  # A home folder is too wide to survey.
     for number, root in enumerate((first, second)):
         suite.write(
             f"{root}/tests/test_same.py", case(f"test_{number}"), case(f"test_n{number}", snapshot=f"'n{number}'")

@@ -139,7 +139,7 @@ def test_a_stall_is_not_recorded(path, give_up):
 
 
 def test_a_stall_behind_the_proxy_is_not_recorded(path):
-    with stalling(START) as down, pytest.raises(AssertionError, match="stalled"):  # noqa: SIM117
+    with stalling(START) as down, pytest.raises(AssertionError, match="stalled"):  # noqa: PT012, SIM117
         with Session(path, "record") as session, session.serve(upstreams={"anthropic": down.url}) as proxy:
             with suppress(httpx2.TimeoutException):
                 httpx2.post(f"{proxy.env['ANTHROPIC_BASE_URL']}/v1/messages", json=QUESTION, timeout=0.7)

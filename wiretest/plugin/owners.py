@@ -66,7 +66,9 @@ class Owners:
         name = _SNAPSHOT_ENDING.sub("", path.name)
         if path.parent != folder:
             return self._of_default_name(folder, path, name, may_be_chosen=False)
-        if self._has_idle_claimant or not self._around.can_survey(folder) or self._has_other_tests(folder):
+        if self._has_idle_claimant:
+            return Owner.IDLE
+        if not self._around.can_survey(folder) or self._has_other_tests(folder):
             return Owner.UNKNOWN
         patterns = (
             _name_pattern(_SNAPSHOT_ENDING.sub("", claimed.name), nodeid)
@@ -96,9 +98,11 @@ class Owners:
             owner = Owner.GONE if self._is_test_name(name) else Owner.UNKNOWN
         else:
             owner = Owner.UNKNOWN
-        if owner in (Owner.GONE, Owner.ABSENT) and self._may_be_another_roots(folder, path, name):
+        if owner in (Owner.IDLE, Owner.UNKNOWN):
+            return owner
+        if not self._around.can_survey(folder):
             return Owner.UNKNOWN
-        return owner
+        return Owner.IDLE if self._may_be_another_roots(folder, path, name) else owner
 
     def _in_module(self, module: str, name: str) -> Owner:
         tests = self._tests[module]
@@ -117,8 +121,6 @@ class Owners:
 
     def _may_be_another_roots(self, folder: Path, path: Path, name: str) -> bool:
         """Under another root directory, the same default name leads to another module."""
-        if not self._around.can_survey(folder):
-            return True
         for root, theirs in self._around.roots_sharing(folder):
             if path.is_relative_to(theirs) and _exists(root, path.parent.relative_to(theirs).parts):
                 return True
@@ -136,12 +138,9 @@ class Owners:
 
     def _has_moved(self, file: Path, place: Place) -> bool:
         """Whether a module that once had its files at this place now runs from a folder that is no root."""
-        is_pinned = any(
-            Path(self._config.getini(f"wiretest_{kind}")).is_absolute() for kind in ("cassettes", "artifacts")
-        )
-        return (
-            file in self._settled_modules and not is_pinned and not self._around.is_root(file.parents[len(place) - 1])
-        )
+        if any(Path(self._config.getini(name)).is_absolute() for name in ("wiretest_cassettes", "wiretest_artifacts")):
+            return False  # Any `--rootdir` leads to the same folder.
+        return file in self._settled_modules and not self._around.is_root(file.parents[len(place) - 1])
 
     def _can_define(self, file: Path, name: str) -> bool:
         return any(_is_within(name, test) for test in self._source.in_module(file))
