@@ -34,6 +34,9 @@ def test_tests_that_exist_only_on_another_machine_keep_their_files(suite):
     suite.project.configure("norecursedirs = slow")
     suite.write("slow/test_slow.py", case("test_slow"))
     suite.write("smoke.py", case("test_by_name"))
+    suite.write("lender.py", "if HERE:" + case("test_borrowed", indent=1))
+    suite.write("test_borrower.py", "from lender import *")
+    suite.project.monkeypatch.syspath_prepend(suite.path)
     suite.write(
         "test_empty.py", case("test_it", above=PROVIDERS.format([]), arguments="provider, ", subject="provider")
     )

@@ -92,6 +92,11 @@ def test_a_failed_tool_of_the_providers_is_no_outage():
     assert not WIRES["openai-responses"].read_error(sse({"type": "response.output_item.done", "item": item}, done))
 
 
+@pytest.mark.parametrize(("printed", "status"), [(b"API Error: 529 Overloaded", 529), (b"line 500: bad input", 400)])
+def test_a_failed_command_has_the_status_that_it_quotes(printed, status):
+    assert WIRES["text"].read_status(Response(500, {}, printed)) == status
+
+
 @contextmanager
 def stalling(*events):
     """A server that sends these events and then nothing, while it keeps the connection open."""

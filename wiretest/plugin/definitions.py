@@ -1,6 +1,7 @@
 """Reads from source the tests that a module can define, since some exist only on other machines."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -46,6 +47,10 @@ class Definitions:
         if tree is None:
             return {ANY_NAME}
         return {*self._bound(tree), *([ANY_NAME] if self._makes_names(tree) else [])}
+
+    def star_imports(self, file: Path) -> list[str]:
+        """The last name of each module whose tests this one takes over."""
+        return re.findall(r"(?m)^from [\w.]*?(\w+) import \*", self.text(file))
 
     def in_class(self, file: Path, name: str) -> set[str]:
         # Bases from libraries, such as `TestCase`, are not worth parsing.

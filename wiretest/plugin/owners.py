@@ -188,6 +188,9 @@ class Owners:
         if module not in self._dormant:
             file, classes = self._modules[module], self._evidence.classes
             defined = self._source.in_module(file)
+            for name in self._source.star_imports(file):
+                lent = (one for one in self._around.files_under(self._root) if one.name == f"{name}.py")
+                defined.update(*map(self._source.in_module, lent))
             met = {test.partition("[")[0] for test in self._tests[module].values()}
             for nodeid in (nodeid for nodeid in classes if nodeid.startswith(f"{module}::")):
                 met.add(owner := nodeid.partition("::")[2])

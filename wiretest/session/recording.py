@@ -146,7 +146,8 @@ class Recording:
         if trouble in ("", _CUT) and _has_stalled(attempt, old):
             return _STALLED
         # A first recording keeps what the request itself may have brought about.
-        is_refusal = 400 <= response.status < 500 and response.status not in _OUTAGE_STATUSES
+        status = WIRES[wire].read_status(response) if (wire := attempt.exchange.wire) else response.status
+        is_refusal = 400 <= status < 500 and status not in _OUTAGE_STATUSES
         return "" if not old and (is_refusal or trouble == _CUT) else trouble
 
 

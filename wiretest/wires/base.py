@@ -90,6 +90,10 @@ class Wire(ABC):
         """The error that one event, or a plain body, reports: an object, a word, or nothing."""
         return event.get("error") or (event if event.get("type") == "error" else None)
 
+    def read_status(self, response: Response) -> int:
+        """The status that the provider gave, which is the response's own wherever the wire is HTTP."""
+        return response.status
+
     def is_whole(self, response: Response) -> bool:
         """Whether the model finished, though the client may have left before the connection ended."""
         return bool(re.search(self.last_event, response.body))

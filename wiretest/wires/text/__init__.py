@@ -1,5 +1,6 @@
 """The `text` wire: a model behind a command, whose tools, calls and results are all words in a prompt."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from wiretest.wires.text.history import TextPrompt, read_history, read_resumed
 from wiretest.wires.text.inputs import read_input
 from wiretest.wires.text.outputs import read_output, write_output, write_side_output
 from wiretest.wires.text.tools import read_tools
+
+_QUOTED_STATUS = re.compile(rb"(?i)(?:error|status)\W{1,4}([45]\d\d)\b")
 
 
 class TextWire(Wire):
@@ -50,6 +53,13 @@ class TextWire(Wire):
     def read_reply(self, response: Response) -> Reply:
         text, conversation = read_output(Output.of(response))
         return Reply(conversation or xxhash.xxh3_64_hexdigest(response.body), read_reply_text(text, "stdout"))
+
+    def read_status(self, response: Response) -> int:
+        """A command that fails without quoting a status counts as having refused its input."""
+        if response.status < 400:
+            return response.status
+        quoted = _QUOTED_STATUS.search(response.body)
+        return int(quoted[1]) if quoted else 400
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
         style = exchange.request.headers.get(STYLE_HEADER) or _style_of(exchange)
