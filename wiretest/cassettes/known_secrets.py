@@ -1,15 +1,20 @@
-"""Finds a secret's value, and keys of well-known shapes, anywhere in bytes."""
+"""Finds secrets anywhere in bytes: known values, keys of well-known shapes, and what the text itself gives away."""
 
 import base64
 import html
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
-from wiretest.cassettes.credentials import REDACTED, SHORTEST, is_credential
+import xxhash
+
+from wiretest.cassettes.credentials import REDACTED, STAND_IN_JWT
+from wiretest.cassettes.guessing import SHORTEST, is_credential
 from wiretest.cassettes.runs import Runs
+from wiretest.cassettes.text_secrets import find_in_text
 
 _REDACTED = REDACTED.encode()
 # The start of a word, which can also follow an escape such as \n or %20.
@@ -18,7 +23,9 @@ _KEY_SHAPES = re.compile(
     _WORD_START + rb"(?<!-)(?:sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|AIza[\w-]{35}(?![\w-])"
     rb"|ya29\.[\w.-]{19,}[\w-]|(?:AKIA|ASIA)[A-Z0-9]{16}(?<!EXAMPLE)\b|ABSK[A-Za-z0-9+/]{60,}=*"
     rb"|bedrock-api-key-[A-Za-z0-9+/]{40,}=*|(?:gsk_|xai-|pplx-|hf_|gh[pousr]_)[A-Za-z0-9]{30,}|github_pat_\w{40,}"
-    rb"|glpat-[\w-]{20,}|xox[abpr]-\d[\w-]{20,}|GOCSPX-[\w-]{20,}|[sr]k_live_[A-Za-z0-9]{20,})"
+    rb"|glpat-[\w-]{20,}|xox[abpr]-\d[\w-]{20,}|GOCSPX-[\w-]{20,}|[sr]k_live_[A-Za-z0-9]{20,}"
+    rb"|(?:npm_|whsec_|shp(?:at|ss)_|do[opr]_v1_|r8_|tvly-(?:dev-|prod-)?)[A-Za-z0-9]{30,}|pypi-AgE[\w-]{40,}"
+    rb"|SG\.[\w-]{22}\.[\w-]{43}|hvs\.[\w-]{24,}|dapi[0-9a-f]{32}\b)"
 )
 _PRIVATE_KEY = re.compile(rb"(?<=PRIVATE KEY-----)(?:[A-Za-z0-9+/=\s]|\\+[nr/]){60,}+(?=-----END)")
 _RUNS = Runs("+/_.-", shortest=20)
@@ -26,36 +33,81 @@ _RUNS = Runs("+/_.-", shortest=20)
 _LONGEST_SEARCHED = 600
 # With more spellings than this, as when every reply sets a new cookie, one slow pass beats a quick one for each.
 _MANY = 400
+_BLOCK = 2048
+_BLOCK_START = b'{"'
 
 Span = tuple[int, int, bytes]
 """Where a secret starts and ends, and what takes its place."""
 
 
-class KnownSecrets:
-    def __init__(self) -> None:
-        self.values: set[str] = set()
-        self._spellings: dict[bytes, bytes] = {}
-        self._by_start: dict[bytes, list[bytes]] = {}
-        self._words: dict[bytes, bool] = {}
+@dataclass(slots=True)
+class _Block:
+    """What was found in a stretch of text. Each request repeats its history, which is thus searched once."""
 
-    def add(self, value: str, *, may_be_name: bool = False) -> None:
+    spans: list[Span]
+    searched: int = 0
+    """How many of the spellings were looked for."""
+
+
+class KnownSecrets:
+    """Holds no text that it has searched."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, str] = {}
+        """For each value, where it was seen, such as `the variable HF_TOKEN`. Empty if the place has no name."""
+        self._spellings: list[bytes] = []
+        self._replacements: dict[bytes, bytes] = {}
+        self._by_start: dict[bytes, list[bytes]] = {}
+        self._across_blocks: list[bytes] = []
+        self._words: dict[bytes, bool] = {}
+        self._blocks: dict[int, _Block] = {}
+
+    def add(self, value: str, source: str = "", *, may_be_name: bool = False, in_base64: bool = True) -> None:
         """With `may_be_name`, the value is left alone in text that uses it as a key."""
-        if value in self.values:
+        if not value or value == STAND_IN_JWT:
             return
-        self.values.add(value)
+        self.sources[value] = self.sources.get(value) or source
         for spelling in _spellings(value):
             if may_be_name or len(value) < SHORTEST:
-                self._words[spelling] = may_be_name
+                self._words.setdefault(spelling, may_be_name)
             else:
                 self._add_spelling(spelling, _REDACTED)
-        if not may_be_name:
+        if in_base64 and not may_be_name:
             for spelling, replacement in _within_base64(value.encode(errors="replace")):
                 self._add_spelling(spelling, replacement)
 
     def _add_spelling(self, spelling: bytes, replacement: bytes) -> None:
-        if spelling not in self._spellings:
-            self._spellings[spelling] = replacement
+        if spelling not in self._replacements:
+            self._replacements[spelling] = replacement
             self._by_start.setdefault(spelling[:SHORTEST], []).append(spelling)
+            crosses = _BLOCK_START in spelling or spelling.endswith(b"{")
+            (self._across_blocks if crosses else self._spellings).append(spelling)
+
+    @property
+    def count(self) -> int:
+        """Grows whenever text that was clean may no longer be."""
+        return len(self._replacements) + len(self._words)
+
+    def learn_from(self, data: bytes) -> list[tuple[int, bytes, _Block]]:
+        """Add the credentials that the text gives away. Returns its blocks, each with its start and its bytes."""
+        blocks, start = [], 0
+        while start < len(data):
+            end = data.find(_BLOCK_START, start + _BLOCK)
+            text = data[start : end if end > 0 else len(data)]
+            if (digest := xxhash.xxh3_128_intdigest(text)) not in self._blocks:
+                self._blocks[digest] = block = _Block(list(_shaped_like_keys(text)))
+                for found in find_in_text(text):
+                    block.spans.append((found.start, found.end, _REDACTED))
+                    for value in found.values:
+                        self.add(value, in_base64=False)
+            blocks.append((start, text, self._blocks[digest]))
+            start += len(text)
+        return blocks
+
+    def sources_in(self, data: bytes) -> list[str]:
+        """Where the known values that are in the text came from."""
+        named = ((value, source) for value, source in self.sources.items() if source)
+        return [source for value, source in named if any(spelling in data for spelling in _spellings(value))]
 
     def remove_from(self, data: bytes) -> bytes:
         """The same object if it holds no secret."""
@@ -76,20 +128,26 @@ class KnownSecrets:
         return spans
 
     def _find(self, data: bytes) -> Iterator[Span]:
-        spellings: Iterable[bytes] = self._spellings
-        if len(self._spellings) > _MANY:
-            starts = filter(self._by_start.__contains__, (data[at : at + SHORTEST] for at in range(len(data))))
-            spellings = [spelling for start in set(starts) for spelling in self._by_start[start]]
-        for spelling in spellings:
-            start = data.find(spelling)
-            while start >= 0:
-                yield start, start + len(spelling), self._spellings[spelling]
-                start = data.find(spelling, start + len(spelling))
+        for offset, text, block in self.learn_from(data):
+            if spellings := self._spellings[block.searched :]:
+                if len(spellings) > _MANY:
+                    starts = (text[at : at + SHORTEST] for at in range(len(text)))
+                    spellings = [one for start in self._by_start.keys() & starts for one in self._by_start[start]]
+                block.spans += self._occurrences(text, spellings)
+                block.searched = len(self._spellings)
+            yield from ((offset + start, offset + end, replacement) for start, end, replacement in block.spans)
+        yield from self._occurrences(data, self._across_blocks)
         for word, may_be_name in self._words.items():
             if word in data and not (may_be_name and re.search(re.escape(word) + rb'(?:\\*" ?:|=[^=])', data)):
                 for match in re.finditer(_WORD_START + re.escape(word) + rb"(?![A-Za-z0-9_])", data):
                     yield *match.span(), _REDACTED
-        yield from _shaped_like_keys(data)
+
+    def _occurrences(self, data: bytes, spellings: Iterable[bytes]) -> Iterator[Span]:
+        for spelling in spellings:
+            start = data.find(spelling)
+            while start >= 0:
+                yield start, start + len(spelling), self._replacements[spelling]
+                start = data.find(spelling, start + len(spelling))
 
 
 def _shaped_like_keys(data: bytes) -> Iterator[Span]:

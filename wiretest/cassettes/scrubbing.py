@@ -1,19 +1,22 @@
 """Keeps secrets out of everything that wiretest writes or shows.
 
-Three defences: headers are kept by allow-list; a credential in a place of its own is replaced there,
-whatever its value; and a value that was seen as a credential is replaced wherever else it turns up.
+Three defences: headers are kept by allow-list; a credential is replaced in a place of its own, and where the
+text around it gives it away; and a value that was seen as a credential is replaced wherever else it turns up.
 """
 
-import os
 import re
-import threading
+import weakref
 from collections.abc import Iterable
+from contextlib import suppress
 
 from wiretest.cassettes import credentials, secret_fields
 from wiretest.cassettes.credentials import REDACTED, plain_name
-from wiretest.cassettes.known_secrets import KnownSecrets
+from wiretest.cassettes.error_secrets import scrub_error
+from wiretest.cassettes.guessing import is_credential
+from wiretest.cassettes.keyring import Keyring
 from wiretest.cassettes.stream_secrets import scrub_reply
 from wiretest.conversation import jsontext
+from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.long_strings import LongStrings
 from wiretest.wires import recognise
@@ -34,7 +37,8 @@ RESPONSE_HEADERS = frozenset(
     | {"x-goog-upload-size-received", "etag", "last-modified", "x-total-count"}
 )
 _URL = re.compile(r"[a-z]+://[^\s<>\"']+|^/[^\s<>\"']+")
-_SHORTEST_NAMED = 4
+# A larger body is an upload or a query, and no login.
+_LARGEST_LOGIN = 16 * 1024
 
 
 class Scrubber:
@@ -46,45 +50,47 @@ class Scrubber:
     """
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._given = [entry for entry in secrets if entry]
-        self._names = [entry.removeprefix("name:") for entry in self._given if not entry.startswith("value:")]
-        self._named = frozenset(map(plain_name, self._names))
+        self.keyring = Keyring(secrets)
+        self.keyring.read_bodies = weakref.WeakMethod(self._catch_up)
+        self._named, self._known, self._lock = self.keyring.named, self.keyring.known, self.keyring.lock
         self._named_fields = secret_fields.named_fields(self._named) if self._named else None
-        self._known = KnownSecrets()
-        self._lock = threading.RLock()
-        self._environment: dict[object, object] | None = None
         self._unread: list[tuple[Request, Response | None]] = []
         self._read: dict[Request, tuple[str, None]] = {}
         self._strings = LongStrings()
-        self._clean_strings: dict[str, str] = {}
+        self._learned_strings: set[str] = set()
+        self._clean_strings: dict[str, tuple[int, str]] = {}
 
     def learn_environment(self) -> None:
-        """Nearly free if nothing has changed. A test's variables can be gone by the time that it saves."""
-        with self._lock:
-            if (environment := credentials.undecoded_environment()) == self._environment:
-                return
-            self._environment = dict(environment)
-            self._add(credentials.in_environment())
-            named = (os.environ.get(name, "").strip() for name in self._names)
-            self._add(value for value in named if len(value) >= _SHORTEST_NAMED)
-            for entry in self._given:
-                if entry.startswith("value:"):
-                    self._add([entry.removeprefix("value:")])
-                elif not entry.startswith("name:") and entry not in os.environ:
-                    self._known.add(entry, may_be_name=bool(re.fullmatch(r"[A-Za-z_-]+\d?", entry)))
+        """Note the variables now, since a test's can be gone by the time that it saves."""
+        self.keyring.learn_environment()
 
     def learn(self, request: Request, response: Response | None = None) -> None:
         """Note an exchange, whose credentials are looked for once something is scrubbed."""
         with self._lock:
+            self.keyring.note(request)
             self._unread.append((request, response))
+            # An error can echo a credential and a service can grant one, to be logged when the bodies are gone.
+            if response and (
+                response.status >= 400 or (len(response.body) < _LARGEST_LOGIN and not recognise(request))
+            ):
+                self._read_exchange(*self._unread.pop())
 
     def learn_unrecorded(self, request: Request) -> None:
         """Note the credentials of a request that is left alone. A tool can still hand them to the model."""
-        self.learn(request)
+        with self._lock, suppress(WiretestError):
+            self.keyring.note(request)
+            if 0 < request.size < _LARGEST_LOGIN:
+                body = request.body
+                if self._named or not body.startswith((b"{", b"[")) or secret_fields.may_hold_fields(body):
+                    self._add(secret_fields.redact_request(request, self._named).secrets)
+                    self._redact_named(body)
+                    self.keyring.learn_login(body)
 
     def exception(self, error: BaseException) -> None:
-        """Remove secrets from an exception's message, in place."""
-        error.args = tuple(self.text(one) if isinstance(one, str) else one for one in error.args)
+        """Remove secrets from an exception and those that it is chained to or groups, in place."""
+        with self._lock:
+            self._catch_up()
+            scrub_error(error, self.keyring.remove_from)
 
     def request(self, request: Request) -> Request:
         with self._lock:
@@ -110,23 +116,26 @@ class Scrubber:
             return Response(response.status, headers, body, response.ending)
 
     def text(self, text: str) -> str:
+        """Remove secrets from any text, plain or JSON. Doing it twice changes nothing more."""
         with self._lock:
             self._catch_up()
-            return self._text(text)
+            return self.keyring.remove_from(text)
 
     def _catch_up(self) -> None:
-        self.learn_environment()
-        while self._unread:
-            request, response = self._unread.pop()
+        with self._lock:
+            self.keyring.catch_up()
+            while self._unread:
+                self._read_exchange(*self._unread.pop())
+
+    def _read_exchange(self, request: Request, response: Response | None) -> None:
+        with suppress(WiretestError):  # Whoever reads the body reports that it is beyond a limit.
             self._read_request(request)
             if response is not None:
-                self._read_response(response, request)
+                scrub_reply(self._read_response(response, request), self._known)
 
-    def _add(self, values: Iterable[str]) -> None:
+    def _add(self, values: Iterable[str], source: str = "") -> None:
         for value in values:
-            if value and value not in self._known.values and value != secret_fields.STAND_IN_JWT:
-                self._known.add(value)
-                self._clean_strings.clear()
+            self._known.add(value, source)
 
     def _read_request(self, request: Request) -> tuple[str, bytes | None]:
         """Learn its credentials. Gives the URL without them, and the body too if it had any."""
@@ -135,7 +144,15 @@ class Scrubber:
         to_model = bool(request.query and recognise(request))
         url, in_url = credentials.redact_url(request.url, self._named, to_model=to_model)
         body, in_body = secret_fields.redact_request(request, self._named)
-        self._add([*in_url, *in_body, *credentials.in_headers(request.headers, self._named, echoed=False)])
+        self._add(in_url, "a request's URL")
+        self._add(in_body, "a field of a request")
+        self.keyring.learn_headers(request.headers.items())
+        for piece in request.pieces:
+            if isinstance(piece, bytes):
+                self._known.learn_from(piece)
+            elif piece not in self._learned_strings:
+                self._learned_strings.add(piece)
+                self._known.learn_from(piece.encode())
         named = self._named_fields
         # A long value is a piece of its own, and its key ends the piece before.
         if named and any(isinstance(piece, bytes) and named.search(piece + b'x"') for piece in request.pieces):
@@ -145,13 +162,13 @@ class Scrubber:
         return url, body
 
     def _read_response(self, response: Response, request: Request) -> bytes:
-        self._add(credentials.in_headers(response.headers, self._named, echoed=False))
+        self.keyring.learn_headers(response.headers.items())
         if response.status >= 400:
-            self._add(credentials.in_headers(request.headers, self._named, echoed=True))
+            self.keyring.learn_headers(request.headers.items(), echoed=True)
         body = None
         if recognise(request) is None:
             body, secrets = secret_fields.redact_response(response, request, self._named)
-            self._add(secrets)
+            self._add(secrets, "a field of a response")
         return self._redact_named(body or response.body)
 
     def _redact_named(self, body: bytes) -> bytes:
@@ -159,7 +176,7 @@ class Scrubber:
             value = match[3].decode(errors="replace")
             for _ in range(len(match[2]).bit_length() + 1):  # Once for each level of JSON within JSON.
                 value = jsontext.as_text(jsontext.parse(f'"{value}"'))
-            self._add(filter(credentials.is_credential, credentials.in_authorization(value)))
+            self._add(filter(is_credential, credentials.in_authorization(value)))
             return match[1] + REDACTED.encode()
 
         return self._named_fields.sub(redact, body) if self._named_fields else body
@@ -174,14 +191,11 @@ class Scrubber:
 
     def _string(self, text: str) -> str:
         """An image or a header is searched once, however often it is sent."""
-        if text not in self._clean_strings:
-            self._clean_strings[text] = self._text(text)
-        return self._clean_strings[text]
-
-    def _text(self, text: str) -> str:
-        data = text.encode(errors="surrogatepass")
-        clean = self._known.remove_from(data)
-        return text if clean is data else clean.decode(errors="surrogatepass")
+        count, clean = self._clean_strings.get(text, (-1, ""))
+        if count != self._known.count:
+            clean = self.keyring.remove_from(text)
+            self._clean_strings[text] = self._known.count, clean
+        return clean
 
     def _headers(self, headers: dict[str, str], allowed: frozenset[str]) -> dict[str, str]:
         kept = ((name, value) for name, value in headers.items() if name in allowed)

@@ -10,19 +10,17 @@ from typing import Any, NamedTuple
 
 from wiretest.cassettes.credentials import (
     REDACTED,
-    SHORTEST_IF_UNSURE,
+    STAND_IN_JWT,
     in_authorization,
-    is_credential,
     is_secret_header,
     plain_name,
     redact_form,
     redact_url,
 )
+from wiretest.cassettes.guessing import SHORTEST, SHORTEST_IF_UNSURE, is_credential, is_dummy, is_generated
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
 
-# Clients read a token's claims without checking its signature. This one says only that it lasts until 2100.
-STAND_IN_JWT = "eyJhbGciOiJub25lIiwidHlwIjoiSldUIn0.eyJleHAiOjQxMDI0NDQ4MDB9.REDACTED"
 _JWT = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]*")
 
 _TOKENS = frozenset(
@@ -33,12 +31,13 @@ _TOKENS = frozenset(
 _KEYS = frozenset({"apikey", "xapikey", "authorization", "privatekey", "awssecretaccesskey", "awssessiontoken"})
 # These are secret only in an object that has, or sits under, one of the given keys.
 _SECRET_BESIDE = {
-    "token": _TOKENS | {"expiresin", "expiresat", "expireson", "expiration"},
+    "token": _TOKENS,
     "value": {"clientsecret"},
     "key": {"authentication"},
     "connectionstring": {"authentication"},
     **{name: {"granttype"} for name in ("assertion", "code", "codeverifier", "devicecode")},
 }
+_EXPIRIES = frozenset({"expiresin", "expiresat", "expireson", "expiration"})
 # What the user, the model or a tool wrote. Nothing under these keys is a credential by its name.
 _CONTENT = frozenset(
     {"messages", "input", "inputs", "contents", "content", "system", "systeminstruction", "prompt", "documents"}
@@ -90,8 +89,7 @@ def redact_response(response: Response, request: Request, named: Collection[str]
     if response.status == 200 and body and _BARE_TOKEN_PATH.search(request.path):
         token = body.decode(errors="replace").strip()
         return Redacted(_stand_in(token).encode(), _credentials([token]))
-    lowered = body.lower()
-    if any(hint in lowered for hint in _HINTS) and isinstance(parsed := jsontext.parse(body), dict | list):
+    if may_hold_fields(body) and isinstance(parsed := jsontext.parse(body), dict | list):
         fields = list(_fields(parsed))
         # A tool may hand any other field to the model, so that is replaced everywhere or nowhere.
         granted = {field.path: _stand_in(field.value) for field in fields if field.granted}
@@ -104,6 +102,12 @@ def redact_response(response: Response, request: Request, named: Collection[str]
     return found._replace(
         body=_EXPIRY_NUMBER.sub(rb"\g<1>4102444800", _EXPIRY_DATE.sub(rb"\g<1>2100-01-01", found.body))
     )
+
+
+def may_hold_fields(body: bytes) -> bool:
+    """A quick test that spares most JSON from being parsed."""
+    lowered = body.lower()
+    return any(hint in lowered for hint in _HINTS)
 
 
 def named_fields(names: Collection[str]) -> re.Pattern[bytes]:
@@ -151,6 +155,9 @@ def _fields(root: Any) -> Iterator[_Field]:
                 continue
             elif name in _TOKENS or (name in _SECRET_BESIDE and _SECRET_BESIDE[name] & {*names.values(), *above[-1:]}):
                 yield _Field((*path, key), value, granted=True)
+            elif name == "token" and _EXPIRIES.intersection(names.values()):
+                if is_generated(value, SHORTEST) or is_dummy(value):  # Coupons and coins expire too.
+                    yield _Field((*path, key), value, granted=True)
             elif name in _KEYS:
                 yield _Field((*path, key), value)
             elif name == "password":  # Outside a grant it is most likely a tool's argument, passed on.

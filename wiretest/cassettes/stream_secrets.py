@@ -5,7 +5,6 @@ import re
 from bisect import bisect_right
 from itertools import accumulate
 
-from wiretest.cassettes.event_openings import usual_opening
 from wiretest.cassettes.known_secrets import KnownSecrets
 from wiretest.conversation.media import decode_base64
 from wiretest.wires.streams import is_aws_stream, join_aws_frame, split_aws_frames
@@ -16,6 +15,7 @@ _ANY_DELTA = re.compile(
 )
 # The Responses API repeats each finished text under the other keys.
 _RESPONSES_DELTA = re.compile(_DELTA % b"delta")
+_BLOCK_ENDS = re.compile(rb'"(?:content_block_stop|response\.[\w.]+\.done|toolUseId)"')
 _CHUNK = re.compile(rb'(\{"bytes": ?")([A-Za-z0-9+/=]+)(".*)', re.DOTALL)
 _FRAME_OVERHEAD = 16
 
@@ -23,12 +23,8 @@ _FRAME_OVERHEAD = 16
 def scrub_reply(body: bytes, secrets: KnownSecrets) -> bytes:
     if is_aws_stream(body):
         return _scrub_frames(body, secrets)
-    if body.startswith(b"{") and b"}\n{" not in body:
+    if (body.startswith(b"{") and b"}\n{" not in body) or (body.startswith(b"[") and b'"candidates"' not in body):
         return secrets.remove_from(body)
-    if (opening := usual_opening(body)) and not _ANY_DELTA.search(opening):
-        outline = opening + b"\n" + body.replace(opening, b" ")
-        if _scrub_events(outline, secrets) is outline:
-            return body
     return _scrub_events(body, secrets)
 
 
@@ -37,21 +33,29 @@ def _scrub_events(body: bytes, secrets: KnownSecrets) -> bytes:
 
 
 def _scrub_deltas(body: bytes, secrets: KnownSecrets) -> bytes:
-    """The replacement goes into the delta where a secret starts, and later deltas lose their share of it."""
     parts = (_RESPONSES_DELTA if b'"response.' in body[:200] else _ANY_DELTA).split(body)
-    deltas = parts[2::3]
-    spans = secrets.spans(b"".join(deltas)) if len(deltas) > 1 else []
-    if not spans:
-        return body
+    # Each text is joined apart, or a secret that ends one would take the first word of the next.
+    texts: dict[tuple[int, bytes], list[int]] = {}
+    block = 0
+    for at in range(2, len(parts), 3):
+        block += bool(_BLOCK_ENDS.search(parts[at - 2]))
+        texts.setdefault((block, parts[at - 1]), []).append(at)
+    changed = [_scrub_text(parts, places, secrets) for places in texts.values() if len(places) > 1]
+    return b"".join(parts) if any(changed) else body
+
+
+def _scrub_text(parts: list[bytes], places: list[int], secrets: KnownSecrets) -> bool:
+    """The replacement goes into the delta where a secret starts, and later deltas lose their share of it."""
+    deltas = [parts[at] for at in places]
+    spans = secrets.spans(b"".join(deltas))
     starts = [0, *accumulate(map(len, deltas))]
     for start, end, replacement in reversed(spans):
         index = bisect_right(starts, start) - 1
         while starts[index] < end:
-            delta, offset = deltas[index], starts[index]
-            deltas[index] = delta[: max(start - offset, 0)] + replacement + delta[end - offset :]
+            delta, offset = parts[places[index]], starts[index]
+            parts[places[index]] = delta[: max(start - offset, 0)] + replacement + delta[end - offset :]
             index, replacement = index + 1, b""
-    parts[2::3] = deltas
-    return b"".join(parts)
+    return bool(spans)
 
 
 def _scrub_frames(body: bytes, secrets: KnownSecrets) -> bytes:

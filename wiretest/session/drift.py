@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from itertools import islice
 from os.path import commonprefix
 from typing import Any
 from urllib.parse import parse_qs
 
-from wiretest.cassettes.credentials import REDACTED
+from wiretest.cassettes.scrubbing import Scrubber
+from wiretest.cassettes.stand_ins import differs_only_in_secrets
 from wiretest.checks.diagnostic import concealed, excerpt, printable
 from wiretest.checks.differences import ABSENT, Difference, differences
 from wiretest.checks.volatile import Volatile
@@ -70,14 +71,12 @@ class Comparer:
         return {"query": query, "body": body}
 
 
-def differ_only_in_secrets(recorded: Any, sent: Any) -> bool:
-    """Where a secret was removed from the recording, the test may now send any placeholder, or nothing."""
-    return all(
-        isinstance(before, str)
-        and REDACTED in before
-        and re.fullmatch(r"[^\s\"']*".join(map(re.escape, before.split(REDACTED))), jsontext.as_text(after))
-        for _, before, after in differences(recorded, sent)
-    )
+def drift_between(recorded: Any, sent: Any, scrubber: Scrubber) -> Iterator[Difference]:
+    """How two essences differ, apart from a secret's place that now holds another secret, a dummy or nothing."""
+    for difference in differences(recorded, sent):
+        path, before, after = difference
+        if not differs_only_in_secrets(path, before, None if after is ABSENT else after, scrubber):
+            yield difference
 
 
 def _content(request: Request) -> Any:
@@ -94,9 +93,9 @@ def _content(request: Request) -> Any:
     return request.json
 
 
-def describe_drift(exchange: Exchange, recorded: Any, sent: Any) -> str:
+def describe_drift(exchange: Exchange, drift: Iterable[Difference]) -> str:
     """Indented lines: each path that differs, with what was recorded and what is sent now."""
-    found = list(islice(differences(recorded, sent), _SHOWN + 1))
+    found = list(islice(drift, _SHOWN + 1))
     lines = [line for difference in found[:_SHOWN] for line in _describe(exchange, difference)]
     return "\n".join([*lines, *(["  … and more"] if len(found) > _SHOWN else [])])
 

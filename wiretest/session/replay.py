@@ -1,6 +1,6 @@
 """Answers each request from a cassette.
 
-Pairing goes by the same bytes, else the same JSON, else the first unused exchange at the same point
+Pairing goes by the same bytes, else the same JSON, else the nearest unused exchange at the same point
 of the conversation. The first needs only a digest; the others read stored requests, each one once.
 """
 
@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 from wiretest.capture.loopback import is_loopback
 from wiretest.cassettes import Entry
 from wiretest.cassettes.credentials import REDACTED
+from wiretest.cassettes.nearest import Nearest
 from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.checks.diagnostic import diagnostic, subject
 from wiretest.checks.volatile import Volatile
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, split_url
 from wiretest.conversation.jsontext import strings_in
-from wiretest.session.drift import Comparer, describe_drift, differ_only_in_secrets, without_region
+from wiretest.session.drift import Comparer, describe_drift, drift_between, without_region
 from wiretest.session.ledger import Miss
 from wiretest.session.options import Options
 from wiretest.wires import WIRES
@@ -38,6 +39,9 @@ class _Position(NamedTuple):
     @classmethod
     def of(cls, entry: Entry) -> "_Position":
         return cls(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results)
+
+    def scrubbed(self, redact: Callable[[str], str]) -> "_Position":
+        return self._replace(model=redact(self.model), url=redact(self.url))
 
     @property
     def point(self) -> Hashable:
@@ -80,6 +84,7 @@ class Replay:
             key = _digest_key(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.digest)
             self._by_digest.setdefault(key, deque()).append(index)
         self._by_point: dict[Hashable, dict[int, None]] | None = None
+        self._nearest: dict[Hashable, Nearest] = {}
 
     def answer(self, exchange: Exchange) -> Response:
         index = self._same_bytes(exchange, exchange.request)
@@ -105,6 +110,7 @@ class Replay:
             diagnostic(
                 f"{len(unused)} unused recorded exchange(s): the code no longer sends request {index + 1}",
                 was=str(_Position.of(entry)),
+                note=self._blame_replies(),
                 file=self._name,
                 help=f"if that is meant, record again: {self._options.command('rerecord')}",
             )
@@ -138,7 +144,7 @@ class Replay:
         prompt = exchange.prompt
         here = _Position(
             exchange.wire, prompt.model, prompt.stream, request.method, request.url, exchange.calls_answered
-        )
+        ).scrubbed(self._scrubber.keyring.remove_from)
         candidates = self._candidates(here.point)
         sent = self._comparer.essence(request, exchange.wire)
         for index in candidates:
@@ -147,17 +153,22 @@ class Replay:
                 return index
         unused = [index for index in candidates if index in self._unused]
         if not unused:
-            raise self._miss(exchange, str(here))
-        for index in unused:
-            if self._has_secrets(index) and differ_only_in_secrets(self._essence(index), sent):
+            raise self._miss(exchange, here)
+        if here.point not in self._nearest:
+            self._nearest[here.point] = Nearest()
+        call_id = "".join(result.id for result in exchange.tool_results[-1:])
+        ranked = self._nearest[here.point].rank(sent, {index: self._essence(index) for index in unused}, call_id)
+        for index in ranked:
+            if not any(drift_between(self._essence(index), sent, self._scrubber)):
                 return index
-        # Among concurrent conversations, the right one is the one whose calls this request answers.
-        answered = [result.id.encode(errors="replace") for result in exchange.tool_results[-1:]]
-        index = next((i for i in unused if all(one in self.entries[i].request.body for one in answered)), unused[0])
+        index = ranked[0]
+        drift = list(drift_between(self._essence(index), sent, self._scrubber))
         self._drifted[index] = exchange
         # Each later request repeats a change in the history.
-        if (changes := describe_drift(exchange, self._essence(index), sent)) not in self._described:
+        if (changes := describe_drift(exchange, drift)) not in self._described:
             self._described.add(changes)
+            if any(str(before).count(REDACTED) != str(after).count(REDACTED) for _, before, after in drift):
+                changes += f"\n  note  {self._blame(exchange.request)}"
             self._on_drift(
                 f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording\n"
                 f"{changes}\n  help  if that is meant, accept it with --snapshot-update, "
@@ -168,8 +179,9 @@ class Replay:
     def _candidates(self, point: Hashable) -> dict[int, None]:
         if self._by_point is None:
             self._by_point = {}
+            redact = cache(self._scrubber.keyring.remove_from)
             for index, entry in self._unused.items():
-                self._by_point.setdefault(_Position.of(entry).point, {})[index] = None
+                self._by_point.setdefault(_Position.of(entry).scrubbed(redact).point, {})[index] = None
         return self._by_point.get(point, {})
 
     @cached_property
@@ -178,27 +190,47 @@ class Replay:
 
     def _essence(self, index: int) -> Any:
         if index not in self._essences:
-            self._essences[index] = self._comparer.essence(self.entries[index].request, self.entries[index].wire)
+            # A cassette can hold in plain what is a secret to this run.
+            entry = self.entries[index]
+            self._essences[index] = self._comparer.essence(self._scrubber.request(entry.request), entry.wire)
         return self._essences[index]
 
-    def _has_secrets(self, index: int) -> bool:
-        return any(
-            isinstance(piece, bytes) and REDACTED.encode() in piece for piece in self.entries[index].request.pieces
-        )
+    def _blame(self, request: Request) -> str:
+        """Say where the redacted values came from that may be behind a failure, and never what they are."""
+        keyring = self._scrubber.keyring
+        sources = keyring.known.sources_in(request.url.encode(errors="replace") + b" " + request.body)
+        return _redaction_note(sources or keyring.doubtful_sources())
 
-    def _miss(self, exchange: Exchange, sent: str) -> Miss:
+    def _blame_replies(self) -> str:
+        """The code may have gone another way because a reply no longer says what it did."""
+        self._scrubber.keyring.catch_up()
+        sources = self._scrubber.keyring.doubtful_sources()
+        used = (entry for index, entry in enumerate(self.entries) if index not in self._unused)
+        is_cause = sources and any(REDACTED.encode() in entry.response.body for entry in used)
+        return _redaction_note(sources) if is_cause else ""
+
+    def _miss(self, exchange: Exchange, sent: _Position) -> Miss:
         entry = next(iter(self._unused.values()), None)
+        is_redacted = any(REDACTED in str(one) for one in [sent, *map(_Position.of, self._unused.values())])
         return Miss(
             diagnostic(
                 f"{subject('', exchange.wire, exchange.index)}: the cassette has no exchange for this request",
-                sent=sent,
+                sent=str(sent),
                 next=str(_Position.of(entry))
                 if entry
                 else f"nothing; all {len(self.entries)} recorded exchange(s) are used",
+                note=self._blame(exchange.request) if is_redacted else self._blame_replies(),
                 file=self._name,
                 help=f"if the request is meant, record again: {self._options.command('rerecord')}",
             )
         )
+
+
+def _redaction_note(sources: list[str]) -> str:
+    if not sources:
+        return f"{REDACTED} stands for what was a secret when this was recorded; set the same variables, to dummies"
+    names = " or ".join(list(dict.fromkeys(sources))[:5])
+    return f"{REDACTED} may stand for the value from {names}; if that is no secret, rename it and record again"
 
 
 def _issued_ids(entries: list[Entry]) -> set[str]:

@@ -1,0 +1,94 @@
+"""Ranks recorded requests by how near they are to one that was sent.
+
+A request is a set of features, held as the bits of an integer, so that comparing two takes microseconds.
+"""
+
+import re
+from collections.abc import Hashable, Iterable
+from heapq import nsmallest
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+_WORD = re.compile(r"\w+")
+_RANKED = 8
+# A longer string without a space is encoded data, which is the same or not.
+_LONGEST_WORD = 2048
+# To be taken out of turn, a recorded request must have this share of what sets it apart in the sent one.
+_ENOUGH = 0.3
+
+
+class _Features(NamedTuple):
+    values: int
+    everything: int
+    """The values, and the words in them."""
+
+
+class Nearest:
+    def __init__(self) -> None:
+        self._bits: dict[Hashable, int] = {}
+        self._words: dict[str, int] = {}
+        self._features: dict[int, _Features] = {}
+
+    def rank(self, sent: Any, recorded: dict[int, Any], call_id: str) -> list[int]:
+        """The indexes of the nearest few, best first. `call_id` is that of the last call that `sent` answers."""
+        indexes = list(recorded)
+        if len(indexes) == 1:
+            return indexes
+        for index in indexes:
+            if index not in self._features:
+                self._features[index] = self._features_of(recorded[index])
+        mine, call = self._features_of(sent), self._mask([call_id] if call_id else [])
+
+        def distance(index: int) -> tuple[bool, int, int]:
+            other = self._features[index]
+            shared = (mine.values & other.values).bit_count()
+            # Among concurrent conversations, the right one is the one whose call this request answers.
+            return not call & other.values, -shared, (mine.everything ^ other.everything).bit_count()
+
+        ranked = nsmallest(_RANKED, indexes, key=distance)
+        best, first = ranked[0], indexes[0]
+        if distance(best)[:2] == distance(first)[:2] and not self._is_clearly_nearer(mine, best, first):
+            return [first, *(index for index in ranked if index != first)]
+        return ranked
+
+    def _is_clearly_nearer(self, sent: _Features, best: int, first: int) -> bool:
+        """A request that was reworded altogether is near to nothing, and its turn is then the better guide."""
+
+        def support(index: int, rival: int) -> float:
+            one, other = self._features[index], self._features[rival]
+            own = one.everything & ~other.everything & ~one.values
+            return (sent.everything & own).bit_count() / own.bit_count() if own else _ENOUGH
+
+        return support(best, first) >= _ENOUGH and support(best, first) > support(first, best)
+
+    def _features_of(self, request: Any) -> _Features:
+        values: list[Hashable] = []
+        words = 0
+        pending: list[tuple[int, Any]] = [(0, request)]
+        while pending:
+            place, value = pending.pop()
+            if isinstance(value, dict | list):
+                members = value.items() if isinstance(value, dict) else enumerate(value)
+                pending += [(self._bit((place, "/", key)), member) for key, member in members]
+            else:
+                # With its place and without, since an added message moves all that follow.
+                values += [(place, value), value]
+                words |= self._words_in(value) if isinstance(value, str) else 0
+        mask = self._mask(values)
+        return _Features(mask, mask | words)
+
+    def _words_in(self, text: str) -> int:
+        if text not in self._words:
+            words = _WORD.findall(text) if len(text) < _LONGEST_WORD or " " in text or not text.isascii() else []
+            self._words[text] = self._mask([*zip(words), *pairwise(words)])
+        return self._words[text]
+
+    def _bit(self, feature: Hashable) -> int:
+        return self._bits.setdefault(feature, len(self._bits))
+
+    def _mask(self, features: Iterable[Hashable]) -> int:
+        bits = list(map(self._bit, features))
+        mask = bytearray(max(bits, default=0) // 8 + 1)
+        for bit in bits:
+            mask[bit >> 3] |= 1 << (bit & 7)
+        return int.from_bytes(mask, "little")
