@@ -14,7 +14,9 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _DUMMY_WORD = re.compile(rf"(?<![a-z])(?:{_MADE_UP}|your|my|here|value|x{{3,}})(?![a-z])", re.IGNORECASE)
-_SECRET_WORD = re.compile(r"key|token|secret|pass|pwd|credential|unset|missing", re.IGNORECASE)
+_SECRET_WORD = re.compile(
+    r"(?<![a-z])(?:key|token|secret|pass(?:word)?|pwd|credentials?|unset)(?![a-z])", re.IGNORECASE
+)
 # A variable, a format field or a mask, which stands where the value would.
 _TEMPLATE = re.compile(
     r"\$(?:[{(]|[A-Z_][A-Z_\d]*$|[a-z_]+$)|[{<\[]|#\{|%(?:[s({]|[A-Z_]+%)|.*(?:\*\*\*|\.\.\.|\{\w*\})"
@@ -35,6 +37,7 @@ _SEGMENT = re.compile(r"[A-Za-z0-9]+")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNPRONOUNCEABLE = re.compile(r"^[^aeiouy]*$|[^aeiouy]{6}|q[^ul]|[jvx][^aeiouyptcs]", re.IGNORECASE)
 _HEX = re.compile(r"(?=\d*[a-f])[\da-f]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+_MIXED_BASE64 = re.compile(r"(?=.*[a-z])(?=.*[G-Z])[A-Za-z\d+/]{24,}=*")
 _ADDRESS = re.compile(r"0x[\da-fA-F]{40}")
 _LONGEST_JUDGED = 200
 
@@ -58,6 +61,8 @@ def is_random(value: str) -> bool:
     value = value[:_LONGEST_JUDGED]
     if _HEX.fullmatch(value):
         return True
+    if _MIXED_BASE64.fullmatch(value) and len(_PIECE.findall(value)) * 3 > len(value):
+        return True
     jumbled = 0
     for segment in () if _ADDRESS.fullmatch(value) else _SEGMENT.findall(value):
         pieces = _PIECE.findall(segment)
@@ -65,7 +70,12 @@ def is_random(value: str) -> bool:
         numbers = sum(map(str.isdigit, pieces))
         if len(segment) < SHORTEST:
             jumbled += len(segment) > 3 and len(pieces) > 2 and numbers > 0
-        elif _HEX.fullmatch(segment) or numbers > 2 or (numbers > 1 and len(segment) >= SHORTEST_IF_UNSURE) or (in_words < 0.6 * len(segment) and (len(pieces) > 3 or len(segment) >= SHORTEST_IF_UNSURE)):
+        elif (
+            _HEX.fullmatch(segment)
+            or numbers > 2
+            or (numbers > 1 and len(segment) >= SHORTEST_IF_UNSURE)
+            or (in_words < 0.6 * len(segment) and (len(pieces) > 3 or len(segment) >= SHORTEST_IF_UNSURE))
+        ):
             return True
     return jumbled > 1
 

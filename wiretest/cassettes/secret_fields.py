@@ -45,7 +45,7 @@ _CONTENT = frozenset(
     | {"function", "functions", "functiondeclarations", "toolconfig", "inputschema", "inputexamples", "outputschema"}
     | {"schema", "responseschema", "responsejsonschema", "responseformat", "format", "properties", "examples"}
 )
-_HINTS = (b'token"', b"secret", b'key"', b'keyid"', b'assertion"', b'authorization"', b"grant", b'jwt"')
+_HINTS = (b'token"', b"secret", b"passw", b'key"', b'keyid"', b'assertion"', b'authorization"', b"grant", b'jwt"')
 _JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[\[\]{},]', re.DOTALL)
 _FORM = re.compile(rb"[\w.%-]+=\S*\s*\Z")
 _XML_FIELD = re.compile(rb"(<(?:AccessKeyId|SecretAccessKey|SessionToken|WebIdentityToken)>)([^<]+)")

@@ -66,7 +66,8 @@ _PARAMETER_NAME = re.compile(r"(?:^|_)(?:sig|signature)$")
 _UNSURE_NAME = re.compile(r"(?:^|_)(?:key|token|auth|credentials?|pass)$")
 _SUFFIX = re.compile(r"_(?:\d+|prod|production|staging|dev|live|base|bedrock)$")
 _SIGNER = re.compile(r"^x_(?:amz|goog)_credential$")
-_IDENTIFIER = re.compile(r"[A-Za-z_]\w*(?:[._]\w+)+|.*[(\[].*")
+_IDENTIFIER = re.compile(r"(?=.+[._])[A-Za-z_][\w.]*|.*[(\[].*")
+_TYPE_OR_GETTER = re.compile(r"[\w.]*(?:Key|Token|Secret|Password)(?:V\d)?")
 
 _BEARER = re.compile(rb"bearer(?: {1,4}|%20)")
 _BASIC = re.compile(rb"Basic ((?:[A-Za-z0-9+/=]++|%s)++)" % _ESCAPE)
@@ -187,6 +188,8 @@ def _judge(data: bytes, link: re.Match[bytes]) -> tuple[int, bool]:
         return end, False
     # As a shell, an .env file or a connection string writes it, and code does not.
     is_setting = in_url or (link["sign"] == b"=" and (written.isupper() or before.endswith(b";")))
+    if not (link["opened"] or is_setting or link["scheme"]) and _TYPE_OR_GETTER.fullmatch(value[:_LONG_VALUE]):
+        return end, False
     is_code = not (link["opened"] or is_setting) and bool(_IDENTIFIER.fullmatch(value[:_LONG_VALUE]))
     if is_password and not link["loose"]:
         return end, _is_password(value, is_code=is_code, is_setting=is_setting, in_json=bool(link["closed"]))
@@ -194,7 +197,8 @@ def _judge(data: bytes, link: re.Match[bytes]) -> tuple[int, bool]:
         if is_code and _is_dotted_name(value):
             return end, False
         is_plain = (is_setting or bool(link["scheme"])) and not link["loose"] and _is_chosen(value)
-        return end, is_plain or is_generated(value, 12 if link["loose"] else SHORTEST)
+        is_long = len(value) > 23 and value.isalnum() and is_strong_password(value)
+        return end, is_plain or is_long or is_generated(value, 12 if link["loose"] else SHORTEST)
     if link["loose"] or holds_no_secret(name.upper()):
         return end, False
     if name == "signature":  # Elsewhere this is what signs a model's reasoning.
@@ -263,7 +267,7 @@ def _logins(data: bytes) -> Iterator[Found]:
             user = _text(match["user"])
         if match["password"] and _is_login(user, password := _text(match["password"])):
             yield _found(*match.span("password"), password)
-        elif (at or match["password"]) and is_generated(user):
+        elif (at or match["password"]) and data.endswith((b"http", b"https"), 0, match.start()) and is_generated(user):
             yield _found(match.start("user"), match.start("user") + len(user), user)
     for pattern, hint in zip(_OTHER_LOGINS, (b"curl ", b"@tcp("), strict=True):
         for match in pattern.finditer(data) if hint in data else ():

@@ -1,0 +1,136 @@
+"""A key that a provider echoes reaches neither the terminal nor junit XML."""
+
+import gc
+import traceback
+import weakref
+
+import anthropic
+import pytest
+
+from tests.support.chat import ask
+from tests.support.loopback import NOWHERE
+from tests.support.server import Server
+from wiretest import Session
+from wiretest.conversation.http import Response
+
+KEY = "Vt6Rb0yHq3Wm9LcZe2Kx7PdN"
+AGENT = """
+import anthropic, logging, pathlib, warnings
+
+def call():
+    with anthropic.Anthropic(base_url=URL, api_key=pathlib.Path("key").read_text(), max_retries=0) as client:
+        client.messages.create(model="claude-x", max_tokens=9, messages=[{"role": "user", "content": "Hi."}])
+
+def caught():
+    with Session(mode="live"):
+        try:
+            call()
+        except anthropic.APIError as error:
+            return str(error)
+"""
+TESTS = """
+@pytest.fixture
+def late():
+    yield
+    call()
+
+@pytest.fixture(scope="module")
+def wide():
+    with Session(mode="live"):
+        yield
+        call()
+
+def test_teardown(wiretest, late):
+    pass
+
+def test_block():
+    with Session(mode="live"):
+        call()
+
+def test_after_the_block():
+    message = caught()
+    padded = "." * 300 + message.partition("Refused")[2][:20]
+    raise ExceptionGroup("all", [ValueError(message)]) from KeyError(message)
+
+def test_passes_and_logs(record_property):
+    print(message := caught())
+    logging.error(message)
+    record_property("error", message)
+
+def test_skips():
+    pytest.skip(caught())
+
+def test_is_expected_to_fail():
+    pytest.xfail(caught())
+
+def test_wider_fixture(wide):
+    pass
+"""
+
+
+@pytest.fixture
+def provider():
+    def refuse(request):
+        error = b'{"error": {"message": "Refused %s"}}' % request.headers["x-api-key"].encode()
+        return Response(401, {"content-type": "application/json"}, error)
+
+    with Server(refuse) as server:
+        yield server
+
+
+@pytest.mark.parametrize("arguments", [["-l"], ["--tb=no"], ["-n1"]], ids=["locals", "no traceback", "xdist"])
+def test_no_report_holds_the_key(project, provider, arguments):
+    (project.path / "key").write_text(KEY)
+    project.write(AGENT + TESTS)
+    options = ["--wiretest=live", "-rA", "-vv", "--junitxml=junit.xml", "-o", "junit_logging=all"]
+    options += ["-o", "junit_family=xunit1"]
+    result = project.run(*options, *arguments, url=provider.url)
+    result.assert_outcomes(passed=3, failed=2, errors=2, skipped=1, xfailed=1)
+    for text in (result.stdout.str(), (project.path / "junit.xml").read_text()):
+        assert "Refused REDACTED" in text
+        assert KEY[:12] not in text
+
+
+def test_no_warning_holds_the_key(project, provider):
+    (project.path / "key").write_text(KEY)
+    project.pytester.makeconftest(
+        """
+        import pytest
+        from wiretest.plugin.failures import note_warning
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_warning_recorded(warning_message):
+            note_warning(warning_message)
+        """
+    )
+    project.write(AGENT + "def test_warns():\n    warnings.warn(caught())")
+    output = project.run("-W", "default", url=provider.url).stdout.str()
+    assert "Refused REDACTED" in output
+    assert KEY not in output
+
+
+def test_a_traceback_from_a_session_holds_no_key(provider):
+    def fail():
+        try:
+            with anthropic.Anthropic(base_url=provider.url, api_key=KEY, max_retries=0) as client:
+                client.messages.create(model="claude-x", max_tokens=9, messages=[{"role": "user", "content": "Hi."}])
+        except anthropic.APIError as error:
+            group = ExceptionGroup("all", [OSError(13, str(error)), ValueError(error.body)])
+            group.add_note(str(error))
+            raise group from error
+
+    with pytest.raises(ExceptionGroup) as raised, Session(mode="live"):
+        fail()
+    text = "".join(traceback.format_exception(raised.value))
+    assert text.count("Refused REDACTED") == 4
+    assert KEY not in text
+
+
+def test_what_is_kept_for_reports_holds_no_body():
+    with Session() as session:
+        session.script("Done.")
+        ask(NOWHERE)
+    request = weakref.ref(session.exchanges[0].request)
+    del session
+    gc.collect()
+    assert request() is None
