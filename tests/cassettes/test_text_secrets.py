@@ -120,6 +120,11 @@ def test_ordinary_text_is_kept(text):
         assert Scrubber().text(escape(text)) == escape(text)
 
 
+def test_a_parameter_that_the_user_names_goes_from_a_url_in_text():
+    clean = Scrubber(["name:shop_pin"]).text("See https://a.example/?shopPin=4711&page=2")
+    assert clean == "See https://a.example/?shopPin=REDACTED&page=2"
+
+
 def test_a_bare_echo_goes_too_before_and_after(tmp_path):
     echo = (ask(f"Is it {KEY}?"), answer({"content": f"It is {KEY}."}))
     entries = record(tmp_path, echo, (ask(f"ftp://shop:{KEY}@files.example"), OK), echo)

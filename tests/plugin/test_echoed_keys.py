@@ -49,7 +49,6 @@ def test_block():
 
 def test_after_the_block():
     message = caught()
-    padded = "." * 300 + message.partition("Refused")[2][:20]
     raise ExceptionGroup("all", [ValueError(message)]) from KeyError(message)
 
 def test_passes_and_logs(record_property):
@@ -71,7 +70,7 @@ def test_wider_fixture(wide):
 @pytest.fixture
 def provider():
     def refuse(request):
-        error = b'{"error": {"message": "Refused %s"}}' % request.headers["x-api-key"].encode()
+        error = b'{"error": {"message": "Refused %s"}}' % KEY.encode()
         return Response(401, {"content-type": "application/json"}, error)
 
     with Server(refuse) as server:
@@ -89,6 +88,14 @@ def test_no_report_holds_the_key(project, provider, arguments):
     for text in (result.stdout.str(), (project.path / "junit.xml").read_text()):
         assert "Refused REDACTED" in text
         assert KEY[:12] not in text
+
+
+def test_a_key_that_pytest_shortens_leaves_no_half(project, provider):
+    (project.path / "key").write_text(KEY)
+    project.write(AGENT + "def test_it():\n    assert caught().partition('Refused ')[2] * 3 == 'welcome'")
+    output = project.run(url=provider.url).stdout.str()
+    assert "'REDACTED..." in output
+    assert KEY[:10] not in output
 
 
 def test_no_warning_holds_the_key(project, provider):

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from weakref import WeakMethod
 
 from wiretest.cassettes import credentials
@@ -16,8 +16,16 @@ from wiretest.conversation.http import Request
 _SHORTEST_NAMED = 4
 _MOST_UNREAD = 512
 
-RECENT: "deque[Keyring]" = deque(maxlen=256)
-"""Those that were made lately. The plugin takes them from here for each test's reports."""
+# Bounded, since nothing takes them where there is no pytest.
+_RECENT: "deque[Keyring]" = deque(maxlen=256)
+
+
+def take_recent() -> Iterator["Keyring"]:
+    """The keyrings that were made or used since the last call."""
+    while _RECENT:
+        keyring = _RECENT.popleft()
+        keyring.is_listed = False
+        yield keyring
 
 
 class Keyring:
@@ -25,7 +33,7 @@ class Keyring:
         self._given = [entry for entry in secrets if entry]
         self._names = [entry.removeprefix("name:") for entry in self._given if not entry.startswith("value:")]
         self.named = frozenset(map(credentials.plain_name, self._names))
-        self.known = KnownSecrets()
+        self.known = KnownSecrets(self.named)
         self.lock = threading.RLock()
         self.stand_ins: set[str] = set()
         """Values that were in a credential's place and are none: dummies, and ordinary values."""
@@ -34,10 +42,12 @@ class Keyring:
         self._environment: dict[str, str] | None = None
         self._unread_headers: set[tuple[str, str]] = set()
         self._unread_urls: set[str] = set()
-        RECENT.append(self)
+        self._list()
 
     def note(self, request: Request) -> None:
         """Keep a request's headers and URL, to be read when they are needed."""
+        if not self.is_listed:  # A wider fixture can make a session that a later test opens.
+            self._list()
         self._unread_headers.update(request.headers.items())
         if request.query or "@" in request.url:
             self._unread_urls.add(request.url)
@@ -88,6 +98,10 @@ class Keyring:
         """Where the secrets came from that could be ordinary values, since they are made of words."""
         sources = self.known.sources.items()
         return [source for value, source in sources if source and not is_random(value) and "dummy" not in value.lower()]
+
+    def _list(self) -> None:
+        self.is_listed = True
+        _RECENT.append(self)
 
     def _read_requests(self) -> None:
         self.learn_headers(sorted(self._unread_headers))

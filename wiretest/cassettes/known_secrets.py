@@ -4,7 +4,7 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
@@ -25,7 +25,8 @@ _KEY_SHAPES = re.compile(
     rb"|bedrock-api-key-[A-Za-z0-9+/]{40,}=*|(?:gsk_|xai-|pplx-|hf_|gh[pousr]_)[A-Za-z0-9]{30,}|github_pat_\w{40,}"
     rb"|glpat-[\w-]{20,}|xox[abpr]-\d[\w-]{20,}|GOCSPX-[\w-]{20,}|[sr]k_live_[A-Za-z0-9]{20,}"
     rb"|(?:npm_|whsec_|shp(?:at|ss)_|do[opr]_v1_|r8_|tvly-(?:dev-|prod-)?)[A-Za-z0-9]{30,}|pypi-AgE[\w-]{40,}"
-    rb"|SG\.[\w-]{22}\.[\w-]{43}|hvs\.[\w-]{24,}|dapi[0-9a-f]{32}\b)"
+    rb"|SG\.[\w-]{22}\.[\w-]{43}|hvs\.[\w-]{24,}|dapi[0-9a-f]{32}\b"
+    rb"|[A-Za-z0-9]{52}JQQJ99[A-Za-z0-9]{26}\b|[A-Za-z0-9+/]{76}\+ASt[A-Za-z0-9+/]{6}==)"
 )
 _PRIVATE_KEY = re.compile(rb"(?<=PRIVATE KEY-----)(?:[A-Za-z0-9+/=\s]|\\+[nr/]){60,}+(?=-----END)")
 _RUNS = Runs("+/_.-", shortest=20)
@@ -52,7 +53,8 @@ class _Block:
 class KnownSecrets:
     """Holds no text that it has searched."""
 
-    def __init__(self) -> None:
+    def __init__(self, named: Collection[str]) -> None:
+        self._named = named
         self.sources: dict[str, str] = {}
         """For each value, where it was seen, such as `the variable HF_TOKEN`. Empty if the place has no name."""
         self._spellings: list[bytes] = []
@@ -92,11 +94,12 @@ class KnownSecrets:
         """Add the credentials that the text gives away. Returns its blocks, each with its start and its bytes."""
         blocks, start = [], 0
         while start < len(data):
-            end = data.find(_BLOCK_START, start + _BLOCK)
+            end = data.find(b"{", start + _BLOCK)  # One byte is sought far faster than two, and an image has none.
+            end = data.find(_BLOCK_START, end) if end > 0 else end
             text = data[start : end if end > 0 else len(data)]
             if (digest := xxhash.xxh3_128_intdigest(text)) not in self._blocks:
                 self._blocks[digest] = block = _Block(list(_shaped_like_keys(text)))
-                for found in find_in_text(text):
+                for found in find_in_text(text, self._named):
                     block.spans.append((found.start, found.end, _REDACTED))
                     for value in found.values:
                         self.add(value, in_base64=False)

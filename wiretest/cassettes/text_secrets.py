@@ -5,12 +5,12 @@ A name alone proves nothing, since code and documentation use the same names: th
 """
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Collection, Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from wiretest.cassettes.credentials import REDACTED, STAND_IN_JWT, holds_no_secret
+from wiretest.cassettes.credentials import REDACTED, STAND_IN_JWT, holds_no_secret, plain_name
 from wiretest.cassettes.guessing import (
     SHORTEST,
     is_credential,
@@ -33,14 +33,10 @@ _LINK = (
     rb"|(?P<loose>,(?= ?%(q)s)| is:?(?= )|(?=[ \t])))%(s)s(?P<opened>b?%(q)s)?"
     rb"(?P<scheme>(?:bearer|token|basic|bot|api-?key|key|ssws) )?(?=[^\s,])"
 ) % {b"q": _QUOTE, b"s": _SPACE, b"e": _EQUALS, b"n": _LINE_BREAK}
-# One pattern for each, since a search for a fixed start is many times faster than one for alternatives.
-_NAME_ENDS = [
-    re.compile(end + _LINK)
-    for end in (
-        *(rb"key(?:_?id|-data)?+", rb"token", rb"secret", rb"pass(?:word|wd|phrase)?+", rb"pwd"),
-        *(rb"sig(?:nature)?+", rb"credentials?+", rb"auth(?:orization)?+", rb"code(?==)"),
-    )
-]
+_NAME_ENDS = (
+    *(rb"key(?:_?id|-data)?+", rb"token", rb"secret", rb"pass(?:word|wd|phrase)?+", rb"pwd"),
+    *(rb"sig(?:nature)?+", rb"credentials?+", rb"auth(?:orization)?+", rb"code(?==)"),
+)
 _NAME_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 _END_OF_ESCAPE = re.compile(rb"(?<=\\)(?:[nrt]|u[\da-fA-F]{4})|(?<=%)[\dA-Fa-f]{2}")
 _BEFORE_PARAMETER = (b"?", b"&", b"#", b"&amp;", b"\\u0026", b"%26", b"%3f")
@@ -69,6 +65,7 @@ _SIGNER = re.compile(r"^x_(?:amz|goog)_credential$")
 _IDENTIFIER = re.compile(r"(?=.+[._])[A-Za-z_][\w.]*|.*[(\[].*")
 _TYPE_OR_GETTER = re.compile(r"[\w.]*(?:Key|Token|Secret|Password)(?:V\d)?")
 
+_PARAMETER = re.compile(rb"(?:[?&](?:amp;)?|u0026)([\w-]{1,80}+)=")
 _BEARER = re.compile(rb"bearer(?: {1,4}|%20)")
 _BASIC = re.compile(rb"Basic ((?:[A-Za-z0-9+/=]++|%s)++)" % _ESCAPE)
 _COOKIES = re.compile(rb"cookie%s?: ?%s?([^\r\n\"'\\]{1,4096}+)" % (_QUOTE, _QUOTE))
@@ -100,11 +97,16 @@ class Found(NamedTuple):
     """The forms of it that are worth looking for elsewhere."""
 
 
-def find_in_text(data: bytes) -> list[Found]:
+def find_in_text(data: bytes, named: Collection[str] = ()) -> list[Found]:
+    """`named` are the user's own names, whose values in a URL are secrets whatever they look like."""
     if _is_base64(data):
         return []
     lowered = data.lower()
-    return [*_named(data, lowered), *_after_schemes(data, lowered), *_logins(data), *_by_form(data)]
+    found = [*_after_names(data, lowered), *_after_schemes(data, lowered), *_logins(data), *_by_form(data)]
+    for match in _PARAMETER.finditer(data) if named else ():
+        if plain_name(match[1].decode()) in named and (value := _TOKEN.match(data, match.end())):
+            found.append(_found(*value.span(), _text(value[0])))
+    return found
 
 
 def _is_base64(data: bytes) -> bool:
@@ -140,8 +142,14 @@ def _in_words(name: str) -> str:
     return _SUFFIX.sub("", "_".join(_WORD.findall(name)).lower())
 
 
-def _named(data: bytes, lowered: bytes) -> Iterator[Found]:
-    for pattern in _NAME_ENDS:
+@cache
+def _links() -> list[re.Pattern[bytes]]:
+    """One for each end of a name, since a fixed start is found much faster. Most sessions never need them."""
+    return [re.compile(end + _LINK) for end in _NAME_ENDS]
+
+
+def _after_names(data: bytes, lowered: bytes) -> Iterator[Found]:
+    for pattern in _links():
         judged = 0
         for link in pattern.finditer(lowered):
             if link.start() < judged:
@@ -196,6 +204,8 @@ def _judge(data: bytes, link: re.Match[bytes]) -> tuple[int, bool]:
     if is_password or _KEY_NAME.search(name) or (in_url and _PARAMETER_NAME.search(name)):
         if is_code and _is_dotted_name(value):
             return end, False
+        if in_url and is_credential(value) and not speaks_of_a_secret(value):
+            return end, True
         is_plain = (is_setting or bool(link["scheme"])) and not link["loose"] and _is_chosen(value)
         is_long = len(value) > 23 and value.isalnum() and is_strong_password(value)
         return end, is_plain or is_long or is_generated(value, 12 if link["loose"] else SHORTEST)
@@ -266,7 +276,8 @@ def _logins(data: bytes) -> Iterator[Found]:
         if not at:
             user = _text(match["user"])
         if match["password"] and _is_login(user, password := _text(match["password"])):
-            yield _found(*match.span("password"), password)
+            if "/" not in password or is_generated(password):  # Or it is a path, as in `host:PORT/@me`.
+                yield _found(*match.span("password"), password)
         elif (at or match["password"]) and data.endswith((b"http", b"https"), 0, match.start()) and is_generated(user):
             yield _found(match.start("user"), match.start("user") + len(user), user)
     for pattern, hint in zip(_OTHER_LOGINS, (b"curl ", b"@tcp("), strict=True):

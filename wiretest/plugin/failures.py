@@ -10,7 +10,7 @@ from wiretest.capture.seam import Refused
 from wiretest.capture.tokens import DUMMY_KEY
 from wiretest.cassettes.credentials import REDACTED
 from wiretest.cassettes.error_secrets import scrub_error
-from wiretest.cassettes.keyring import RECENT, Keyring
+from wiretest.cassettes.keyring import Keyring, take_recent
 from wiretest.session.session import Session
 
 # pytest shortens a long value in the middle, which can leave most of a key on one side.
@@ -29,8 +29,7 @@ def note_report(report: pytest.TestReport, call: pytest.CallInfo[None], own: Ses
     sessions = open_sessions()
     if not report.passed:
         _note_failure(report, call, own, sessions)
-    while RECENT:
-        _of_this_test[RECENT.popleft()] = None
+    _of_this_test.update(dict.fromkeys(take_recent()))
     _of_this_test.update((session._scrubber.keyring, None) for session in sessions)
     if _of_this_test and (report.sections or report.user_properties or not report.passed):
         _redact_report(report, list(_of_this_test))
