@@ -8,7 +8,15 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
-from wiretest.cassettes.guessing import SHORTEST, SHORTEST_IF_UNSURE, is_credential, is_dummy, is_generated, is_random
+from wiretest.cassettes.guessing import (
+    SHORTEST,
+    SHORTEST_CODE,
+    SHORTEST_IF_UNSURE,
+    is_credential,
+    is_dummy,
+    is_generated,
+    is_random,
+)
 from wiretest.conversation.media import decode_base64
 
 REDACTED = "REDACTED"
@@ -134,7 +142,11 @@ def redact_form(form: str, named: Collection[str], *, to_model: bool = False) ->
             is_secret = True
         elif name == "code" or (secret and secret["unsure"] and not to_model):
             # These are as often a country, a setting or a coin, and two such requests must not look alike.
-            is_secret = is_generated(value, _SHORTEST_KEY) or (name != "code" and is_dummy(value))
+            is_secret = (
+                (is_generated(value, _SHORTEST_KEY) or is_dummy(value))
+                if secret
+                else is_generated(value, SHORTEST_CODE)
+            )
         else:
             is_secret = bool(secret)
         if not (value and is_secret):

@@ -6,8 +6,10 @@ from functools import lru_cache
 SHORTEST = 8
 # For names such as `key`, `code` and a cookie's, which hold ordinary values too.
 SHORTEST_IF_UNSURE = 16
+# A shorter `code` is a coupon's, and no OAuth grant or Azure Functions key.
+SHORTEST_CODE = 20
 
-_MADE_UP = r"test(?:ing)?|dummy|fake|mock|example|sample|placeholder|changeme"
+_MADE_UP = r"test(?:ing)?|dummy|fake|mock|example|sample|placeholder|(?:change|replace)[-_]?me"
 _PLACEHOLDER = re.compile(
     rf"(?:{_MADE_UP}|empty|none|unused|not|no|needed|required|set|your|my|here|local|ollama|lm|studio|sk|ant|api|key"
     r"|token|password|access|openai|anthropic|google|gemini|redacted|x++|[\W_])++",

@@ -13,6 +13,8 @@ from urllib.parse import unquote
 from wiretest.cassettes.credentials import REDACTED, STAND_IN_JWT, holds_no_secret, plain_name
 from wiretest.cassettes.guessing import (
     SHORTEST,
+    SHORTEST_CODE,
+    SHORTEST_IF_UNSURE,
     is_credential,
     is_example,
     is_generated,
@@ -50,19 +52,25 @@ _QUOTED_PASSWORD = re.compile(rb"""(?:[^\x00-\x20"'`\\&]++|&(?!quot;)|\\{1,8}+(?
 _CLOSING_QUOTE = re.compile(_QUOTE)
 _UNESCAPE = re.compile(r"\\++(?:u([\da-fA-F]{4}))?")
 _LONG_VALUE = 256
+_CHOSEN = 12
 
 _PASSWORD_NAME = re.compile(r"(?:password|passwd|passphrase|(?:^|_)pwd|(?:db|smtp|mail|admin|user|redis|sql)_pass)$")
 _KEY_NAME = re.compile(
     r"(?:^|_)(?:(?:api|access|secret|private|auth|account|subscription|signing|encryption|master|admin|app|application"
-    r"|license|client|consumer|functions|service|service_role)_?key(?:_data)?|aws_?access_?key_?id"
+    r"|license|client|consumer|functions|service|service_role|openai|anthropic|gemini|azure|stripe|storage_account)_?key(?:_data)?|aws_?access_?key_?id"
     r"|(?:access|refresh|auth|oauth|bearer|api|session|security|id|identity|bot|private|personal|sas|github|gitlab"
     r"|slack|npm|hf|vault)_?token|(?:client)?secret|authorization|access_signature|(?:amz|goog)_signature)$"
 )
 _PARAMETER_NAME = re.compile(r"(?:^|_)(?:sig|signature)$")
 _UNSURE_NAME = re.compile(r"(?:^|_)(?:key|token|auth|credentials?|pass)$")
 _SUFFIX = re.compile(r"_(?:\d+|prod|production|staging|dev|live|base|bedrock)$")
+_GRANT = re.compile(rb"token_?type|expires_?in|refresh_?token", re.IGNORECASE)
 _SIGNER = re.compile(r"^x_(?:amz|goog)_credential$")
 _IDENTIFIER = re.compile(r"(?=.+[._])[A-Za-z_][\w.]*|.*[(\[].*")
+_DOTTED_NAME = re.compile(r"[A-Za-z_]\w*\.[\w.]+")
+_CALL = re.compile(r"[\w.]*[(\[]")
+_SYMBOL = re.compile(r"[!@#$^&*]")
+_HASH_OR_TIME = re.compile(r"\$\w{1,12}\$|(?:pbkdf2|scrypt|sha\d)\w*[$:-]|\d{4}-\d\d-\d\d")
 _TYPE_OR_GETTER = re.compile(r"[\w.]*(?:Key|Token|Secret|Password)(?:V\d)?")
 
 _PARAMETER = re.compile(rb"(?:[?&](?:amp;)?|u0026)([\w-]{1,80}+)=")
@@ -162,86 +170,124 @@ def _after_names(data: bytes, lowered: bytes) -> Iterator[Found]:
                 judged = end
 
 
+class _Place(NamedTuple):
+    """How a value is tied to the name before it."""
+
+    name: str
+    """In lower case, with `_` between its words."""
+    is_capitals: bool
+    in_url: bool
+    is_setting: bool
+    """As a URL, a shell, an .env file or a connection string writes it, and code does not."""
+    in_json: bool
+    is_literal: bool
+    """The value cannot be a name in code."""
+    is_loose: bool
+    """Only a space, a comma or "is" comes between, as in prose."""
+    has_scheme: bool
+
+    @classmethod
+    def of(cls, data: bytes, link: re.Match[bytes]) -> "_Place":
+        before, written = _name_before(data, link.start("name_end"))
+        name = _in_words(written)
+        if name in ("key", "token") and before.endswith(b" "):  # As in "API key: ...".
+            name = f"{_in_words(_name_before(before, len(before) - 1)[1])}_{name}".lstrip("_")
+        equals = link["sign"] in (b"=", b"%3d") or (link["sign"] or b"").endswith(b"u003d")
+        in_url = equals and not link["opened"] and (before.endswith(_BEFORE_PARAMETER) or written == "sig")
+        is_setting = in_url or (equals and (written.isupper() or before.endswith(b";")))
+        is_literal = is_setting or bool(link["opened"] or link["scheme"])
+        is_loose = link["loose"] is not None
+        return cls(
+            name,
+            written.isupper(),
+            in_url,
+            is_setting,
+            bool(link["closed"]),
+            is_literal,
+            is_loose,
+            bool(link["scheme"]),
+        )
+
+
 def _judge(data: bytes, link: re.Match[bytes]) -> tuple[int, bool]:
     """Where the value after a name ends, and whether it is a secret."""
-    start = link.end()
-    before, written = _name_before(data, link.start("name_end"))
-    name = _in_words(written)
-    if name in ("key", "token") and before.endswith(b" "):  # As in "API key: ...".
-        name = f"{_in_words(_name_before(before, len(before) - 1)[1])}_{name}".lstrip("_")
-    in_url = before.endswith(_BEFORE_PARAMETER) and link["sign"] in (b"=", b"%3d", b"\\u003d") and not link["opened"]
-    is_password = bool(_PASSWORD_NAME.search(name))
+    start, place = link.end(), _Place.of(data, link)
+    is_password = bool(_PASSWORD_NAME.search(place.name))
     if link["sign"] == b"%3d":
         pattern = _ENCODED_TOKEN
-    elif is_password or name.endswith(("secret", "secret_key")):
+    elif is_password or place.name.endswith(("secret", "secret_key")):
         pattern = _QUOTED_PASSWORD if link["opened"] else _BARE_PASSWORD
     else:
         pattern = _TOKEN
     if not (match := pattern.match(data, start)):
         return start, False
-    if pattern is _QUOTED_PASSWORD and _CLOSING_QUOTE.match(data, match.end()):
-        raw = match[0]
-    elif data[match.end() : match.end() + 1] in (b"(", b"[") or match[0].endswith(b"..."):
-        return match.end(), False
-    else:
-        raw = match[0].rstrip(b".,:)}|?")
-    end, value = start + len(raw), _text(raw)
-    if in_url and _SIGNER.match(name):  # It holds the day of signing too.
-        return end, value != REDACTED and not is_example(value.replace(REDACTED, "key id"))
-    if in_url:
-        value = unquote(value)
+    raw, after = match[0], data[match.end() : match.end() + 1]
+    if not (pattern is _QUOTED_PASSWORD and _CLOSING_QUOTE.match(data, match.end())):
+        # A call, a value that is cut short, or a sentence in quotes.
+        if after in (b"(", b"[") or raw.endswith(b"...") or (pattern is _QUOTED_PASSWORD and after == b" "):
+            return match.end(), False
+        raw = raw.rstrip(b".,:)}|?")
+    end = start + len(raw)
+    value = unquote(_text(raw)) if place.in_url else _text(raw)
+    if place.in_url and _SIGNER.match(place.name):  # It holds the day of signing too.
+        return end, value != REDACTED and not is_example(value.replace(REDACTED, "id"))
     if value == STAND_IN_JWT or is_example(value) or (REDACTED in value and not is_random(value)):
         return end, False
-    if pattern is _QUOTED_PASSWORD and data[end : end + 1] == b" ":  # A sentence, or a string that opens mid-code.
+    if not place.is_literal and (_TYPE_OR_GETTER.fullmatch(value[:_LONG_VALUE]) or _is_dotted_name(value)):
         return end, False
-    # As a shell, an .env file or a connection string writes it, and code does not.
-    is_setting = in_url or (link["sign"] == b"=" and (written.isupper() or before.endswith(b";")))
-    if not (link["opened"] or is_setting or link["scheme"]) and _TYPE_OR_GETTER.fullmatch(value[:_LONG_VALUE]):
-        return end, False
-    is_code = not (link["opened"] or is_setting) and bool(_IDENTIFIER.fullmatch(value[:_LONG_VALUE]))
-    if is_password and not link["loose"]:
-        return end, _is_password(value, is_code=is_code, is_setting=is_setting, in_json=bool(link["closed"]))
-    if is_password or _KEY_NAME.search(name) or (in_url and _PARAMETER_NAME.search(name)):
-        if is_code and _is_dotted_name(value):
-            return end, False
-        if in_url and is_credential(value) and not speaks_of_a_secret(value):
-            return end, True
-        is_plain = (is_setting or bool(link["scheme"])) and not link["loose"] and _is_chosen(value)
-        is_long = len(value) > 23 and value.isalnum() and is_strong_password(value)
-        return end, is_plain or is_long or is_generated(value, 12 if link["loose"] else SHORTEST)
-    if link["loose"] or holds_no_secret(name.upper()):
-        return end, False
+    if is_password and not place.is_loose:
+        return end, _is_password(value, place)
+    if is_password or _KEY_NAME.search(place.name) or (place.in_url and _PARAMETER_NAME.search(place.name)):
+        return end, _is_key(value, place)
+    return end, _may_hold_a_key(place, data[max(start - 200, 0) : end + 200]) and is_generated(value, _shortest(place))
+
+
+def _shortest(place: _Place) -> int:
+    return SHORTEST_CODE if place.name == "code" else SHORTEST_IF_UNSURE
+
+
+def _may_hold_a_key(place: _Place, around: bytes) -> bool:
+    """For names that hold ordinary values too."""
+    name = place.name
+    if place.is_loose or holds_no_secret(name.upper()) or (name == "client_token" and not place.is_capitals):
+        return False
     if name == "signature":  # Elsewhere this is what signs a model's reasoning.
-        is_place = link["sign"] == b"=" and b"signedheaders=" in data[max(start - 400, 0) : start].lower()
-    elif in_url:
-        is_place = name in ("key", "code") or (bool(_UNSURE_NAME.search(name)) and not name.endswith("key"))
-    elif written.isupper():
-        is_place = bool(_UNSURE_NAME.search(name)) and name != "key"
-    else:  # In JSON, a cart or an order has a token too. Docker keeps a login under `auth`.
-        is_place = name == "auth" or (name.endswith("token") and not link["closed"])
-    return end, is_place and not _is_dotted_name(value) and is_generated(value)
+        return not place.in_json and b"SignedHeaders=" in around
+    if place.in_url:
+        return name in ("key", "code") or (bool(_UNSURE_NAME.search(name)) and not name.endswith("key"))
+    if place.is_capitals:
+        return bool(_UNSURE_NAME.search(name)) and name != "key"
+    # In JSON, a cart or an order has a token too. Docker keeps a login under `auth`.
+    is_granted = name == "token" and bool(_GRANT.search(around))
+    return name == "auth" or is_granted or (name.endswith("token") and not place.in_json)
 
 
 def _is_dotted_name(value: str) -> bool:
-    return "." in value and not is_random(max(value.split("."), key=len))
+    return bool(_DOTTED_NAME.fullmatch(value[:_LONG_VALUE])) and not is_random(max(value.split("."), key=len))
 
 
-def _is_chosen(value: str) -> bool:
-    """Whether a value could be a key that a person made up, such as `prod-7741-live`."""
-    return is_credential(value, 12) and any(map(str.isdigit, value))
+def _is_key(value: str, place: _Place) -> bool:
+    if place.is_loose:
+        return is_generated(value, _CHOSEN)
+    if is_generated(value, SHORTEST) or (place.in_url and is_credential(value) and not speaks_of_a_secret(value)):
+        return True
+    if len(value) > 2 * _CHOSEN and is_strong_password(value) and (value.isalnum() or _SYMBOL.search(value)):
+        return place.is_literal or value.isalnum()
+    # A key that a person made up, such as `prod-7741-live`.
+    return (place.is_setting or place.has_scheme) and is_credential(value, _CHOSEN) and any(map(str.isdigit, value))
 
 
-def _is_password(value: str, *, is_code: bool, is_setting: bool, in_json: bool) -> bool:
-    if _USUAL_PASSWORD.fullmatch(value) or re.match(r"\$\w{1,12}\$|(?:pbkdf2|scrypt|sha\d)\w*[$:-]", value):  # A hash.
+def _is_password(value: str, place: _Place) -> bool:
+    if _USUAL_PASSWORD.fullmatch(value) or _HASH_OR_TIME.match(value):
         return False
-    if is_code:
-        return is_generated(value) and not re.search(r"^[\w.]*[(\[]", value) and not _is_dotted_name(value)
+    if not place.is_literal and _IDENTIFIER.fullmatch(value[:_LONG_VALUE]):
+        return is_generated(value) and not _CALL.match(value)
     if is_generated(value, SHORTEST) or is_strong_password(value):
         return True
     is_phrase = value.count("-") > 1 and not speaks_of_a_secret(value)
-    if not is_setting and in_json:  # Most likely a test's own argument for a tool, which needs it on replay.
-        return is_credential(value, 16) and (is_phrase or any(map(str.isdigit, value)))
-    return is_credential(value) and (is_phrase or any(map(str.isdigit, value)))
+    # A weak one in JSON is most likely a test's own argument for a tool, which needs it on replay.
+    shortest = SHORTEST_IF_UNSURE if place.in_json and not place.is_setting else SHORTEST
+    return is_credential(value, shortest) and (is_phrase or any(map(str.isdigit, value)))
 
 
 def _after_schemes(data: bytes, lowered: bytes) -> Iterator[Found]:
