@@ -100,16 +100,6 @@ def test_a_key_that_pytest_shortens_leaves_no_half(project, provider):
 
 def test_no_warning_holds_the_key(project, provider):
     (project.path / "key").write_text(KEY)
-    project.pytester.makeconftest(
-        """
-        import pytest
-        from wiretest.plugin.failures import note_warning
-
-        @pytest.hookimpl(tryfirst=True)
-        def pytest_warning_recorded(warning_message):
-            note_warning(warning_message)
-        """
-    )
     project.write(AGENT + "def test_warns():\n    warnings.warn(caught())")
     output = project.run("-W", "default", url=provider.url).stdout.str()
     assert "Refused REDACTED" in output

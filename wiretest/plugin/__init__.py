@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from warnings import WarningMessage
+
     from wiretest.plugin.fixture import FixtureSession
     from wiretest.plugin.run_log import RunLog
 
@@ -55,7 +57,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
     config.addinivalue_line(
         "markers",
-        "wiretest(cassette=None, allow=(), ignore=(), passthrough=()): turn the fixture on and set its options",
+        "wiretest(cassette=None, allow=(), ignore=(), passthrough=(), record_errors=False): "
+        "turn the fixture on and set its options",
     )
     RUNNING.append(config)
     config.add_cleanup(lambda: RUNNING.remove(config))
@@ -151,6 +154,12 @@ def _with_ledger_first(item: pytest.Item) -> Generator[None, Any, None]:
         if session := item.stash.get(_SESSION, None):
             session.raise_problems(error)
         raise
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_warning_recorded(warning_message: "WarningMessage") -> None:
+    if failures := sys.modules.get("wiretest.plugin.failures"):
+        failures.note_warning(warning_message)
 
 
 def pytest_keyboard_interrupt() -> None:
