@@ -170,4 +170,7 @@ CLIENTS = [
 
 def fetch(url=OUTSIDE):
     with urllib3.PoolManager() as pool:
-        return pool.request("GET", url, retries=False).data.decode()
+        response = pool.request("GET", url, retries=False)
+    if response.status == 400:
+        raise Refused(response.json()["error"]["message"])
+    return response.data.decode()

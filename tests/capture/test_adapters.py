@@ -14,7 +14,6 @@ import httpx
 import httpx2
 import pytest
 import requests
-import tornado.httpclient
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -23,7 +22,6 @@ from hypothesis import strategies as st
 
 from tests.capture.support import CLIENTS, FORWARD, OUTSIDE, Ear, live_server, saying, streaming_server
 from wiretest.capture.framing import Unchunker
-from wiretest.capture.seam import Refused
 from wiretest.conversation.http import Response
 
 both_httpx = pytest.mark.parametrize("library", [httpx, httpx2], ids=["httpx", "httpx2"])
@@ -76,8 +74,8 @@ def test_a_warm_connection_is_covered_and_stays_usable(make_client):
         client.get(server.url)
         with saying("played"):
             assert client.get(server.url).text == "played"
-        with Ear(), pytest.raises(Refused):
-            client.get(server.url)
+        with Ear():
+            assert client.get(server.url).status_code == 400
         assert client.get(server.url).text == "live"
     assert len(server.received) == 2
 
@@ -109,8 +107,8 @@ def test_a_warm_http_client_connection_is_covered_and_stays_usable():
         post(b"")
         with saying("played") as ear:
             assert post(iter([b"in ", b"chunks"])) == b"played"
-        with Ear(), pytest.raises(Refused):
-            post(b"")
+        with Ear():
+            assert b"wiretest: refused" in post(b"")
         assert post(b"") == b"live"
         connection.close()
     assert ear.requests[0].body == b"in chunks"
@@ -200,22 +198,15 @@ def post_with_httplib2(url):
         client.close()
 
 
-def post_with_tornado(url):
-    async def post():
-        return (await tornado.httpclient.AsyncHTTPClient().fetch(url, method="POST", body=b"body")).body
-
-    return asyncio.run(post())
-
-
-@pytest.mark.parametrize("post", [post_with_httplib2, post_with_tornado])
-def test_clients_that_do_not_stream(post):
+def test_httplib2():
+    post = post_with_httplib2
     outcomes = iter([Response(200, {}, b"played"), FORWARD, None])
     with live_server() as server, Ear(lambda request: next(outcomes)) as ear:
         assert [post(OUTSIDE), post(server.url), post(server.url)] == [b"played", b"live", b"live"]
     assert [request.body for request in ear.requests] == [b"body"] * 3
     assert ([response.body for response in ear.finished], ear.connections) == ([b"live"], [])
-    with Ear(), pytest.raises(Refused):
-        post(OUTSIDE)
+    with Ear():
+        assert b"wiretest: refused" in post(OUTSIDE)
 
 
 @given(st.lists(st.binary(min_size=1)), st.integers(1, 20))

@@ -1,6 +1,7 @@
 """One contract for every HTTP client."""
 
 import gzip
+from urllib.error import HTTPError
 
 import pytest
 
@@ -110,8 +111,13 @@ def test_reports_a_server_that_is_down(client):
 
 
 def test_a_refused_request_does_not_leave(client):
-    with live_server() as server, Ear(), pytest.raises(Refused):
-        client.post(server.url)
+    with live_server() as server, Ear():
+        try:
+            status = client.post(server.url).status
+        except HTTPError as error:  # urllib raises for a status.
+            status = error.code
+            error.close()
+    assert status == 400
     assert server.received == []
 
 

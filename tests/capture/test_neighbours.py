@@ -12,7 +12,6 @@ import pytest
 
 from tests.capture.support import FORWARD, OUTSIDE, Ear, fetch, live_server, saying
 from wiretest.capture.interception import PATCHES
-from wiretest.capture.seam import Refused
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import Response
 
@@ -104,8 +103,8 @@ def test_a_recorder_works_between_sessions(recorder, get, tmp_path):
 
 def test_respx_works_after_a_session():
     respx = pytest.importorskip("respx")
-    with Ear(), pytest.raises(Refused):
-        httpx.get(OUTSIDE)
+    with Ear():
+        assert httpx.get(OUTSIDE).status_code == 400
     with respx.mock() as router:
         router.get(OUTSIDE).respond(text="mocked")
         assert httpx.get(OUTSIDE).text == "mocked"

@@ -13,7 +13,6 @@ import pytest
 
 from tests.capture.support import OUTSIDE, PATIENCE, Ear, fetch, live_server, saying
 from wiretest.capture.seam import Refused
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import Response
 
 
@@ -260,5 +259,5 @@ def test_a_task_that_outlives_its_session_stays_with_it():
 
 
 def test_a_refusal_does_not_hang_a_multiprocessing_pool():
-    with Ear(), MultiprocessingPool() as pool, pytest.raises(WiretestError, match="refused"):
+    with Ear(), MultiprocessingPool() as pool, pytest.raises(Refused, match="refused"):
         pool.run(fetch)

@@ -5,6 +5,8 @@ import inspect
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import Context
 
 import anthropic
 import anyio
@@ -93,10 +95,34 @@ def busy_once():
 
 
 @pytest.mark.parametrize("sdk", SDKS)
-def test_a_refusal_is_not_retried(sdk):
-    with Ear() as ear, pytest.raises(Refused):
+def test_a_refusal_is_the_sdks_own_error_and_is_not_retried(sdk):
+    with Ear() as ear, pytest.raises(Exception, match="wiretest: refused") as caught:
         call(sdk)
+    assert type(caught.value).__name__ in ("BadRequestError", "ClientError", "ValidationException")
     assert (len(ear.requests), ear.connections) == (1, [])
+
+
+@pytest.mark.parametrize("sdk", SDKS)
+def test_reading_past_a_closed_response_costs_no_pause(sdk, pauses):
+    with Ear(Response(200, {}, b"{", "closed")) as ear, suppress(Exception):
+        call(sdk)
+    assert "rerecord" in ear.problems[0]
+    assert pauses == []
+
+
+@pytest.mark.parametrize("sdk", SDKS)
+def test_a_request_that_either_session_could_own_costs_no_pause(sdk, pauses):
+    first, second = Ear(), Ear()
+    try:
+        for ear in (first, second):
+            Context().run(ear.start)
+        with suppress(Exception):
+            Context().run(call, sdk)
+    finally:
+        first.interception.stop()
+        second.interception.stop()
+    assert "several sessions" in first.problems[0]
+    assert pauses == []
 
 
 @pytest.mark.parametrize("sdk", SDKS)
@@ -135,10 +161,10 @@ def test_a_refusal_comes_out_of_workers_and_task_groups():
             anyio_group.start_soon(anyio.to_thread.run_sync, fetch)
 
     with Ear(), ThreadPoolExecutor() as pool:
-        assert isinstance(pool.submit(call, "anthropic").exception(), Refused)
+        assert isinstance(pool.submit(call, "anthropic").exception(), anthropic.BadRequestError)
         with pytest.raises(BaseExceptionGroup) as caught:
             asyncio.run(in_groups())
-    assert caught.group_contains(Refused)
+    assert caught.group_contains((Refused, openai.BadRequestError))
 
 
 def test_a_stream_that_the_sdk_stops_reading_replays_as_it_happened():

@@ -2,13 +2,13 @@
 
 import os
 import sys
-import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from wiretest.capture.environment import Added, Supplier, take_back
+from wiretest.capture.locks import fork_safe_lock
 from wiretest.capture.patching import Patch
 from wiretest.capture.tokens import DUMMY_AWS_KEY_ID, DUMMY_KEY, answer_token_exchange, is_token_exchange
 
@@ -69,7 +69,7 @@ def missing_settings(environment: Iterable[str]) -> dict[str, str]:
 
 
 _supplier = Supplier(missing_settings, [name for row, others in _SETTINGS for name in (*row, *others)])
-_lock = threading.Lock()
+_lock = fork_safe_lock()
 _started: set["DummyCredentials"] = set()
 _supplied: Added = {}
 _displaced: Added = {}

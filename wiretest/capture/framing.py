@@ -7,11 +7,16 @@ from wiretest.capture.relay import Playback
 _REASONS = {status.value: status.phrase for status in HTTPStatus}
 
 
-def write_response(playback: Playback) -> bytes:
-    """A response that did not end lacks its last chunk, or the last byte that its length promises."""
+def write_head(playback: Playback) -> list[str]:
+    """Give the status line, the header lines and the empty line, each with its line break."""
     lines = [f"HTTP/1.1 {playback.status} {_REASONS.get(playback.status, '')}"]
     lines += [f"{name}: {' '.join(value.splitlines())}" for name, value in playback.headers.items()]
-    head, body = "\r\n".join([*lines, "", ""]).encode(), playback.body
+    return [f"{line}\r\n" for line in [*lines, ""]]
+
+
+def write_response(playback: Playback) -> bytes:
+    """Give the bytes of a response. One that did not end lacks its last chunk, or the last byte of its length."""
+    head, body = "".join(write_head(playback)).encode(), playback.body
     return head + (b"%x\r\n%b\r\n" % (len(body), body) if body and "transfer-encoding" in playback.headers else body)
 
 

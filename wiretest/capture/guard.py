@@ -12,7 +12,7 @@ from wiretest.capture.loopback import is_loopback
 from wiretest.capture.patching import Patch
 from wiretest.capture.relay import Passage, watching
 from wiretest.capture.routing import Route
-from wiretest.capture.seam import Refused
+from wiretest.capture.seam import Refused, Stopped
 
 _PROXY_SETTINGS = [
     name for scheme in ("http", "https", "all", "ws", "wss") for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY")
@@ -44,14 +44,14 @@ def _check_address(sock: Any, address: Any) -> None:
     host, port = _text(address[0]) or "localhost", address[1]
     if is_loopback(host) and _is_proxy(port):
         host = PROXY_ON + host  # It leads outside, so it must not pass for loopback.
-    route.listener.check_connection(route.names.get(host, host), port)
+    route.check_connection(route.names.get(host, host), port)
 
 
 def _wrap_connect(original: Any, _: Any) -> Any:
     def connect(sock: Any, address: Any) -> Any:
         try:
             _check_address(sock, address)
-        except Refused:
+        except (Refused, Stopped):
             sock.close()  # `create_connection` does so only for an `OSError`.
             raise
         return original(sock, address)
@@ -89,7 +89,7 @@ def _check_name(host: str, port: Any) -> Route | None:
     """Gives the session that allowed the look-up, if one was asked."""
     if not host or host == socket.gethostname() or (route := watching()) is None:
         return None
-    route.listener.check_connection(route.names.get(host, host), int(port) if str(port).isdecimal() else 0)
+    route.check_connection(route.names.get(host, host), int(port) if str(port).isdecimal() else 0)
     return route
 
 

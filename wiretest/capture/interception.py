@@ -1,11 +1,11 @@
 """Sends this process's traffic to a listener."""
 
-import threading
-
 from wiretest.capture import (
     aiohttp_adapter,
     backoff,
     credentials,
+    forks,
+    grpc_guard,
     guard,
     http_client_adapter,
     httpx_adapter,
@@ -14,6 +14,7 @@ from wiretest.capture import (
     urllib3_adapter,
     workers,
 )
+from wiretest.capture.locks import fork_safe_lock
 from wiretest.capture.patching import Patcher
 from wiretest.capture.routing import Route
 from wiretest.capture.seam import Listener
@@ -26,12 +27,14 @@ PATCHES = [
     *tornado_adapter.PATCHES,
     *rivals.PATCHES,
     *guard.PATCHES,
+    *grpc_guard.PATCHES,
     *workers.PATCHES,
     *backoff.PATCHES,
     *credentials.PATCHES,
 ]
 _patcher = Patcher(PATCHES)
-_arming = threading.Lock()
+_arming = fork_safe_lock()
+forks.follow_forks()
 
 
 class Interception:

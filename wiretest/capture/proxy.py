@@ -14,11 +14,11 @@ import h11
 
 from wiretest.capture.proxy_http import Client, Head, TurnedAway, hang_up, response_head
 from wiretest.capture.proxy_upstreams import PREFIX, Upstreams
+from wiretest.capture.refusals import error_response
 from wiretest.capture.relay import Playback, Recording
 from wiretest.capture.seam import Listener, Refused
 from wiretest.conversation.errors import LimitError
 from wiretest.conversation.http import Request, Response
-from wiretest.wires.base import json_response
 
 if TYPE_CHECKING:
     from wiretest.capture.proxy_forwarding import Forwarder
@@ -69,6 +69,10 @@ class Proxy:
         deadline = time.monotonic() + _JOIN_SECONDS
         for thread in clients.values():
             thread.join(max(0, deadline - time.monotonic()))
+
+    def refuse(self, problem: str) -> Refused:
+        self.listener.report(problem)
+        return Refused(problem)
 
     def _accept(self) -> None:
         with self._socket, self._alarm, selectors.DefaultSelector() as selector:
@@ -142,11 +146,6 @@ class Proxy:
         for client, (recording, done) in list(self._forwarded.items()):
             if recording in self.recordings and client.has_left() and not done.wait(_LAST_CHUNK_SECONDS):
                 recording.end("closed", "the client left before the response began")
-
-
-def error_response(status: int, message: str) -> Response:
-    """For a request on no wire. Most SDKs show a message that comes in this shape."""
-    return json_response({"error": {"type": "invalid_request_error", "message": message}}, status)
 
 
 def _turn_away(client: Client, status: int, reason: str) -> None:

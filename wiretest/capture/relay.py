@@ -5,10 +5,11 @@ from types import TracebackType
 from typing import Protocol
 
 from wiretest.capture import routing
+from wiretest.capture.refusals import refusal_response
 from wiretest.capture.routing import Route
 from wiretest.capture.seam import Forward, Listener, Refused
 from wiretest.conversation.errors import MAX_BODY_BYTES
-from wiretest.conversation.http import Ending, Request, Response, port_of, split_url
+from wiretest.conversation.http import Ending, Request, Response, port_of
 
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 
@@ -18,6 +19,9 @@ class Owner(Protocol):
 
     listener: Listener
     recordings: dict["Recording", None]
+
+    def refuse(self, problem: str) -> Refused:
+        """Fail the test, and give the error to raise."""
 
 
 class Recording:
@@ -49,7 +53,10 @@ class Recording:
         self.add(chunk)
         if "content-encoding" in self._headers and self._size > 2 * self._checked_size:
             self._checked_size = self._size
-            self._forward.check(self._headers, b"".join(self._chunks))
+            try:
+                self._forward.check(self._headers, b"".join(self._chunks))
+            except Refused as refusal:
+                raise self._route.refuse(str(refusal)) from None
 
     def end(self, ending: Ending, reason: str = "the session ended before the response began") -> None:
         try:
@@ -110,12 +117,10 @@ class Playback:
     def reach_end(self) -> None:
         """The client has the whole body and asks for more. A cut is for the adapter to raise."""
         if self.ending == "closed":
-            problem = (
+            raise self._route.refuse(
                 f"the response from {self._request.host}{self._request.path} was closed early when it was recorded, "
                 "and the code now reads past that point; record it again with `--wiretest=rerecord`"
             )
-            self._route.listener.report(problem)
-            raise Refused(problem)
 
 
 def watching() -> Route | None:
@@ -127,14 +132,14 @@ def watching() -> Route | None:
 def ask(route: Route, request: Request) -> Playback | Passage:
     if request.headers.get("upgrade", "").lower() == "websocket":
         # What follows the handshake is no HTTP, so it is a connection like any other.
-        ask_to_connect(route, request.url)
+        route.check_connection(request.host, port_of(request.url))
         return Passage()
-    outcome = route.listener.answer(request)
+    try:
+        outcome = route.listener.answer(request)
+    except Refused as refusal:
+        route.count_refusal(refusal)
+        outcome = refusal_response(request, str(refusal))
     route.playing = isinstance(outcome, Response)
     if isinstance(outcome, Response):
         return Playback(route, request, outcome)
     return Passage(None if outcome is None else Recording(route, request, outcome))
-
-
-def ask_to_connect(route: Route, url: str) -> None:
-    route.listener.check_connection(split_url(url).host, port_of(url))

@@ -7,12 +7,14 @@ belongs to the innermost open session. Where there is no such one, it is refused
 
 import sys
 import threading
+import time
 from contextlib import suppress
 from contextvars import ContextVar
 from itertools import count
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from wiretest.capture.seam import Listener, Refused
+from wiretest.capture.locks import fork_safe_lock
+from wiretest.capture.seam import Listener, Refused, Stopped
 
 if TYPE_CHECKING:
     from wiretest.capture.relay import Recording
@@ -21,6 +23,9 @@ AMBIGUOUS = (
     "several sessions are open at once, and a thread or task that belongs to none of them tried to use the network; "
     "start it inside the session that should answer it, or run its work through `contextvars.copy_context().run`"
 )
+MOST_REFUSALS = 100
+RETRY_SECONDS = 3.0
+"""How long after its first refusal code may go on retrying. Pauses of its own would make the count take too long."""
 
 
 class Binding(NamedTuple):
@@ -28,10 +33,12 @@ class Binding(NamedTuple):
     origin: Literal["opened", "thread", "job", "runner"]
     """The session was opened in this context, started this thread, gave this worker its present job,
     or merely was open when a task that runs test after test began."""
+    refusals: list[float] | None = None
+    """A count for this job alone, where nothing would keep `Stopped` from ending a worker that has further jobs."""
 
 
 binding: ContextVar[Binding | None] = ContextVar("wiretest_binding", default=None)
-_lock = threading.Lock()
+_lock = fork_safe_lock()
 ticks = count(1)
 """Puts events of different threads in order."""
 _open: tuple["Route", ...] = ()
@@ -49,7 +56,9 @@ class Route:
         self.names: dict[str, str] = {}
         """The name that each address was looked up by."""
         self.playing = False
-        """The latest response was played, so there is no server to wait for."""
+        """The latest request was played or refused, so there is no server to wait for."""
+        self.refusals: list[float] = []
+        """When each one was."""
         self.closed_at = 0
         self.thread = threading.current_thread()
         self.task = _current_task()
@@ -74,10 +83,32 @@ class Route:
         with _lock:
             self.closed_at = next(ticks)
             _open = tuple(route for route in _open if route is not self)
-        if binding.get() == (self, "opened"):
+        if binding.get() == Binding(self, "opened"):
             with suppress(ValueError):  # Closed from another context.
                 binding.reset(self._token)
                 self.left_behind = True
+
+    def check_connection(self, host: str, port: int) -> None:
+        try:
+            self.listener.check_connection(host, port)
+        except Refused as refusal:
+            self.count_refusal(refusal)
+            raise
+
+    def refuse(self, problem: str) -> Refused:
+        """Fail the test, and give the error to raise."""
+        self.listener.report(problem)
+        self.count_refusal(refusal := Refused(problem))
+        return refusal
+
+    def count_refusal(self, refusal: Refused) -> None:
+        """Raise `Stopped` if the code seems to retry for ever."""
+        self.playing = True
+        bound = binding.get()
+        times = self.refusals if bound is None or bound.refusals is None else bound.refusals
+        times.append(time.monotonic())
+        if len(times) > MOST_REFUSALS or (len(times) > 2 and times[-1] - times[0] > RETRY_SECONDS):
+            raise Stopped(f"wiretest stopped code that went on after {len(times)} refusals: {refusal}") from None
 
     @property
     def is_open(self) -> bool:
@@ -97,9 +128,9 @@ def current() -> Route | None:
     """The session to ask, which can be a closed one. Raises `Refused` if it could be any of several."""
     routes = candidates()
     if len(routes) > 1:
-        for route in routes:
+        for route in routes[1:]:
             route.listener.report(AMBIGUOUS)
-        raise Refused(AMBIGUOUS)
+        raise routes[0].refuse(AMBIGUOUS)
     return routes[0] if routes else None
 
 

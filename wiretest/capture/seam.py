@@ -9,11 +9,12 @@ from typing import Protocol
 from wiretest.conversation.http import Ending, Request, Response
 
 
-class Refused(BaseException):
-    """Stops a request. Not an `Exception`, so that SDKs neither retry it nor hide it.
+class Refused(Exception):
+    """Stops one request or connection. The listener has noted the reason, so the test fails even if this is caught."""
 
-    The listener has already noted the reason, so the test fails even if this is caught.
-    """
+
+class Stopped(BaseException):
+    """Ends code that retries for ever after a refusal. Not an `Exception`, so that the retry loop lets it through."""
 
 
 class Forward(Protocol):

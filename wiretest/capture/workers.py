@@ -2,16 +2,16 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from wiretest.capture import routing
+from wiretest.capture import forks, routing
 from wiretest.capture.patching import Patch
 from wiretest.capture.relay import Passage, passage
 from wiretest.capture.routing import Binding, Route, binding
-from wiretest.capture.seam import Refused
-from wiretest.conversation.errors import WiretestError
+from wiretest.capture.seam import Refused, Stopped
 
 _GIVERS = "_wiretest_givers"
 
@@ -66,29 +66,76 @@ def _wrap_submit(original: Any, _: Any) -> Any:
     return submit
 
 
-def _refuse_with_exception(job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    # A `ThreadPool` worker dies of anything but an `Exception`, and its caller then waits for ever.
+@contextmanager
+def _stop_as_exception() -> Iterator[None]:
+    """Turn `Stopped` into `Refused` once it has left the retry loop. Some workers die of all but an `Exception`."""
     try:
+        yield
+    except Stopped as stop:
+        raise Refused(*stop.args) from None
+    except BaseExceptionGroup as group:
+        if group.subgroup(Stopped) is None or group.subgroup((KeyboardInterrupt, SystemExit)):
+            raise
+        raise Refused("wiretest stopped a task that went on retrying after a refusal") from group
+
+
+def _run_stoppable(job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    with _stop_as_exception():
         return job(*args, **kwargs)
-    except Refused as refusal:
-        raise WiretestError(*refusal.args) from refusal
 
 
-def _wrap_pool_method(original: Any, _: Any) -> Any:
+def _has_been_refused() -> bool:
+    return any(route.refusals for route in routing.candidates())
+
+
+def _run_forked(job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return _run_stoppable(job, *args, **kwargs)
+    except Exception as error:
+        if not _has_been_refused():
+            raise
+        # The error that an SDK makes of a refusal cannot be unpickled, and the pool would then wait for ever.
+        raise Refused(f"{type(error).__name__}: {error}") from None
+
+
+def _wrap_pool_method(original: Any, module: Any) -> Any:
     def give(pool: Any, func: Any, *args: Any, **kwargs: Any) -> Any:
-        return original(pool, partial(_refuse_with_exception, _as_job(func)), *args, **kwargs)
+        if isinstance(pool, module.ThreadPool):
+            func = partial(_run_stoppable, _as_job(func))
+        elif (routing.candidates() or forks.any_child_lives()) and pool._ctx.get_start_method() == "fork":
+            func = partial(_run_forked, func)
+        return original(pool, func, *args, **kwargs)
 
     return give
 
 
+def _wrap_pool_worker(original: Any, _: Any) -> Any:
+    def worker(jobs: Any, results: Any, initializer: Any = None, *args: Any, **kwargs: Any) -> Any:
+        def initialize(*arguments: Any) -> None:
+            try:
+                initializer(*arguments)
+            except (Exception, Stopped):
+                # A pool replaces such a worker for ever. After a refusal the test has failed, and need only end.
+                if not _has_been_refused():
+                    raise
+
+        return original(jobs, results, initializer and initialize, *args, **kwargs)
+
+    return worker
+
+
 def _wrap_test_runner(original: Any, _: Any) -> Any:
-    async def run_tests(*args: Any) -> Any:
-        # This one task runs later tests too, and must not be taken for work that a session left behind.
+    async def call_in_runner(runner: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        async def run() -> Any:
+            with _stop_as_exception():
+                return await function(*args, **kwargs)
+
+        # The task that this starts runs later tests too, and must not be taken for work that a session left behind.
         if bound := binding.get():
             binding.set(Binding(bound.route, "runner"))
-        return await original(*args)
+        return await original(runner, run)
 
-    return run_tests
+    return call_in_runner
 
 
 def _wrap_queue_put(original: Any, _: Any) -> Any:
@@ -123,17 +170,18 @@ def _serve(giver: Route | None, given_at: int) -> None:
         # What was queued before its session closed is that session's unfinished work.
         may_change = given_at > bound.route.closed_at or (giver is not None and giver.is_open)
     if may_change:
-        binding.set(Binding(giver, "job") if giver else None)
+        binding.set(Binding(giver, "job", refusals=[]) if giver else None)
 
 
 PATCHES = [
     Patch("threading", "Thread.start", _wrap_thread_start),
     Patch("concurrent.futures.thread", "ThreadPoolExecutor.submit", _wrap_submit),
     *(
-        Patch("multiprocessing.pool", f"ThreadPool.{method}", _wrap_pool_method)
+        Patch("multiprocessing.pool", f"Pool.{method}", _wrap_pool_method)
         for method in ("apply_async", "_map_async", "imap", "imap_unordered")
     ),
-    Patch("anyio._backends._asyncio", "TestRunner._run_tests_and_fixtures", _wrap_test_runner),
+    Patch("multiprocessing.pool", "worker", _wrap_pool_worker),
+    Patch("anyio._backends._asyncio", "TestRunner._call_in_runner_task", _wrap_test_runner),
     Patch("queue", "Queue._put", _wrap_queue_put),
     Patch("queue", "Queue._get", _wrap_queue_get),
 ]

@@ -2,23 +2,19 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 from wiretest.capture.credentials import DUMMY_ENVIRONMENT, missing_settings
 from wiretest.capture.loopback import is_loopback
-from wiretest.capture.proxy import HOST, Proxy, error_response
+from wiretest.capture.proxy import HOST, Proxy
 from wiretest.capture.proxy_upstreams import PREFIX, UNSET_DOMAIN, Upstream, Upstreams
+from wiretest.capture.refusals import refusal_response
 from wiretest.capture.seam import Forward, Refused
 from wiretest.capture.tokens import DUMMY_KEY
-from wiretest.cassettes.compression import decompress
 from wiretest.checks.diagnostic import diagnostic
 from wiretest.conversation.errors import WiretestError
-from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, port_of
 from wiretest.session import routing
-from wiretest.wires import recognise
-from wiretest.wires.hosts import provider_of
 
 if TYPE_CHECKING:
     from wiretest.session.session import Session
@@ -112,17 +108,17 @@ class _Gate:
     def answer(self, request: Request) -> Response | Forward | None:
         offline, outside = self._session.is_offline, not is_loopback(request.host)
         if outside and not offline and (problem := _why_unsendable(request)):
-            return _refusal(request, self._session.ledger.add(problem))
+            return refusal_response(request, self._session.ledger.add(problem))
         try:
             outcome = self._session.answer(request)
         except Refused as refusal:
-            return _refusal(request, str(refusal))
+            return refusal_response(request, str(refusal))
         if outside and offline and not isinstance(outcome, Response):
             problem = diagnostic(
                 f"a request to {request.host} was refused: under a script or a cassette the proxy sends nothing out",
                 help="give that client the host's own address, or take the host off `passthrough`",
             )
-            return _refusal(request, self._session.ledger.add(problem))
+            return refusal_response(request, self._session.ledger.add(problem))
         return outcome
 
 
@@ -139,16 +135,3 @@ def _why_unsendable(request: Request) -> str:
             help="set AWS_BEARER_TOKEN_BEDROCK to a Bedrock API key, or record the cassette from Python, in process",
         )
     return ""
-
-
-def _refusal(request: Request, problem: str) -> Response:
-    """A status that no SDK retries."""
-    message, wire = f"wiretest: {problem}", None
-    with suppress(WiretestError):  # The body is past a limit, which is what was refused.
-        request = Request(request.method, request.url, *decompress(request.headers, request.body))
-        wire = recognise(request)
-    exchange = Exchange(0, request)
-    exchange.host = provider_of(request)
-    response = wire.write_error(exchange, 400, message) if wire else error_response(400, message)
-    response.headers["x-should-retry"] = "false"
-    return response
