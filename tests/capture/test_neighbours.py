@@ -1,7 +1,6 @@
 """Living beside imports, mocks and other recorders."""
 
 import asyncio
-import importlib
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ import httpx2
 import pytest
 
 from tests.capture.support import FORWARD, OUTSIDE, Ear, fetch, live_server, saying
-from wiretest.capture.interception import PATCHES
+from tests.support.loopback import NOWHERE
 from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import Response
 
@@ -28,27 +27,23 @@ class Listener:
         raise SystemExit("not captured")
 
 Interception().start(Listener())
-assert not {"vcr", "httpx", "httpx2", "urllib3", "aiohttp", "http.client", "asyncio"} & set(sys.modules)
+assert not {"vcr", "httpx", "httpx2", "urllib3", "aiohttp", "http.client"} & set(sys.modules)
 import httpx2, requests
 print(httpx2.get(sys.argv[1]).text, requests.get(sys.argv[1]).text, type(httpx2.__loader__).__name__)
 assert "vcr" not in sys.modules
+
+import importlib, http.client, urllib.request
+for name in [name for name in sys.modules if name.startswith("httpx2")]:
+    del sys.modules[name]
+import httpx2
+importlib.reload(http.client)
+print(httpx2.get(sys.argv[1]).text, urllib.request.urlopen(sys.argv[1]).read().decode())
 """
 
 
-def test_no_client_is_imported_and_one_imported_later_is_captured():
-    result = subprocess.run([sys.executable, "-c", FRESH_PROCESS, OUTSIDE], capture_output=True, text=True)
-    assert result.stdout.split() == ["played", "played", "SourceFileLoader"], result.stderr
-
-
-def test_every_patch_finds_its_target():
-    def installed(patch):
-        try:
-            return importlib.import_module(patch.module)
-        except ImportError:
-            return None
-
-    missing = [patch.target for patch in PATCHES if (module := installed(patch)) and not patch.apply(module)]
-    assert missing == (["socket.sendmsg"] if sys.platform == "win32" else [])
+def test_no_client_is_imported_and_one_imported_later_or_again_is_captured():
+    result = subprocess.run([sys.executable, "-c", FRESH_PROCESS, NOWHERE], capture_output=True, text=True)
+    assert result.stdout.split() == ["played", "played", "SourceFileLoader", "played", "played"], result.stderr
 
 
 def test_a_patch_that_another_tool_took_off_is_put_back(monkeypatch):

@@ -2,7 +2,9 @@
 
 import asyncio
 import queue
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, copy_context
 from multiprocessing.pool import ThreadPool
@@ -162,6 +164,27 @@ def test_a_pool_started_in_a_session_goes_on_to_serve_others(make_pool):
         assert pool.run(lambda: fetch(server.url)) == "live"
     assert len(first.requests) == 1
     pool.close()
+
+
+def test_a_worker_that_a_session_started_and_gave_no_job_serves_others():
+    with Ear():
+        pool = QueuePool()
+        while not pool._jobs.not_empty._waiters:
+            time.sleep(0.001)
+    with live_server() as server:
+        assert pool.run(lambda: fetch(server.url)) == "live"
+    pool.close()
+
+
+def test_a_queue_that_no_session_used_runs_none_of_our_code():
+    with Ear(), Ear():
+        pass
+    jobs, files = queue.Queue(), set()
+    sys.setprofile(lambda frame, event, argument: files.add(frame.f_code.co_filename))
+    jobs.put(1)
+    jobs.get()
+    sys.setprofile(None)
+    assert files == {__file__, queue.__file__, threading.__file__}
 
 
 def test_nested_sessions_go_to_the_innermost():

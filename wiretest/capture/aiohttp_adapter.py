@@ -1,14 +1,14 @@
 """aiohttp, as its innermost client middleware: once for each hop, with the body already serialised."""
 
-import sys
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from wiretest.capture.framing import write_response
-from wiretest.capture.http_client_adapter import join_headers
-from wiretest.capture.patching import Patch
+from wiretest.capture.framing import join_headers, write_response
+from wiretest.capture.patching import Patch, describe_missing
 from wiretest.capture.relay import Passage, Playback, Recording, ask, watching
 from wiretest.capture.routing import Route
+from wiretest.capture.seam import Refused
 from wiretest.conversation.http import Request
 
 
@@ -92,12 +92,25 @@ async def _intercept(aiohttp: Any, route: Route, decompresses: bool, request: An
     return response
 
 
-def _wrap_request(original: Any, _: Any) -> Any:
+def _refuse_without_middleware(route: Route, session: Any, method: str, url: Any, **options: Any) -> None:
+    """Fail the test for a request that aiohttp before 3.12 would send unseen, unless it is one to leave alone."""
+    data = options.get("data") if options.get("json") is None else session._json_serialize(options["json"])
+    address = str(url) if "://" in str(url) else f"{getattr(session, '_base_url', '')}{url}"
+    headers = join_headers({**session.headers, **dict(options.get("headers") or {})}.items())
+    body = data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else b""
+    with suppress(Refused):
+        if route.listener.answer(Request(method, address, headers, body)) is None:
+            return
+    missing = describe_missing("aiohttp", "ClientSession._middlewares")
+    raise route.refuse(f"{missing}, so it cannot see that library's traffic; use aiohttp 3.12 or later")
+
+
+def _wrap_request(original: Any, aiohttp: Any) -> Any:
     async def request(session: Any, *args: Any, **options: Any) -> Any:
-        aiohttp = sys.modules["aiohttp"]
-        # Middleware came with aiohttp 3.12. Before that, only the guard sees the request.
-        is_covered = hasattr(session, "_middlewares") and not isinstance(session.connector, aiohttp.UnixConnector)
-        if is_covered and (route := watching()) is not None:
+        route = None if isinstance(session.connector, aiohttp.UnixConnector) else watching()
+        if route is not None and not hasattr(session, "_middlewares"):
+            _refuse_without_middleware(route, session, *args, **options)
+        elif route is not None:
             theirs, decompresses = options.get("middlewares"), options.get("auto_decompress")
             ours = partial(
                 _intercept, aiohttp, route, session.auto_decompress if decompresses is None else decompresses
@@ -108,4 +121,5 @@ def _wrap_request(original: Any, _: Any) -> Any:
     return request
 
 
-PATCHES = [Patch("aiohttp.client", "ClientSession._request", _wrap_request)]
+_METHODS = ("request", "get", "head", "post", "put", "patch", "delete", "options")
+PATCHES = [Patch("aiohttp", "ClientSession._request", _wrap_request, used_by=[f"ClientSession.{m}" for m in _METHODS])]

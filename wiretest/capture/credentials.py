@@ -7,7 +7,6 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from wiretest.capture.environment import Added, Supplier, take_back
 from wiretest.capture.locks import fork_safe_lock
 from wiretest.capture.patching import Patch
 from wiretest.capture.tokens import DUMMY_AWS_KEY_ID, DUMMY_KEY, answer_token_exchange, is_token_exchange
@@ -68,41 +67,49 @@ def missing_settings(environment: Iterable[str]) -> dict[str, str]:
     return missing
 
 
-_supplier = Supplier(missing_settings, [name for row, others in _SETTINGS for name in (*row, *others)])
 _lock = fork_safe_lock()
 _started: set["DummyCredentials"] = set()
-_supplied: Added = {}
-_displaced: Added = {}
+_supplied: dict[str, str] = {}
+_displaced: dict[str, str] = {}
 
 
 class DummyCredentials:
-    """The environment belongs to the process, so the dummies stay until the last of several has stopped."""
+    """Puts the dummies in the environment, where they stay until the last of several has stopped."""
 
     def start(self) -> None:
         with _lock:
             _started.add(self)
-            _supplied.update(_supplier.supply())
+            os.environ.update(missing := missing_settings(os.environ))
+            _supplied.update(missing)
 
     def stop(self) -> None:
         with _lock:
             _started.discard(self)
             if _started:
                 return
-            _displaced.update(take_back(_supplied))
+            _displaced.update(_take_back(_supplied))
             _supplied.clear()
             _forget_cached_dummies()
 
 
 def remove_restored_dummies() -> None:
-    """Call after a test's teardown. A monkeypatch that is undone after `stop` puts back the dummy that it replaced."""
+    """Unset the dummies that a monkeypatch put back when it was undone after `stop`. Call after a test's teardown."""
     with _lock:
         if not _started:
-            take_back(_displaced)
+            _take_back(_displaced)
             _displaced.clear()
 
 
+def _take_back(added: dict[str, str]) -> dict[str, str]:
+    """Unset the variables, but leave and return those that someone has changed since."""
+    changed = {name: value for name, value in added.items() if os.environ.get(name) != value}
+    for name in added.keys() - changed.keys():
+        del os.environ[name]
+    return changed
+
+
 def _forget_cached_dummies() -> None:
-    """The default clients of these SDKs read the environment once, and a later test may be recording."""
+    """Reset the SDKs' default clients, which read the environment once. A later test may be recording."""
     session = getattr(getattr(sys.modules.get("boto3"), "DEFAULT_SESSION", None), "_session", None)
     credentials = getattr(session, "_credentials", None)
     if session and getattr(credentials, "method", "") == "env" and vars(credentials).get("secret_key") == DUMMY_KEY:

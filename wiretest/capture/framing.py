@@ -1,10 +1,22 @@
-"""HTTP/1.1 as bytes, so that a client's own parser reads a played response and raises its own errors."""
+"""Reads and writes HTTP/1.1 framing. A played response goes through the client's own parser, for its own errors."""
 
+from collections.abc import Iterable
 from http import HTTPStatus
+from typing import Any
 
 from wiretest.capture.relay import Playback
 
 _REASONS = {status.value: status.phrase for status in HTTPStatus}
+
+
+def join_headers(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
+    """Give headers as text under lower-case names, with the values of a repeated name joined."""
+    headers: dict[str, str] = {}
+    for pair in pairs:
+        name, value = (part.decode("latin-1") if isinstance(part, bytes) else str(part) for part in pair)
+        name = name.lower()
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
 
 
 def write_head(playback: Playback) -> list[str]:
@@ -21,7 +33,10 @@ def write_response(playback: Playback) -> bytes:
 
 
 class Unchunker:
-    """Takes a chunked body in pieces of any size. Unlike `http.client`, it gives up a chunk that was cut short."""
+    """Decodes a chunked body that comes in pieces of any size, as far as it got.
+
+    h11 would reject lines that `http.client` reads, such as one with no carriage return.
+    """
 
     def __init__(self) -> None:
         self.done = False

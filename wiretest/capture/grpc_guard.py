@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wiretest.capture.loopback import is_loopback
-from wiretest.capture.patching import Patch
+from wiretest.capture.patching import Patch, describe_missing, warn_once
 from wiretest.capture.relay import watching
 from wiretest.capture.seam import Refused
 from wiretest.conversation.http import Request, Response
@@ -45,12 +45,15 @@ def _check(target: str | bytes) -> None:
             outcome.fail(advice)
 
 
-def _target_of(owner: Any) -> str | bytes:
+def _target_of(owner: Any) -> Any:
     """Find the target of a channel, or of one of its methods."""
     channel = getattr(owner, "_references", [owner])[0]
-    known = getattr(channel, _TARGET, None) or getattr(channel, "_target", None)
-    # Older versions do not tell where an asyncio channel leads, if it was made before any session.
-    return known or getattr(channel._channel, "target", str)()
+    target = getattr(channel, _TARGET, None) or getattr(channel, "_target", None)
+    if not target and not hasattr(channel._channel, "target"):
+        missing = describe_missing("grpc", "aio.Channel._channel.target")
+        warn_once(f"{missing}, so a channel that was made before the first session is not guarded")
+        return "localhost"
+    return target or channel._channel.target()
 
 
 def _wrap_init(original: Any, _: Any) -> Any:
@@ -94,7 +97,9 @@ _ASYNC = {
     },
 }
 
+_OPENERS = ("insecure_channel", "secure_channel")
 PATCHES = [
-    *(Patch("grpc._channel", target, wrap) for target, wrap in _SYNC.items()),
-    *(Patch("grpc.aio._channel", target, wrap) for target, wrap in _ASYNC.items()),
+    Patch("grpc", f"{package}_channel.{target}", wrap, used_by=[package + name for name in _OPENERS])
+    for package, wraps in (("", _SYNC), ("aio.", _ASYNC))
+    for target, wrap in wraps.items()
 ]

@@ -5,6 +5,7 @@ Functions are wrapped because an audit hook would come too late: `connect` looks
 
 import os
 import socket
+import sys
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -135,15 +136,19 @@ PATCHES = [
     Patch("socket", "socket.connect", _wrap_connect),
     Patch("socket", "socket.connect_ex", _wrap_connect),
     Patch("socket", "socket.sendto", _wrap_sendto),
-    Patch("socket", "socket.sendmsg", _wrap_sendmsg),
-    Patch("socket", "socketpair", _wrap_socketpair),
     # One level down, to cover `from socket import getaddrinfo` as well.
     Patch("_socket", "getaddrinfo", _wrap_look_up(lambda found: [entry[4][0] for entry in found])),
     Patch("socket", "gethostbyname", _wrap_look_up(lambda found: [found])),
     Patch("socket", "gethostbyname_ex", _wrap_look_up(lambda found: found[2])),
     Patch("socket", "gethostbyaddr", _wrap_reverse_look_up),
     Patch("socket", "getnameinfo", _wrap_reverse_look_up),
-    # Windows' event loop does not go through the socket's methods.
-    Patch("asyncio.proactor_events", "BaseProactorEventLoop.sock_connect", _wrap_proactor),
-    Patch("asyncio.proactor_events", "BaseProactorEventLoop.sock_sendto", _wrap_proactor),
 ]
+if sys.platform == "win32":
+    PATCHES += [
+        Patch("socket", "socketpair", _wrap_socketpair),
+        # Its event loop does not go through the socket's methods.
+        Patch("asyncio.proactor_events", "BaseProactorEventLoop.sock_connect", _wrap_proactor),
+        Patch("asyncio.proactor_events", "BaseProactorEventLoop.sock_sendto", _wrap_proactor),
+    ]
+else:
+    PATCHES.append(Patch("socket", "socket.sendmsg", _wrap_sendmsg))

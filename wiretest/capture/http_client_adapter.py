@@ -4,11 +4,11 @@ The methods of the real classes are wrapped, so connections that were opened ear
 """
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from wiretest.capture.framing import Unchunker, write_response
+from wiretest.capture.framing import Unchunker, join_headers, write_response
 from wiretest.capture.loopback import is_loopback
 from wiretest.capture.patching import Patch
 from wiretest.capture.relay import Passage, Playback, Recording, ask, watching
@@ -29,15 +29,6 @@ def read_body(body: Any) -> bytes:
         return b"".join([body])
     except TypeError:
         return b"".join(map(read_body, body or ()))
-
-
-def join_headers(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
-    headers: dict[str, str] = {}
-    for pair in pairs:
-        name, value = (part.decode("latin-1") if isinstance(part, bytes) else str(part) for part in pair)
-        name = name.lower()
-        headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    return headers
 
 
 def full_url(scheme: str, host: str, port: int | None, target: str) -> str:
@@ -249,12 +240,13 @@ def _wrap_connect(original: Any, module: Any) -> Any:
     return connect
 
 
+_REQUEST = ["HTTPConnection.request"]
 PATCHES = [
-    Patch("http.client", "HTTPConnection.putrequest", _wrap_putrequest),
-    Patch("http.client", "HTTPConnection.send", _wrap_send),
-    Patch("http.client", "HTTPConnection.getresponse", _wrap_getresponse),
+    Patch("http.client", "HTTPConnection.putrequest", _wrap_putrequest, used_by=_REQUEST),
+    Patch("http.client", "HTTPConnection.send", _wrap_send, used_by=_REQUEST),
+    Patch("http.client", "HTTPConnection.getresponse", _wrap_getresponse, used_by=_REQUEST),
     Patch("http.client", "HTTPConnection.connect", _wrap_connect),
     Patch("http.client", "HTTPSConnection.connect", _wrap_connect),
-    Patch("httplib2", "HTTPConnectionWithTimeout.connect", _wrap_connect),
-    Patch("httplib2", "HTTPSConnectionWithTimeout.connect", _wrap_connect),
+    Patch("httplib2", "HTTPConnectionWithTimeout.connect", _wrap_connect, used_by=["Http.request"]),
+    Patch("httplib2", "HTTPSConnectionWithTimeout.connect", _wrap_connect, used_by=["Http.request"]),
 ]

@@ -6,7 +6,6 @@ at the layer below it, where the request is final.
 
 import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -89,20 +88,11 @@ def _route_for(transport: Any) -> Route | None:
     return None if on_unix_socket else watching()
 
 
-def _as_text(headers: Any) -> dict[str, str]:
-    """The library's own way takes four times as long, and is needed only for a repeated name or stray bytes."""
-    raw = headers.raw
-    with suppress(UnicodeDecodeError):
-        if len(text := {name.decode().lower(): value.decode() for name, value in raw}) == len(raw):
-            return text
-    return dict(headers.items())
-
-
 def _ask(route: Route, request: Any, body: bytes, library: Any) -> Any:
     """A response to return, or a `Passage`."""
     if not isinstance(request.stream, library.ByteStream):
         request.stream = library.ByteStream(body)
-    outcome = ask(route, Request(request.method, str(request.url), _as_text(request.headers), body))
+    outcome = ask(route, Request(request.method, str(request.url), dict(request.headers.items()), body))
     if isinstance(outcome, Passage):
         return outcome
     headers = [(name.encode(), value.encode()) for name, value in outcome.headers.items()]
@@ -111,7 +101,7 @@ def _ask(route: Route, request: Any, body: bytes, library: Any) -> Any:
 
 def _record(response: Any, recording: Recording | None, library: Any) -> Any:
     if recording is not None:
-        headers = _as_text(response.headers)
+        headers = dict(response.headers.items())
         if response.is_closed:  # The transport has read and decoded it.
             headers.pop("content-encoding", None)
             recording.begin(response.status_code, headers)
@@ -160,6 +150,10 @@ _TRANSPORTS = [
 ]
 
 PATCHES = [
-    *(Patch(module, f"{name}.handle_request", _wrap_sync) for module, name, _ in _TRANSPORTS),
-    *(Patch(module, f"{name}.handle_async_request", _wrap_async) for module, _, name in _TRANSPORTS),
+    Patch(module, f"{name}.{method}", wrap, used_by=[send if module in ("httpx", "httpx2") else f"{name}.__init__"])
+    for module, sync, asynchronous in _TRANSPORTS
+    for name, method, wrap, send in (
+        (sync, "handle_request", _wrap_sync, "Client.send"),
+        (asynchronous, "handle_async_request", _wrap_async, "AsyncClient.send"),
+    )
 ]

@@ -1,5 +1,7 @@
 """Sends this process's traffic to a listener."""
 
+import queue
+
 from wiretest.capture import (
     aiohttp_adapter,
     backoff,
@@ -16,7 +18,7 @@ from wiretest.capture import (
 )
 from wiretest.capture.locks import fork_safe_lock
 from wiretest.capture.patching import Patcher
-from wiretest.capture.routing import Route
+from wiretest.capture.routing import Route, open_routes
 from wiretest.capture.seam import Listener
 
 PATCHES = [
@@ -49,12 +51,17 @@ class Interception:
             rivals.refuse_active_recorder()
             with _arming:
                 _patcher.arm()
-            self._route = Route(listener)
+                for patch in workers.QUEUE_PATCHES:
+                    patch.apply_or_complain(queue)
+                self._route = Route(listener)
 
     def stop(self) -> None:
         """Also reports each forwarded response that is still open, as far as it got."""
         route, self._route = self._route, None
         if route is not None:
-            route.close()
+            with _arming:
+                route.close()
+                for patch in () if open_routes() else workers.QUEUE_PATCHES:
+                    patch.remove(queue)
             for recording in list(route.recordings):
                 recording.end("closed")

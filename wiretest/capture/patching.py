@@ -1,92 +1,132 @@
-"""Wraps attributes of libraries, as soon as each is imported and never by importing it.
+"""Wraps attributes of libraries as soon as each is imported, and says so when a target has moved.
 
-Wrappers are never taken off. A thread can outlive its session, and unwinding in another order than
-other tools would undo their patches. So each wrapper must do nothing for code outside a session.
+Wrappers stay on. A thread can outlive its session, and unwinding in another order than other tools
+would undo their patches. So each wrapper must do nothing for code outside a session.
 """
 
 import sys
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from functools import update_wrapper
-from importlib.machinery import ModuleSpec
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, partial, update_wrapper
+from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+import wrapt
+from wrapt.importer import ImportHookFinder  # type: ignore[import-untyped]
+
+from wiretest.capture.relay import watching
 
 Wrap = Callable[[Any, Any], Any]
 """Takes the original and the module that it was found in, and gives the replacement."""
 
 
 class Patch:
-    def __init__(self, module: str, target: str, wrap: Wrap) -> None:
+    def __init__(self, module: str, target: str, wrap: Wrap, *, used_by: Iterable[str] = ()) -> None:
+        """If the target is missing, a call to one of `used_by` fails the test. With none of those, it is a warning."""
         self.module = module
         self.target = target
-        self._owner, _, self._name = target.rpartition(".")
         self._wrap = wrap
+        self._used_by = tuple(used_by)
 
     def apply(self, module: ModuleType) -> bool:
-        """False if this version of the library lacks the target. The guard then stands in for the adapter."""
-        owner = getattr(module, self._owner, None) if self._owner else module
-        original = getattr(owner, self._name, None)
-        if original is None:
-            return False
-        # Compared by identity, because `functools.wraps` copies the mark to whatever wraps us in turn.
-        if getattr(original, "_wiretest_wrapper", None) is not original:
+        """Wrap the target unless that is done. False if this version of the library lacks it."""
+        owner, name = _locate(module, self.target)
+        original = getattr(owner, name, None)
+        if original is not None and not _is_ours(original):
             wrapper = self._wrap(original, module)
             if callable(wrapper):
                 update_wrapper(wrapper, original, updated=())
             wrapper._wiretest_wrapper = wrapper
-            setattr(owner, self._name, wrapper)
-        return True
+            setattr(owner, name, wrapper)
+        return original is not None
+
+    def remove(self, module: ModuleType) -> None:
+        """Put the original back, unless another tool has wrapped ours since."""
+        owner, name = _locate(module, self.target)
+        wrapper: Any = getattr(owner, name, None)
+        if _is_ours(wrapper):
+            setattr(owner, name, wrapper.__wrapped__)
+
+    def apply_or_complain(self, module: ModuleType) -> None:
+        if self.apply(module):
+            return
+        refusing = [Patch(self.module, entry, self._wrap_refusing).apply(module) for entry in self._used_by]
+        if not any(refusing):
+            warn_once(f"{describe_missing(self.module, self.target)}, and goes on without what it does there")
+
+    def _wrap_refusing(self, original: Any, module: ModuleType) -> Any:
+        def refuse(*args: Any, **kwargs: Any) -> Any:
+            if not self.apply(module) and (route := watching()) is not None:
+                raise route.refuse(
+                    f"{describe_missing(self.module, self.target)}, so it cannot see that library's traffic; "
+                    "upgrade wiretest, or use another version of the library"
+                )
+            return original(*args, **kwargs)
+
+        return refuse
 
 
-class Patcher:
-    """Also an import hook, for libraries that are first imported in the middle of a test."""
+class Patcher(ImportHookFinder):  # type: ignore[misc]
+    """Applies patches to the modules that are loaded, and through wrapt to each that is imported later."""
 
     def __init__(self, patches: Iterable[Patch]) -> None:
+        super().__init__()
         self._patches: dict[str, list[Patch]] = {}
         for patch in patches:
             self._patches.setdefault(patch.module, []).append(patch)
-        self._searching = threading.local()
 
     def arm(self) -> None:
-        """Checks every patch each time, as undoing a mock that was there first takes ours off with it."""
+        """Check every patch anew, as undoing a mock that was there first takes ours off with it."""
         if sys.meta_path[0] is not self:
             sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
         for name in self._patches:
             if (module := sys.modules.get(name)) is not None:
-                self.patch(name, module)
+                self._patch(name, module)
 
-    def patch(self, name: str, module: ModuleType) -> None:
-        for patch in self._patches[name]:
-            patch.apply(module)
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        # Other hooks search `sys.meta_path` as we do, and so come back here.
-        if name not in self._patches or getattr(self._searching, "name", None) == name:
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> Any:
+        if fullname not in self._patches:
             return None
-        self._searching.name = name
-        try:
-            specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if hasattr(finder, "find_spec"))
-            spec = next(filter(None, specs), None)
-        finally:
-            self._searching.name = None
-        if spec is not None and spec.loader is not None:
-            spec.loader = _PatchingLoader(self, spec)  # type: ignore[assignment]
-        return spec
+        # A hook runs once, so each import registers its own. It would run too early for a module being reloaded.
+        loaded = sys.modules.pop(fullname, None)
+        wrapt.register_post_import_hook(partial(self._patch, fullname), fullname)
+        if loaded is not None:
+            sys.modules[fullname] = loaded
+        return super().find_spec(fullname, path, target)
+
+    def _patch(self, name: str, module: ModuleType) -> None:
+        for patch in self._patches[name]:
+            patch.apply_or_complain(module)
 
 
-class _PatchingLoader:
-    def __init__(self, patcher: Patcher, spec: ModuleSpec) -> None:
-        self._patcher = patcher
-        self._spec = spec
-        self._loader: Any = spec.loader
+def describe_missing(module: str, target: str) -> str:
+    library = module.partition(".")[0]
+    names = getattr(sys.modules.get(library), "__dict__", {})
+    version = names.get("__version__") or names.get("version") or "(version unknown)"
+    if library in sys.stdlib_module_names:
+        library, version = "Python", sys.version.split()[0]
+    return f"wiretest cannot find `{module}.{target}` in {library} {version}"
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
 
-    def exec_module(self, module: ModuleType) -> None:
-        self._spec.loader = self._loader
-        if module.__loader__ is self:
-            module.__loader__ = self._loader
-        self._loader.exec_module(module)
-        self._patcher.patch(self._spec.name, module)
+@cache
+def warn_once(message: str) -> None:
+    with suppress(RuntimeWarning):  # Where warnings are errors, it would fail whichever test came first.
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def _locate(module: ModuleType, target: str) -> tuple[Any, str]:
+    """Find the target's owner, which can be in a submodule that the library loads late."""
+    owner: Any = module
+    *path, name = target.split(".")
+    for part in path:
+        if hasattr(owner, "__path__") and not hasattr(owner, part):
+            with suppress(ImportError):
+                import_module(f"{owner.__name__}.{part}")
+        owner = getattr(owner, part, None)
+    return (owner, name) if owner is not None else (None, "")
+
+
+def _is_ours(value: Any) -> bool:
+    # Compared by identity, because `functools.wraps` copies the mark to whatever wraps us in turn.
+    return value is not None and getattr(value, "_wiretest_wrapper", None) is value

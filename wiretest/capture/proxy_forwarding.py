@@ -9,8 +9,9 @@ from weakref import WeakSet
 import h11
 import httpx
 
+from wiretest.capture.framing import join_headers
 from wiretest.capture.loopback import is_loopback
-from wiretest.capture.proxy_http import HOP_BY_HOP, Client, hang_up, join_headers, response_head
+from wiretest.capture.proxy_http import HOP_BY_HOP, Client, hang_up, response_head
 from wiretest.capture.relay import Passage, Recording
 from wiretest.conversation.http import Ending, Request
 

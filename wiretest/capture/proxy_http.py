@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 import h11
 
+from wiretest.capture.framing import join_headers
 from wiretest.capture.loopback import is_loopback
 from wiretest.conversation.errors import check_body_size
 from wiretest.conversation.http import split_url
@@ -110,14 +111,6 @@ class Client:
 
 def response_head(status: int, headers: Iterable[tuple[bytes, bytes]]) -> h11.Response:
     return h11.Response(status_code=status, headers=list(headers), reason=responses.get(status, ""))
-
-
-def join_headers(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
-    headers: dict[str, str] = {}
-    for raw_name, raw_value in pairs:
-        name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
-        headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    return headers
 
 
 def hang_up(sock: socket.socket) -> None:

@@ -7,8 +7,7 @@ from inspect import isawaitable
 from io import BytesIO
 from typing import Any
 
-from wiretest.capture.framing import write_head
-from wiretest.capture.http_client_adapter import join_headers
+from wiretest.capture.framing import join_headers, write_head
 from wiretest.capture.patching import Patch
 from wiretest.capture.relay import Playback, Recording, ask, watching
 from wiretest.capture.routing import Route
@@ -155,6 +154,6 @@ def _wrap_fetch(original: Any, module: Any) -> Any:
 
 
 PATCHES = [
-    Patch("tornado.simple_httpclient", "SimpleAsyncHTTPClient.fetch_impl", _wrap_fetch),
-    Patch("tornado.curl_httpclient", "CurlAsyncHTTPClient.fetch_impl", _wrap_fetch),
+    Patch(f"tornado.{module}", f"{client}.fetch_impl", _wrap_fetch, used_by=[f"{client}.fetch"])
+    for module, client in (("simple_httpclient", "SimpleAsyncHTTPClient"), ("curl_httpclient", "CurlAsyncHTTPClient"))
 ]

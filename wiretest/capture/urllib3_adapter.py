@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from wiretest.capture.http_client_adapter import full_url, join_headers, playing, read_body, record_next_response
+from wiretest.capture.framing import join_headers
+from wiretest.capture.http_client_adapter import full_url, playing, read_body, record_next_response
 from wiretest.capture.patching import Patch
 from wiretest.capture.relay import Passage, ask, watching
 from wiretest.conversation.http import Request
@@ -53,6 +54,6 @@ def _wrap_prepare_proxy(original: Any, _: Any) -> Any:
 
 
 PATCHES = [
-    Patch("urllib3.connectionpool", "HTTPConnectionPool._make_request", _wrap_make_request),
-    Patch("urllib3.connectionpool", "HTTPSConnectionPool._prepare_proxy", _wrap_prepare_proxy),
+    Patch("urllib3", "HTTPConnectionPool._make_request", _wrap_make_request, used_by=["HTTPConnectionPool.urlopen"]),
+    Patch("urllib3", "HTTPSConnectionPool._prepare_proxy", _wrap_prepare_proxy, used_by=["ProxyManager.urlopen"]),
 ]

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from queue import Queue
 from typing import Any
 
 from wiretest.capture import forks, routing
@@ -138,29 +139,52 @@ def _wrap_test_runner(original: Any, _: Any) -> Any:
     return call_in_runner
 
 
+def _follow(queue: Any) -> bool:
+    """Make one queue remember who gave each item. False if it does so already, or is not first in, first out."""
+    kind = type(queue)
+    if _GIVERS in vars(queue) or kind._get is not Queue._get:
+        return False
+    givers: deque[tuple[Route | None, int]] = deque()
+
+    def put(item: Any) -> None:
+        kind._put(queue, item)
+        givers.append((_giver(), next(routing.ticks)))
+
+    def get() -> Any:
+        # The givers line up with the newest items: older ones were put before the queue was followed.
+        given = None
+        while givers and len(givers) >= len(queue.queue):
+            given = givers.popleft()
+        if given is not None and not _on_main_thread():
+            _serve(*given)
+        return kind._get(queue)
+
+    vars(queue).update({_GIVERS: givers, "_put": put, "_get": get})
+    return True
+
+
 def _wrap_queue_put(original: Any, _: Any) -> Any:
     def put(queue: Any, item: Any) -> None:
         original(queue, item)
-        vars(queue).setdefault(_GIVERS, deque()).append((_giver(), next(routing.ticks)))
+        if _follow(queue):
+            vars(queue)[_GIVERS].append((_giver(), next(routing.ticks)))
 
     return put
 
 
 def _wrap_queue_get(original: Any, _: Any) -> Any:
-    def get(queue: Any) -> Any:
-        # The givers line up with the newest items: older ones were put before any session opened.
-        givers, given = vars(queue).get(_GIVERS, ()), None
-        while givers and len(givers) >= len(queue.queue):
-            given = givers.popleft()
-        if given is not None and not _on_main_thread():
-            _serve(*given)
-        return original(queue)
+    def get(queue: Any, *args: Any, **kwargs: Any) -> Any:
+        # A worker that a session started can get its first job after that session has closed.
+        if _GIVERS not in vars(queue) and binding.get():
+            with queue.mutex:
+                _follow(queue)
+        return original(queue, *args, **kwargs)
 
     return get
 
 
 def _serve(giver: Route | None, given_at: int) -> None:
-    """A thread that takes from a queue is a home-made pool worker, and from now on works for the giver."""
+    """Bind this thread to the session that queued its item, taking it for a worker of a home-made pool."""
     bound = binding.get()
     if bound is None:
         may_change = giver is not None
@@ -182,6 +206,6 @@ PATCHES = [
     ),
     Patch("multiprocessing.pool", "worker", _wrap_pool_worker),
     Patch("anyio._backends._asyncio", "TestRunner._call_in_runner_task", _wrap_test_runner),
-    Patch("queue", "Queue._put", _wrap_queue_put),
-    Patch("queue", "Queue._get", _wrap_queue_get),
 ]
+QUEUE_PATCHES = [Patch("queue", "Queue._put", _wrap_queue_put), Patch("queue", "Queue.get", _wrap_queue_get)]
+"""On only while a session is open, so that queues which no session has used keep their speed."""
