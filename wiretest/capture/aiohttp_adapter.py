@@ -1,4 +1,4 @@
-"""aiohttp, as its innermost client middleware: once for each hop, with the body already serialised."""
+"""Captures aiohttp as its innermost client middleware: once for each hop, with the body already serialised."""
 
 from contextlib import suppress
 from functools import partial

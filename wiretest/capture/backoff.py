@@ -25,7 +25,7 @@ def _is_playing() -> bool:
 
 
 class _Hurried:
-    """`time`, `asyncio` or `anyio`, as one module sees it."""
+    """Stands in for `time`, `asyncio` or `anyio` in one module, and skips its sleeps after a played response."""
 
     def __init__(self, library: Any, _: Any) -> None:
         self._library = library

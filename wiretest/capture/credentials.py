@@ -1,4 +1,4 @@
-"""Dummy settings that let every SDK build a client and sign a request with no account."""
+"""Supplies dummy settings that let every SDK build a client and sign a request with no account."""
 
 import os
 import sys

@@ -87,7 +87,7 @@ def _wrap_proactor(original: Any, _: Any) -> Any:
 
 
 def _check_name(host: str, port: Any) -> Route | None:
-    """Gives the session that allowed the look-up, if one was asked."""
+    """Ask the session whether a name may be looked up. Give that session, or `None` if none was asked."""
     if not host or host == socket.gethostname() or (route := watching()) is None:
         return None
     route.check_connection(route.names.get(host, host), int(port) if str(port).isdecimal() else 0)

@@ -1,4 +1,4 @@
-"""`http.client`, and so urllib and httplib2. Its playing and recording serve urllib3 as well.
+"""Captures `http.client`, and so urllib and httplib2. Its playing and recording serve urllib3 as well.
 
 The methods of the real classes are wrapped, so connections that were opened earlier are covered.
 """
@@ -20,7 +20,7 @@ _OUTCOME = "_wiretest_outcome"
 
 
 def read_body(body: Any) -> bytes:
-    """Any of the forms that `http.client` and urllib3 take."""
+    """Read a body into bytes, from any of the forms that `http.client` and urllib3 take."""
     if hasattr(body, "read"):
         body = body.read()
     if isinstance(body, str):
@@ -150,7 +150,7 @@ class _Draft:
         self._left = 0
 
     def add(self, data: bytes) -> bool:
-        """True once the request is whole."""
+        """Take more of the request's bytes. True once it is whole."""
         self.sent.append(data)
         if len(self.sent) == 1:
             head, _, data = data.partition(b"\r\n\r\n")

@@ -1,4 +1,4 @@
-"""httpx and httpx2, at the transports that reach the network.
+"""Captures httpx and httpx2, at the transports that reach the network.
 
 Mock, ASGI and WSGI transports are not touched. One that wraps another, or runs on aiohttp, is seen
 at the layer below it, where the request is final.
@@ -73,7 +73,7 @@ class _Recorded:
 
 @cache
 def _stream_class(behaviour: type, library: Any) -> Any:
-    """Each library accepts only streams that derive from its own classes."""
+    """Derive a stream class from the library's own, since it accepts no other."""
     return type(behaviour.__name__, (behaviour, library.SyncByteStream, library.AsyncByteStream), {})
 
 
@@ -89,7 +89,7 @@ def _route_for(transport: Any) -> Route | None:
 
 
 def _ask(route: Route, request: Any, body: bytes, library: Any) -> Any:
-    """A response to return, or a `Passage`."""
+    """Put the request to the session. Give a response to return, or a `Passage` to send it in."""
     if not isinstance(request.stream, library.ByteStream):
         request.stream = library.ByteStream(body)
     outcome = ask(route, Request(request.method, str(request.url), dict(request.headers.items()), body))

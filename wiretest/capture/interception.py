@@ -40,13 +40,13 @@ forks.follow_forks()
 
 
 class Interception:
-    """`start` and `stop` can be called from different threads, tasks or contexts, and in any order across sessions."""
+    """Captures traffic for one session. `start` and `stop` can come from any thread or task, in any order."""
 
     def __init__(self) -> None:
         self._route: Route | None = None
 
     def start(self, listener: Listener) -> None:
-        """The listener is held only until `stop`, so that its bodies are freed without waiting for the collector."""
+        """Send traffic to the listener. It is held only until `stop`, so that its bodies are freed at once."""
         if self._route is None:
             rivals.refuse_active_recorder()
             with _arming:
@@ -56,7 +56,7 @@ class Interception:
                 self._route = Route(listener)
 
     def stop(self) -> None:
-        """Also reports each forwarded response that is still open, as far as it got."""
+        """Stop capturing, and report each forwarded response that is still open, as far as it got."""
         route, self._route = self._route, None
         if route is not None:
             with _arming:

@@ -32,7 +32,7 @@ _JOIN_SECONDS = 2.0
 
 
 class Proxy:
-    """Listens from its creation until `close`. Its listener answers a refusal with a response, and raises nothing."""
+    """Serves from its creation until `close`. Its listener must answer a refusal with a response."""
 
     def __init__(self, listener: Listener, upstreams: Upstreams) -> None:
         self.listener = listener
@@ -54,7 +54,7 @@ class Proxy:
         self._acceptor.start()
 
     def close(self) -> None:
-        """Also reports each forwarded response that is still open, as far as it got."""
+        """Stop serving, and report each forwarded response that is still open, as far as it got."""
         with self._bell:
             hang_up(self._bell)  # A forked child may hold it open.
         self._acceptor.join()
@@ -142,7 +142,7 @@ class Proxy:
             done.set()
 
     def _settle_abandoned(self) -> None:
-        """The listener must hear of a stream that its client has left before it reads that client's next request."""
+        """Report the streams that clients have left, before the listener reads their next requests."""
         for client, (recording, done) in list(self._forwarded.items()):
             if recording in self.recordings and client.has_left() and not done.wait(_LAST_CHUNK_SECONDS):
                 recording.end("closed", "the client left before the response began")

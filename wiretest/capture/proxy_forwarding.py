@@ -22,7 +22,7 @@ _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=64)
 
 
 class Unreachable(Exception):
-    """No response began."""
+    """The upstream began no response."""
 
 
 class Forwarder:

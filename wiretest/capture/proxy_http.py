@@ -1,4 +1,4 @@
-"""One client's HTTP/1.1 connection to the proxy, and the requests that are turned away at it."""
+"""Reads and writes one client's HTTP/1.1 connection to the proxy, and screens its requests."""
 
 import re
 import selectors
@@ -30,7 +30,7 @@ _PATH_TRICK = re.compile(r"[/\\]\.\.?([/\\;]|$)")
 
 
 class TurnedAway(Exception):
-    """The request is none that an SDK would send, so the session does not hear of it."""
+    """Rejects a request that no SDK would send, before the session hears of it."""
 
     def __init__(self, status: int, reason: str, *, is_other_protocol: bool = False) -> None:
         super().__init__(reason)
@@ -50,7 +50,7 @@ class Client:
         self._http = h11.Connection(h11.SERVER)
 
     def read_head(self) -> Head | None:
-        """`None` once the client has left."""
+        """Read and screen the next request's line and headers. `None` once the client has left."""
         event = self._next_event()
         if not isinstance(event, h11.Request):
             return None
@@ -75,7 +75,7 @@ class Client:
         self.socket.sendall(b"".join([self._http.send(event) or b"" for event in events]))
 
     def start_next_request(self) -> bool:
-        """Whether the connection can take one. It cannot after a response that was cut."""
+        """Make ready for another request. False if the connection cannot take one, as after a cut."""
         if self._http.our_state is h11.DONE and self._http.their_state is h11.DONE:
             self._http.start_next_cycle()
             return True
@@ -90,7 +90,7 @@ class Client:
             return True
 
     def linger(self) -> None:
-        """Closing with a request unread resets the connection, and the client would lose the answer."""
+        """Drain the request. Closing with it unread resets the connection, and the client loses the answer."""
         deadline = time.monotonic() + _LINGER_SECONDS
         self.socket.shutdown(socket.SHUT_WR)
         self.socket.settimeout(_LINGER_SECONDS)
@@ -114,7 +114,7 @@ def response_head(status: int, headers: Iterable[tuple[bytes, bytes]]) -> h11.Re
 
 
 def hang_up(sock: socket.socket) -> None:
-    """Wakes a thread that is reading from it, which closing it would not."""
+    """Shut a socket down. That wakes a thread that is reading from it, which closing it would not."""
     with suppress(OSError):
         sock.shutdown(socket.SHUT_RDWR)
 

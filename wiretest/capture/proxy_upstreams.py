@@ -29,7 +29,7 @@ class Upstream(NamedTuple):
     """The end of the configured URL, if that names a version."""
 
     def url(self, path: str) -> str:
-        """SDKs differ in whether the version is part of the base URL, so it can come once, twice or not at all."""
+        """Join a request's path to the base URL. SDKs send the version once, twice or not at all."""
         provider = self.provider
         asked, rest = _split_version(path, provider.mount)
         if rest.startswith(_UNVERSIONED_PATHS):
@@ -40,7 +40,7 @@ class Upstream(NamedTuple):
 
 class Upstreams(dict[str, Upstream]):
     def __init__(self, given: Mapping[str, str], environment: Mapping[str, str]) -> None:
-        """`given` wins over the base-URL variables, and can add names of its own."""
+        """Find each provider's base URL. `given` wins over the variables, and can add names of its own."""
         location = environment.get("GOOGLE_CLOUD_LOCATION") or environment.get("CLOUD_ML_REGION") or "global"
         places = {
             "google_location": "" if location == "global" else f"{location}-",
@@ -105,7 +105,7 @@ def _checked(url: str, source: str) -> str:
 
 
 def _ollama_url(host: str) -> str:
-    """Ollama's variable can leave out the scheme, and with it the port or the host."""
+    """Make a URL of `OLLAMA_HOST`, which can leave out the scheme, and with it the port or the host."""
     if "://" in host:
         return host
     address, slash, path = host.partition("/")

@@ -15,7 +15,7 @@ _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 
 
 class Owner(Protocol):
-    """A route, or the proxy."""
+    """Holds a listener and its open recordings: a route, or the proxy."""
 
     listener: Listener
     recordings: dict["Recording", None]
@@ -49,7 +49,7 @@ class Recording:
             self._size += len(chunk)
 
     def add_checked(self, chunk: bytes) -> None:
-        """For an adapter that can raise in the client, which would otherwise inflate a bomb."""
+        """Add a chunk, and raise `Refused` before the client inflates a decompression bomb."""
         self.add(chunk)
         if "content-encoding" in self._headers and self._size > 2 * self._checked_size:
             self._checked_size = self._size
@@ -73,7 +73,7 @@ class Recording:
 
 
 class Passage:
-    """While entered, a request is on its way out, and lower layers and the guard let it be."""
+    """Lets one request out: while it is entered, lower adapters and the guard ignore what is sent."""
 
     def __init__(self, recording: Recording | None = None) -> None:
         self.recording = recording
@@ -115,7 +115,7 @@ class Playback:
             self.headers["transfer-encoding"] = "chunked"
 
     def reach_end(self) -> None:
-        """The client has the whole body and asks for more. A cut is for the adapter to raise."""
+        """Refuse a read past the end of a response that was closed early. A cut is for the adapter to raise."""
         if self.ending == "closed":
             raise self._route.refuse(
                 f"the response from {self._request.host}{self._request.path} was closed early when it was recorded, "
@@ -130,6 +130,7 @@ def watching() -> Route | None:
 
 
 def ask(route: Route, request: Request) -> Playback | Passage:
+    """Put a request to the session. Give a response to play, which is a 400 if it was refused, or a way out."""
     if request.headers.get("upgrade", "").lower() == "websocket":
         # What follows the handshake is no HTTP, so it is a connection like any other.
         route.check_connection(request.host, port_of(request.url))

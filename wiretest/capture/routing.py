@@ -46,7 +46,7 @@ _open: tuple["Route", ...] = ()
 
 
 class Route:
-    """The way to one session's listener, open from its creation until `close`."""
+    """Links running code to one session's listener, from its creation until `close`."""
 
     def __init__(self, listener: Listener) -> None:
         global _open
@@ -116,7 +116,7 @@ class Route:
 
     @property
     def is_fixture(self) -> bool:
-        """Whatever opened it has ended and left it open for others."""
+        """Whether the task or thread that opened it has ended, and left it open for others."""
         return self.task.done() if self.task else not self.thread.is_alive()
 
 
@@ -135,6 +135,7 @@ def current() -> Route | None:
 
 
 def candidates() -> tuple[Route, ...]:
+    """Give the sessions that the running code could belong to."""
     bound = binding.get()
     if bound is None:
         return _unclaimed()

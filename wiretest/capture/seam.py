@@ -1,4 +1,4 @@
-"""The one seam between every way of capturing traffic and whoever answers it.
+"""Defines the interface between every way of capturing traffic and whoever answers it.
 
 An adapter turns what it sees into a `Request`, asks `Listener.answer`, and turns the outcome back.
 It holds no matching or checking logic.
@@ -27,7 +27,7 @@ class Forward(Protocol):
         """Hear the start of a compressed body before the client does. Raises `Refused` if it unfolds too far."""
 
     def fail(self, reason: str) -> None:
-        """No response began."""
+        """Report that no response began."""
 
 
 class Listener(Protocol):

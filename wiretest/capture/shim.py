@@ -64,7 +64,7 @@ class Shim:
         self._acceptor.start()
 
     def close(self) -> None:
-        """Calls that are under way are cut off, which also stops any real program that they started."""
+        """Remove the stand-in and cut off its calls, which also stops any real program that they started."""
         if self._closing:
             return
         self._closing = True
@@ -107,7 +107,7 @@ class Shim:
 
 
 def launcher(program: str, script: Path, *, windows: bool) -> tuple[str, str]:
-    """The name and text of the file on `PATH`. It needs nothing from the environment, which may be empty."""
+    """Give the name and text of the file on `PATH`. It needs nothing from the environment, which may be empty."""
     command = [sys.executable, "-I", "-S", str(script)]
     if windows:
         quoted = " ".join(f'"{word}"'.replace("%", "%%") for word in command)

@@ -119,7 +119,7 @@ class ShimAdapter:
 
 
 def _stop_with_caller(process: "subprocess.Popen[bytes]", caller: Caller) -> None:
-    """A caller's timeout kills the stand-in, and means the program behind it."""
+    """Kill the real program once the stand-in has gone, as it does on a caller's timeout."""
     caller.wait_until_gone()
     if process.returncode is None:
         with suppress(OSError):
@@ -130,7 +130,7 @@ def _stop_with_caller(process: "subprocess.Popen[bytes]", caller: Caller) -> Non
 
 
 class _NamedFiles:
-    """The arguments with a name that is the same in every run in place of each path, and the files behind them."""
+    """Replaces each path in the arguments with a name that is the same in every run, and holds its file."""
 
     def __init__(self, command: Command, cwd: Path) -> None:
         self.argv = list(command.argv)
@@ -162,7 +162,7 @@ class _NamedFiles:
 
 
 def _is_temporary(value: str) -> bool:
-    """A path in the temporary folder, and not a prompt that opens with one."""
+    """Whether the value is a path in the temporary folder, and not a prompt that opens with one."""
     folder = Path(tempfile.gettempdir())
     if len(value) > _LONGEST_PATH or not {folder, folder.resolve(), Path("/tmp")} & {Path(value), *Path(value).parents}:
         return False

@@ -33,7 +33,7 @@ def is_token_exchange(request: Request) -> bool:
 
 
 def answer_token_exchange(request: Request) -> Response | None:
-    """Goes by path and body, not by host, since the endpoints can be set to any host."""
+    """Answer a token exchange with a dummy, or give `None`. The host is ignored, since it can be set freely."""
     path = request.path
     if request.size > _MAX_SIZE:
         return None
@@ -93,7 +93,7 @@ def _sts(form: str) -> Response | None:
 
 
 def _id_token() -> str:
-    """Clients read the expiry from it, and do not check its signature."""
+    """Make an unsigned JWT. Clients read the expiry from it, and do not check its signature."""
     parts = ({"alg": "none", "typ": "JWT"}, {"sub": "wiretest-dummy", "exp": _expiry()}, "unsigned")
     return ".".join(urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in parts)
 

@@ -1,4 +1,4 @@
-"""urllib3, and so requests and boto3: once for each attempt, below retries and redirects and above connecting."""
+"""Captures urllib3, and so requests and boto3: once for each attempt, below retries and redirects."""
 
 from typing import Any
 

@@ -75,7 +75,7 @@ class Server:
             self._set_passthrough([host for host in self._session.options.passthrough if host not in self._addresses])
 
     def leftovers(self) -> list[str]:
-        """A client that falls back to plain HTTP is no problem."""
+        """Name a client that was turned away for its protocol, unless it then fell back to plain HTTP."""
         if self._proxy.other_protocol and not self._proxy.has_served:
             return [diagnostic("a client reached the proxy, but was turned away", help=self._proxy.other_protocol)]
         return []
@@ -91,14 +91,14 @@ class Server:
 
 
 def _dummy_keys(upstream: Upstream, own: Mapping[str, str]) -> dict[str, str]:
-    """They replace real keys, so that an SDK which ignores its base URL spends no money."""
+    """Give dummies to replace real keys, so that an SDK which ignores its base URL spends no money."""
     dummies = {name: DUMMY_ENVIRONMENT.get(name, DUMMY_KEY) for name in upstream.provider.keys}
     # A child's tools may need its AWS account for other services.
     return {} if "AWS_ACCESS_KEY_ID" in dummies and "AWS_ACCESS_KEY_ID" in own else dummies
 
 
 class _Gate:
-    """The session as the proxy sees it. An exception cannot reach another process, so a refusal is a response."""
+    """Puts the proxy's requests to the session, and answers a refusal with a response."""
 
     def __init__(self, session: "Session") -> None:
         self._session = session
