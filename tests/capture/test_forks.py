@@ -15,7 +15,7 @@ WORKERS = """
     import multiprocessing, socket, threading, time, urllib.request
     from concurrent.futures import ProcessPoolExecutor
     from contextlib import suppress
-    import openai
+    import openai, openai.resources.chat  # Or each child would load it anew.
 
     FORK = multiprocessing.get_context("fork")
 
@@ -46,6 +46,16 @@ WORKERS = """
             return answers.read().split()
 
     everywhere = pytest.mark.parametrize("spread", [in_pool, in_executor, in_orphan])
+"""
+
+# pytest-forked sends a report's attributes as they are, and the newest pytest keeps the test's id in an object.
+FORKED_REPORTS = """
+    import pytest_forked
+
+    def serialize_report(report, original=pytest_forked.serialize_report):
+        return {name: value for name, value in original(report).items() if name != "_id"} | {"nodeid": report.nodeid}
+
+    pytest_forked.serialize_report = serialize_report
 """
 
 
@@ -157,7 +167,9 @@ def test_other_children_work_as_before_whatever_locks_were_held(project):
     """)
     with Server(lambda request: Response(200, {}, b"local")) as server:
         run(project, url=server.url).assert_outcomes(passed=10)
-        run(project, "--forked", "-k", "sessions_lock", url=server.url).assert_outcomes(passed=1, deselected=9)
+        project.pytester.makeconftest(FORKED_REPORTS)
+        forked = ["--forked", "-W", "ignore::ResourceWarning"]  # It leaves files of its own open.
+        run(project, *forked, "-k", "sessions_lock", url=server.url).assert_outcomes(passed=1, deselected=9)
 
 
 def test_a_worker_that_outlives_its_test_is_told_of_the_proxy(project):
