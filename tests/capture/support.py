@@ -57,6 +57,9 @@ class Ear:
     def report(self, problem):
         self.problems.append(problem)
 
+    def progress(self):
+        pass
+
     def check(self, headers, start):
         pass
 
@@ -170,4 +173,7 @@ CLIENTS = [
 
 def fetch(url=OUTSIDE):
     with urllib3.PoolManager() as pool:
-        return pool.request("GET", url, retries=False).data.decode()
+        response = pool.request("GET", url, retries=False)
+    if response.status == 400:
+        raise Refused(response.json()["error"]["message"])
+    return response.data.decode()

@@ -2,7 +2,9 @@
 
 import asyncio
 import queue
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context, copy_context
 from multiprocessing.pool import ThreadPool
@@ -13,7 +15,6 @@ import pytest
 
 from tests.capture.support import OUTSIDE, PATIENCE, Ear, fetch, live_server, saying
 from wiretest.capture.seam import Refused
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import Response
 
 
@@ -165,6 +166,27 @@ def test_a_pool_started_in_a_session_goes_on_to_serve_others(make_pool):
     pool.close()
 
 
+def test_a_worker_that_a_session_started_and_gave_no_job_serves_others():
+    with Ear():
+        pool = QueuePool()
+        while not pool._jobs.not_empty._waiters:
+            time.sleep(0.001)
+    with live_server() as server:
+        assert pool.run(lambda: fetch(server.url)) == "live"
+    pool.close()
+
+
+def test_a_queue_that_no_session_used_runs_none_of_our_code():
+    with Ear(), Ear():
+        pass
+    jobs, files = queue.Queue(), set()
+    sys.setprofile(lambda frame, event, argument: files.add(frame.f_code.co_filename))
+    jobs.put(1)
+    jobs.get()
+    sys.setprofile(None)
+    assert files == {__file__, queue.__file__, threading.__file__}
+
+
 def test_nested_sessions_go_to_the_innermost():
     before = Later()
     with saying("outer"):
@@ -260,5 +282,5 @@ def test_a_task_that_outlives_its_session_stays_with_it():
 
 
 def test_a_refusal_does_not_hang_a_multiprocessing_pool():
-    with Ear(), MultiprocessingPool() as pool, pytest.raises(WiretestError, match="refused"):
+    with Ear(), MultiprocessingPool() as pool, pytest.raises(Refused, match="refused"):
         pool.run(fetch)

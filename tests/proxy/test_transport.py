@@ -128,7 +128,7 @@ def test_the_key_reaches_the_upstream_and_not_the_cassette(cassette, monkeypatch
 def test_a_replayed_retry_after_is_zero(cassette):
     with Server(lambda _: Response(429, {"retry-after": "30"})) as upstream:
         for mode, pause in (("record", "30"), ("replay", "0")):
-            with Session(cassette, mode) as session:
+            with Session(cassette, mode, record_errors=True) as session:
                 assert post(session.serve(upstreams=all_at(upstream))).headers["retry-after"] == pause
 
 

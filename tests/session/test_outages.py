@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 import aiohttp
@@ -168,6 +169,15 @@ def test_a_stream_that_is_closed_on_purpose_records_over_a_whole_one_and_again(p
         for mode in ("rerecord", "rerecord", "replay"):
             with Session(path, mode), client.messages.stream(**QUESTION) as events:
                 assert next(events.text_stream) == "Well"
+    assert load(path).exchanges[0].response.ending == "closed"
+
+
+def test_a_slow_stream_that_is_closed_at_its_first_event_is_no_stall(path):
+    with stalling(START) as server, Session(path, "record"):
+        at_once = server.respond
+        server.respond = lambda request: time.sleep(0.6) or at_once(request)
+        with httpx2.stream("POST", f"{server.url}/v1/messages", json=QUESTION) as response:
+            next(response.iter_lines())
     assert load(path).exchanges[0].response.ending == "closed"
 
 

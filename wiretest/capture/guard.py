@@ -5,6 +5,7 @@ Functions are wrapped because an audit hook would come too late: `connect` looks
 
 import os
 import socket
+import sys
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,7 +13,7 @@ from wiretest.capture.loopback import is_loopback
 from wiretest.capture.patching import Patch
 from wiretest.capture.relay import Passage, watching
 from wiretest.capture.routing import Route
-from wiretest.capture.seam import Refused
+from wiretest.capture.seam import Refused, Stopped
 
 _PROXY_SETTINGS = [
     name for scheme in ("http", "https", "all", "ws", "wss") for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY")
@@ -44,14 +45,14 @@ def _check_address(sock: Any, address: Any) -> None:
     host, port = _text(address[0]) or "localhost", address[1]
     if is_loopback(host) and _is_proxy(port):
         host = PROXY_ON + host  # It leads outside, so it must not pass for loopback.
-    route.listener.check_connection(route.names.get(host, host), port)
+    route.check_connection(route.names.get(host, host), port)
 
 
 def _wrap_connect(original: Any, _: Any) -> Any:
     def connect(sock: Any, address: Any) -> Any:
         try:
             _check_address(sock, address)
-        except Refused:
+        except (Refused, Stopped):
             sock.close()  # `create_connection` does so only for an `OSError`.
             raise
         return original(sock, address)
@@ -86,10 +87,10 @@ def _wrap_proactor(original: Any, _: Any) -> Any:
 
 
 def _check_name(host: str, port: Any) -> Route | None:
-    """Gives the session that allowed the look-up, if one was asked."""
+    """Ask the session whether a name may be looked up. Give that session, or `None` if none was asked."""
     if not host or host == socket.gethostname() or (route := watching()) is None:
         return None
-    route.listener.check_connection(route.names.get(host, host), int(port) if str(port).isdecimal() else 0)
+    route.check_connection(route.names.get(host, host), int(port) if str(port).isdecimal() else 0)
     return route
 
 
@@ -135,15 +136,19 @@ PATCHES = [
     Patch("socket", "socket.connect", _wrap_connect),
     Patch("socket", "socket.connect_ex", _wrap_connect),
     Patch("socket", "socket.sendto", _wrap_sendto),
-    Patch("socket", "socket.sendmsg", _wrap_sendmsg),
-    Patch("socket", "socketpair", _wrap_socketpair),
     # One level down, to cover `from socket import getaddrinfo` as well.
     Patch("_socket", "getaddrinfo", _wrap_look_up(lambda found: [entry[4][0] for entry in found])),
     Patch("socket", "gethostbyname", _wrap_look_up(lambda found: [found])),
     Patch("socket", "gethostbyname_ex", _wrap_look_up(lambda found: found[2])),
     Patch("socket", "gethostbyaddr", _wrap_reverse_look_up),
     Patch("socket", "getnameinfo", _wrap_reverse_look_up),
-    # Windows' event loop does not go through the socket's methods.
-    Patch("asyncio.proactor_events", "BaseProactorEventLoop.sock_connect", _wrap_proactor),
-    Patch("asyncio.proactor_events", "BaseProactorEventLoop.sock_sendto", _wrap_proactor),
 ]
+if sys.platform == "win32":
+    PATCHES += [
+        Patch("socket", "socketpair", _wrap_socketpair),
+        # Its event loop does not go through the socket's methods.
+        Patch("asyncio.proactor_events", "BaseProactorEventLoop.sock_connect", _wrap_proactor),
+        Patch("asyncio.proactor_events", "BaseProactorEventLoop.sock_sendto", _wrap_proactor),
+    ]
+else:
+    PATCHES.append(Patch("socket", "socket.sendmsg", _wrap_sendmsg))

@@ -14,11 +14,11 @@ import h11
 
 from wiretest.capture.proxy_http import Client, Head, TurnedAway, hang_up, response_head
 from wiretest.capture.proxy_upstreams import PREFIX, Upstreams
+from wiretest.capture.refusals import error_response
 from wiretest.capture.relay import Playback, Recording
 from wiretest.capture.seam import Listener, Refused
 from wiretest.conversation.errors import LimitError
 from wiretest.conversation.http import Request, Response
-from wiretest.wires.base import json_response
 
 if TYPE_CHECKING:
     from wiretest.capture.proxy_forwarding import Forwarder
@@ -32,7 +32,7 @@ _JOIN_SECONDS = 2.0
 
 
 class Proxy:
-    """Listens from its creation until `close`. Its listener answers a refusal with a response, and raises nothing."""
+    """Serves from its creation until `close`. Its listener must answer a refusal with a response."""
 
     def __init__(self, listener: Listener, upstreams: Upstreams) -> None:
         self.listener = listener
@@ -54,7 +54,7 @@ class Proxy:
         self._acceptor.start()
 
     def close(self) -> None:
-        """Also reports each forwarded response that is still open, as far as it got."""
+        """Stop serving, and report each forwarded response that is still open, as far as it got."""
         with self._bell:
             hang_up(self._bell)  # A forked child may hold it open.
         self._acceptor.join()
@@ -69,6 +69,10 @@ class Proxy:
         deadline = time.monotonic() + _JOIN_SECONDS
         for thread in clients.values():
             thread.join(max(0, deadline - time.monotonic()))
+
+    def refuse(self, problem: str) -> Refused:
+        self.listener.report(problem)
+        return Refused(problem)
 
     def _accept(self) -> None:
         with self._socket, self._alarm, selectors.DefaultSelector() as selector:
@@ -138,15 +142,10 @@ class Proxy:
             done.set()
 
     def _settle_abandoned(self) -> None:
-        """The listener must hear of a stream that its client has left before it reads that client's next request."""
+        """Report the streams that clients have left, before the listener reads their next requests."""
         for client, (recording, done) in list(self._forwarded.items()):
             if recording in self.recordings and client.has_left() and not done.wait(_LAST_CHUNK_SECONDS):
                 recording.end("closed", "the client left before the response began")
-
-
-def error_response(status: int, message: str) -> Response:
-    """For a request on no wire. Most SDKs show a message that comes in this shape."""
-    return json_response({"error": {"type": "invalid_request_error", "message": message}}, status)
 
 
 def _turn_away(client: Client, status: int, reason: str) -> None:

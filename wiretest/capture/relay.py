@@ -5,19 +5,23 @@ from types import TracebackType
 from typing import Protocol
 
 from wiretest.capture import routing
+from wiretest.capture.refusals import refusal_response
 from wiretest.capture.routing import Route
 from wiretest.capture.seam import Forward, Listener, Refused
 from wiretest.conversation.errors import MAX_BODY_BYTES
-from wiretest.conversation.http import Ending, Request, Response, port_of, split_url
+from wiretest.conversation.http import Ending, Request, Response, port_of
 
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 
 
 class Owner(Protocol):
-    """A route, or the proxy."""
+    """Holds a listener and its open recordings: a route, or the proxy."""
 
     listener: Listener
     recordings: dict["Recording", None]
+
+    def refuse(self, problem: str) -> Refused:
+        """Fail the test, and give the error to raise."""
 
 
 class Recording:
@@ -35,21 +39,26 @@ class Recording:
 
     def begin(self, status: int, headers: dict[str, str]) -> None:
         self._status, self._headers = status, headers
+        self._forward.progress()
         if self._is_head or status in (204, 304):
             self.end("complete")
 
     def add(self, chunk: bytes) -> None:
         # What is kept is enough for the listener to see that the limit was passed.
         if self._size <= MAX_BODY_BYTES and self in self._route.recordings:
+            self._forward.progress()
             self._chunks.append(chunk)
             self._size += len(chunk)
 
     def add_checked(self, chunk: bytes) -> None:
-        """For an adapter that can raise in the client, which would otherwise inflate a bomb."""
+        """Add a chunk, and raise `Refused` before the client inflates a decompression bomb."""
         self.add(chunk)
         if "content-encoding" in self._headers and self._size > 2 * self._checked_size:
             self._checked_size = self._size
-            self._forward.check(self._headers, b"".join(self._chunks))
+            try:
+                self._forward.check(self._headers, b"".join(self._chunks))
+            except Refused as refusal:
+                raise self._route.refuse(str(refusal)) from None
 
     def end(self, ending: Ending, reason: str = "the session ended before the response began") -> None:
         try:
@@ -66,7 +75,7 @@ class Recording:
 
 
 class Passage:
-    """While entered, a request is on its way out, and lower layers and the guard let it be."""
+    """Lets one request out: while it is entered, lower adapters and the guard ignore what is sent."""
 
     def __init__(self, recording: Recording | None = None) -> None:
         self.recording = recording
@@ -108,14 +117,12 @@ class Playback:
             self.headers["transfer-encoding"] = "chunked"
 
     def reach_end(self) -> None:
-        """The client has the whole body and asks for more. A cut is for the adapter to raise."""
+        """Refuse a read past the end of a response that was closed early. A cut is for the adapter to raise."""
         if self.ending == "closed":
-            problem = (
+            raise self._route.refuse(
                 f"the response from {self._request.host}{self._request.path} was closed early when it was recorded, "
                 "and the code now reads past that point; record it again with `--wiretest=rerecord`"
             )
-            self._route.listener.report(problem)
-            raise Refused(problem)
 
 
 def watching() -> Route | None:
@@ -125,16 +132,17 @@ def watching() -> Route | None:
 
 
 def ask(route: Route, request: Request) -> Playback | Passage:
+    """Put a request to the session. Give a response to play, which is a 400 if it was refused, or a way out."""
     if request.headers.get("upgrade", "").lower() == "websocket":
         # What follows the handshake is no HTTP, so it is a connection like any other.
-        ask_to_connect(route, request.url)
+        route.check_connection(request.host, port_of(request.url))
         return Passage()
-    outcome = route.listener.answer(request)
+    try:
+        outcome = route.listener.answer(request)
+    except Refused as refusal:
+        route.count_refusal(refusal)
+        outcome = refusal_response(request, str(refusal))
     route.playing = isinstance(outcome, Response)
     if isinstance(outcome, Response):
         return Playback(route, request, outcome)
     return Passage(None if outcome is None else Recording(route, request, outcome))
-
-
-def ask_to_connect(route: Route, url: str) -> None:
-    route.listener.check_connection(split_url(url).host, port_of(url))

@@ -1,4 +1,4 @@
-"""The one seam between every way of capturing traffic and whoever answers it.
+"""Defines the interface between every way of capturing traffic and whoever answers it.
 
 An adapter turns what it sees into a `Request`, asks `Listener.answer`, and turns the outcome back.
 It holds no matching or checking logic.
@@ -9,11 +9,12 @@ from typing import Protocol
 from wiretest.conversation.http import Ending, Request, Response
 
 
-class Refused(BaseException):
-    """Stops a request. Not an `Exception`, so that SDKs neither retry it nor hide it.
+class Refused(Exception):
+    """Stops one request or connection. The listener has noted the reason, so the test fails even if this is caught."""
 
-    The listener has already noted the reason, so the test fails even if this is caught.
-    """
+
+class Stopped(BaseException):
+    """Ends code that retries for ever after a refusal. Not an `Exception`, so that the retry loop lets it through."""
 
 
 class Forward(Protocol):
@@ -22,11 +23,14 @@ class Forward(Protocol):
     def finish(self, status: int, headers: dict[str, str], body: bytes, ending: Ending) -> None:
         """Give the response with its body as it came, still compressed, and as far as it got."""
 
+    def progress(self) -> None:
+        """Hear that more of the response arrived, by which a slow stream differs from a stalled one."""
+
     def check(self, headers: dict[str, str], start: bytes) -> None:
         """Hear the start of a compressed body before the client does. Raises `Refused` if it unfolds too far."""
 
     def fail(self, reason: str) -> None:
-        """No response began."""
+        """Report that no response began."""
 
 
 class Listener(Protocol):

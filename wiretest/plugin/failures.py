@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from wiretest.capture.routing import open_routes
-from wiretest.capture.seam import Refused
+from wiretest.capture.seam import Refused, Stopped
 from wiretest.capture.tokens import DUMMY_KEY
 from wiretest.cassettes.credentials import REDACTED
 from wiretest.cassettes.error_secrets import scrub_error
@@ -64,7 +64,10 @@ def _note_failure(
 def _is_diagnostic(error: BaseException, own: Session | None) -> bool:
     if isinstance(error, pytest.fail.Exception):
         return own is not None and not error.pytrace and error.__cause__ is None
-    return isinstance(error, Refused) or (own is not None and error is own.raised and error.__cause__ is None)
+    if own is not None and own.raised is not None and own.raised.__cause__ is None:
+        # Under unittest the report holds the SDK's error, and not the ledger's.
+        return error is own.raised or own.has_refused
+    return isinstance(error, Refused | Stopped)
 
 
 def _redact_report(report: pytest.TestReport, keyrings: list[Keyring]) -> None:

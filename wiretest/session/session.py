@@ -14,7 +14,7 @@ from wiretest.capture.credentials import DummyCredentials, answer_token_exchange
 from wiretest.capture.guard import PROXY_ON
 from wiretest.capture.interception import Interception
 from wiretest.capture.loopback import is_loopback
-from wiretest.capture.seam import Forward, Refused
+from wiretest.capture.seam import Forward, Refused, Stopped
 from wiretest.cassettes.compression import decompress
 from wiretest.cassettes.files import real_files
 from wiretest.checks.diagnostic import diagnostic
@@ -66,7 +66,7 @@ class Session(Traffic):
         self._credentials: DummyCredentials | None = None
         self._spies: Spies | None = None
         self._attachments: list[StandIn | Server] = []
-        self._opened = self._closed = self._has_refused = False
+        self._opened = self._closed = self.has_refused = False
         self.test_failed = False
         """Set by the plugin, since pytest does not raise a test's failure in the fixture that opened a session."""
         self.raised: AssertionError | None = None
@@ -183,7 +183,9 @@ class Session(Traffic):
         __tracebackhide__ = True
         if isinstance(error, KeyboardInterrupt) or not (problems := self.ledger.take()):
             return
-        stopped = self._has_refused or isinstance(error, Refused)
+        stopped = (
+            self.has_refused or isinstance(error, Refused | Stopped) or isinstance(error and error.__cause__, Refused)
+        )
         if isinstance(error, AssertionError):
             error.add_note(f"\n{problems}")
         else:
@@ -285,7 +287,7 @@ class Session(Traffic):
             raise WiretestError(f"call `{method}` inside the `with Session(...)` block, which stops it again")
 
     def _refuse(self, problem: str) -> Refused:
-        self._has_refused = True
+        self.has_refused = True
         self.report(problem)
         return Refused(self._scrubber.text(problem))
 
