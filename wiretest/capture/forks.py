@@ -72,6 +72,9 @@ class _ParentForward:
     def finish(self, status: int, headers: dict[str, str], body: bytes, ending: Ending) -> None:
         self._parent.call("finish", self._number, status, headers, body, ending)
 
+    def progress(self) -> None:
+        """The parent hears of a response only when it has ended."""
+
     def check(self, headers: dict[str, str], start: bytes) -> None:
         self._parent.call("check", self._number, headers, start)
 
