@@ -17,7 +17,6 @@ from benchmarks import chats, shapes
 from benchmarks.commands import cpu_seconds, medians
 from benchmarks.report import heading, ratio, row
 from wiretest import Call, Session, load
-from wiretest.session.snapshot_files import snapshot_texts
 
 _HEADERS = {"content-type": "application/json"}
 _PROGRAM = "benchmark-model"
@@ -80,7 +79,7 @@ class Loop:
     def snapshot(self):
         with self.scripted() as session:
             self.send()
-        return _timed(lambda: _expect(snapshot_texts(session, Path("snapshot"))))
+        return _timed(lambda: _expect(session._log.snapshots.take(Path("snapshot"), session._log)))
 
     def drift(self):
         def run():

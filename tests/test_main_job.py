@@ -83,7 +83,7 @@ def test_async_clients_record_and_replay(tmp_path, wire, stream):
 def test_gemini_generations_differ_in_where_an_image_goes(model, dialect, outcome):
     session = Session()
     run_and_check(session, "gemini", False, script=(SHOT, "Done."), model=model)
-    assert [(v.wire, v.outcome) for v in session.verdicts if v.item == "image"] == [(dialect, outcome)]
+    assert [(v.wire, v.outcome) for v in session._log.verdicts if v.item == "image"] == [(dialect, outcome)]
 
 
 def test_rerecording_changes_no_snapshot(project):

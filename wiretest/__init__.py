@@ -8,26 +8,60 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wiretest.checks.rules import Finding
-    from wiretest.conversation.errors import WiretestError
     from wiretest.conversation.exchange import Exchange
-    from wiretest.conversation.parts import Call
+    from wiretest.conversation.parts import Call, ToolResult
     from wiretest.conversation.tool_calls import ToolCall
-    from wiretest.session.script import ProviderError
+    from wiretest.errors import WiretestError
+    from wiretest.plugin.fixture import FixtureSession
+    from wiretest.proxy.server import Server
+    from wiretest.rules import Finding
+    from wiretest.scenarios.builtin import Attachment, Output, Scenario, ScenarioTool, Turn
+    from wiretest.session.script import ProviderError, ScriptStep
     from wiretest.session.session import Session
     from wiretest.session.traffic import Traffic, load
+    from wiretest.stand_in.on_path import StandIn
 
-__all__ = ["Call", "Exchange", "Finding", "ProviderError", "Session", "ToolCall", "Traffic", "WiretestError", "load"]
+__all__ = [
+    "Attachment",
+    "Call",
+    "Exchange",
+    "Finding",
+    "FixtureSession",
+    "Output",
+    "ProviderError",
+    "Scenario",
+    "ScenarioTool",
+    "ScriptStep",
+    "Server",
+    "Session",
+    "StandIn",
+    "ToolCall",
+    "ToolResult",
+    "Traffic",
+    "Turn",
+    "WiretestError",
+    "load",
+]
 
 _HOMES = {
+    "Attachment": "scenarios.builtin",
     "Call": "conversation.parts",
     "Exchange": "conversation.exchange",
-    "Finding": "checks.rules",
+    "Finding": "rules",
+    "FixtureSession": "plugin.fixture",
+    "Output": "scenarios.builtin",
     "ProviderError": "session.script",
+    "Scenario": "scenarios.builtin",
+    "ScenarioTool": "scenarios.builtin",
+    "ScriptStep": "session.script",
+    "Server": "proxy.server",
     "Session": "session.session",
+    "StandIn": "stand_in.on_path",
     "ToolCall": "conversation.tool_calls",
+    "ToolResult": "conversation.parts",
     "Traffic": "session.traffic",
-    "WiretestError": "conversation.errors",
+    "Turn": "scenarios.builtin",
+    "WiretestError": "errors",
     "load": "session.traffic",
 }
 

@@ -1,6 +1,5 @@
 from mcp.server.mcpserver import Image, MCPServer
-
-from wiretest.session.sample_media import png
+from pictures import png
 
 server = MCPServer("shop")
 

@@ -17,10 +17,9 @@ from langchain.agents import create_agent
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import InjectedToolCallId, tool
 from mcp import ClientSession, StdioServerParameters
+from pictures import png
 
-from wiretest import Call
-from wiretest.session.sample_media import png
-from wiretest.session.scenarios import Attachment
+from wiretest import Attachment, Call
 
 PROMPT = "Compare the cart with the checkout."
 
@@ -32,7 +31,8 @@ def _two_screenshots(wiretest):
 
 def assert_both_images_survived(wiretest):
     wiretest.assert_survived()
-    assert [verdict.item for verdict in wiretest.verdicts].count("image") == 2
+    for call in wiretest.tool_calls:  # What the spy saw is what the tool was written to return.
+        wiretest.assert_survived(call.name, arguments=call.arguments, image=png(call.arguments["page"]))
 
 
 def test_langchain(wiretest):

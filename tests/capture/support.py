@@ -14,9 +14,9 @@ import urllib3
 
 from tests.support.server import Server
 from wiretest.capture.interception import Interception
-from wiretest.capture.loopback import is_loopback
 from wiretest.capture.seam import Refused
 from wiretest.conversation.http import Response
+from wiretest.conversation.loopback import is_loopback
 
 OUTSIDE = "https://provider.invalid"
 FORWARD = object()

@@ -15,7 +15,7 @@ from google.auth import impersonated_credentials
 from google.oauth2.credentials import Credentials
 
 from tests.capture.support import OUTSIDE, Ear
-from wiretest.capture.credentials import (
+from wiretest.capture.dummy_keys.variables import (
     DUMMY_ENVIRONMENT,
     DummyCredentials,
     answer_token_exchange,

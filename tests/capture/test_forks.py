@@ -121,7 +121,9 @@ def test_what_is_refused_there_fails_the_test_and_hangs_nothing(project):
 
 def test_other_children_work_as_before_whatever_locks_were_held(project):
     project.write(f"""{WORKERS}
-    from wiretest.capture import credentials, interception, routing
+    from wiretest.capture import interception
+    from wiretest.capture.dummy_keys import variables
+    from wiretest.capture import ownership
     from wiretest.conversation.http import Request
 
     def local(text):
@@ -136,7 +138,7 @@ def test_other_children_work_as_before_whatever_locks_were_held(project):
     @everywhere
     @pytest.mark.parametrize("job", [str, local, own_session])
     def test_it(wiretest, spread, job):
-        locks = [credentials._lock, interception._arming, routing._lock]
+        locks = [variables._lock, interception._arming, ownership._lock]
         locks.append(getattr(Request.json, "lock", threading.Lock()))
         held, done = threading.Event(), threading.Event()
 
@@ -156,7 +158,7 @@ def test_other_children_work_as_before_whatever_locks_were_held(project):
     def test_sessions_lock(wiretest):
         wiretest.script("Hello.")
         def hold():
-            with wiretest._lock:
+            with wiretest._log._lock:
                 held.set()
                 time.sleep(0.3)
 

@@ -9,7 +9,7 @@ from grpc._cython import cygrpc
 
 from tests.capture.support import PATIENCE, Ear
 from wiretest import Session
-from wiretest.capture.grpc_guard import addresses_in
+from wiretest.capture.clients.grpc import addresses_in
 from wiretest.capture.seam import Refused
 
 TARGET = "provider.invalid:443"

@@ -11,8 +11,8 @@ import websockets.asyncio.client
 import websockets.sync.client
 
 from tests.capture.support import Ear
-from wiretest.capture.loopback import is_loopback
 from wiretest.capture.seam import Refused
+from wiretest.conversation.loopback import is_loopback
 
 NAME = "provider.invalid"
 

@@ -11,8 +11,8 @@ import pytest
 
 from tests.capture.support import FORWARD, OUTSIDE, Ear, fetch, live_server, saying
 from tests.support.loopback import NOWHERE
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import Response
+from wiretest.errors import WiretestError
 
 FRESH_PROCESS = """
 import sys

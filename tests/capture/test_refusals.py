@@ -10,7 +10,7 @@ from multiprocessing.pool import ThreadPool
 import pytest
 
 from tests.capture.support import PATIENCE, Ear, fetch
-from wiretest.capture import routing
+from wiretest.capture import ownership
 from wiretest.capture.seam import Refused, Stopped
 
 UNDER_ANYIO = """
@@ -77,11 +77,11 @@ def retry_for_ever(attempt=fetch, pause=0):
 def test_endless_retries_are_stopped(attempt):
     with Ear() as ear, pytest.raises(Stopped, match="refused"):
         retry_for_ever(attempt)
-    assert len(ear.requests + ear.connections) == routing.MOST_REFUSALS + 1
+    assert len(ear.requests + ear.connections) == ownership.MOST_REFUSALS + 1
 
 
 def test_retries_with_pauses_are_stopped_sooner(monkeypatch):
-    monkeypatch.setattr(routing, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(ownership, "RETRY_SECONDS", 0.05)
     with Ear() as ear, pytest.raises(Stopped):
         retry_for_ever(pause=0.03)
     assert len(ear.requests) == 3
@@ -100,7 +100,7 @@ def test_a_home_made_worker_outlives_any_number_of_refused_jobs():
             with suppress(Exception):
                 job()
 
-    jobs, count = queue.Queue(), routing.MOST_REFUSALS + 5
+    jobs, count = queue.Queue(), ownership.MOST_REFUSALS + 5
     with Ear() as ear:
         for job in [fetch] * count + [None]:
             jobs.put(job)

@@ -21,7 +21,7 @@ from google import genai
 
 from tests.capture.support import FORWARD, OUTSIDE, Ear, fetch, streaming_server
 from tests.support.server import Server
-from wiretest.capture.credentials import DummyCredentials
+from wiretest.capture.dummy_keys.variables import DummyCredentials
 from wiretest.capture.seam import Refused
 from wiretest.conversation.http import Response
 

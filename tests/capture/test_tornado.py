@@ -11,9 +11,9 @@ from tests.capture.support import FORWARD, Ear, live_server, streaming_server
 from tests.support.chat import echo
 from tests.support.loopback import NOWHERE
 from tests.support.server import Server
-from wiretest.capture.loopback import is_loopback
 from wiretest.capture.seam import Refused
 from wiretest.conversation.http import Response
+from wiretest.conversation.loopback import is_loopback
 
 
 @pytest.fixture(params=["simple_httpclient.SimpleAsyncHTTPClient", "curl_httpclient.CurlAsyncHTTPClient"])

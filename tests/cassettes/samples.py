@@ -5,8 +5,9 @@ import json
 from datetime import date
 
 from tests.support.pictures import picture
-from wiretest.cassettes import Entry, Scrubber, read_cassette, write_cassette
+from wiretest.cassettes import Entry, read_cassette, write_cassette
 from wiretest.conversation.http import Request, Response
+from wiretest.secrets.scrubbing import Scrubber
 from wiretest.wires.reader import Reader
 
 URL = "https://api.anthropic.com/v1/messages"

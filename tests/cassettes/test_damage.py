@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.cassettes.samples import OK, ask, b64, post, record, screenshot_turns
 from wiretest.cassettes import is_cassette, media_files, parse_cassette, read_cassette
-from wiretest.conversation.errors import WiretestError
+from wiretest.errors import WiretestError
 
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg">\r\n<g/>\n</svg>\n'

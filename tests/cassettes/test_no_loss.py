@@ -14,14 +14,14 @@ import zstandard
 
 from tests.cassettes.samples import OK, ask, on_disk, post, record, screenshot_turns
 from wiretest.cassettes import read_cassette
-from wiretest.conversation.errors import MAX_FILE_BYTES, LimitError
+from wiretest.errors import MAX_FILE_BYTES, LimitError
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and resource limits")
 PRELUDE = """
 import os, signal, sys
 from pathlib import Path
 from tests.cassettes.samples import *
-from wiretest.conversation.errors import WiretestError
+from wiretest.errors import WiretestError
 folder = Path(sys.argv[1])
 """
 

@@ -10,11 +10,11 @@ from tests.support.bodies import read
 from tests.support.pictures import PNG
 from tests.support.sdks.loop import encode
 from wiretest import Call, Session
-from wiretest.checks.rules import Judge
 from wiretest.checks.snapshot import observe
 from wiretest.checks.verdict_lines import compare_verdicts
 from wiretest.conversation import media
 from wiretest.conversation.tool_calls import gather_tool_calls
+from wiretest.rules import Judge
 
 NOISE = random.Random(0).randbytes(300)
 CSV = b"item,count\r\n" + b"pear,2\r\n" * 9

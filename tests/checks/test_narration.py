@@ -7,8 +7,8 @@ import pytest
 from tests.checks.test_survival import CHAT_IMAGE, OTHER, outcome, text
 from tests.support.pictures import PNG
 from wiretest import Traffic
-from wiretest.checks.rules import examples as ex
 from wiretest.conversation.http import Request, Response
+from wiretest.rules import examples as ex
 
 ASK = ex.user(text("Check the page."))
 TOLD = {"role": "assistant", "content": "Calling tools: [{'name': 'shot'}, {'name': 'click'}]"}
@@ -20,7 +20,7 @@ def run(*then, opening=ASK):
     for messages, answer in (([opening], reply), (then, {})):
         body = {"model": "gpt-4.1", "tools": [ex.chat_tool("shot"), ex.chat_tool("click")], "messages": messages}
         request = Request("POST", "https://api.openai.com/v1/chat/completions", {}, json.dumps(body).encode())
-        traffic._reader.add(request, Response(200, {}, json.dumps(answer).encode()))
+        traffic._log.add(request, Response(200, {}, json.dumps(answer).encode()))
     return traffic
 
 

@@ -9,6 +9,7 @@ from tests.support.pictures import PNG, encoded, picture
 from tests.support.sdks.loop import data_url, encode
 from wiretest import Traffic, WiretestError
 from wiretest.conversation.http import Request, Response
+from wiretest.session.exchange_log import ExchangeLog
 from wiretest.settings.options import Options
 
 OTHER = picture(1)
@@ -29,7 +30,7 @@ def result(*content, id="a", **fields):
 
 
 def send(traffic, url, messages, model):
-    traffic._reader.add(Request("POST", url, {}, json.dumps({"model": model, "messages": messages}).encode()))
+    traffic._log.add(Request("POST", url, {}, json.dumps({"model": model, "messages": messages}).encode()))
     return traffic
 
 
@@ -52,8 +53,8 @@ def outcome(traffic, **wanted):
         traffic.assert_survived("shot", **wanted)
     except AssertionError as error:
         assert encode(PNG)[30:60] not in str(error)  # noqa: PT017
-        return next(verdict for verdict in traffic.verdicts if verdict.failure).outcome.upper()
-    return traffic.verdicts[-1].outcome
+        return next(verdict for verdict in traffic._log.verdicts if verdict.failure).outcome.upper()
+    return traffic._log.verdicts[-1].outcome
 
 
 CHAT_IMAGE = {"type": "image_url", "image_url": {"url": data_url(PNG)}}
@@ -117,9 +118,7 @@ def test_documents_survive_or_are_lost_as_images_do():
 def test_an_uploaded_image_is_followed_by_its_id():
     def sent(file_id):
         traffic = Traffic()
-        traffic._reader.add(
-            Request("POST", "https://api.anthropic.com/v1/files", {}, PNG), Response(200, {}, b"file_1")
-        )
+        traffic._log.add(Request("POST", "https://api.anthropic.com/v1/files", {}, PNG), Response(200, {}, b"file_1"))
         return anthropic(result({"type": "image", "source": {"type": "file", "file_id": file_id}}), traffic=traffic)
 
     assert (outcome(sent("file_1"), image=PNG), outcome(sent("file_2"), image=PNG)) == ("intact", "LOST")
@@ -134,9 +133,9 @@ def test_an_uploaded_image_is_followed_by_its_id():
         (anthropic(result(text("no"), is_error=True)), False, "WRONGLY SET"),
         (chat("Tool ran successfully."), True, "UNCHECKED"),
         (chat(" "), True, "LOST"),
-        (chat("no", traffic=Traffic(Options(error_marker="Error:"))), True, "LOST"),
-        (chat("Error: no", traffic=Traffic(Options(error_marker="Error:"))), True, "no flag on this wire"),
-        (chat("Error: no", traffic=Traffic(Options(error_marker="Error:"))), False, "WRONGLY SET"),
+        (chat("no", traffic=Traffic(ExchangeLog(Options(error_marker="Error:")))), True, "LOST"),
+        (chat("Error: no", traffic=Traffic(ExchangeLog(Options(error_marker="Error:")))), True, "no flag on this wire"),
+        (chat("Error: no", traffic=Traffic(ExchangeLog(Options(error_marker="Error:")))), False, "WRONGLY SET"),
     ],
 )
 def test_error_verdicts(traffic, error, expected):

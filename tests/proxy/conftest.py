@@ -1,7 +1,7 @@
 import pytest
 
-from wiretest.capture.proxy_forwarding import Forwarder
-from wiretest.capture.proxy_providers import PROVIDERS
+from wiretest.providers.table import PROVIDERS
+from wiretest.proxy.forwarding import Forwarder
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from wiretest.capture.proxy_providers import PROVIDERS
+from wiretest.providers.table import PROVIDERS
 
 CHAT = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello."}]}
 MESSAGES = {"model": "claude-sonnet-4-6", "max_tokens": 9, "messages": CHAT["messages"]}

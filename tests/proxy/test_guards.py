@@ -6,8 +6,7 @@ import pytest
 
 from tests.proxy.support import CHAT, all_at, client, connect, post, send_raw
 from tests.support.server import Server, stand_in
-from wiretest import Session
-from wiretest.conversation import errors
+from wiretest import Session, errors
 from wiretest.conversation.http import Response
 
 POST = "POST /v1/chat/completions"
@@ -77,9 +76,9 @@ def test_a_redirect_is_not_followed(live):
 def test_offline_nothing_goes_out_even_for_a_passthrough_host():
     session = Session(passthrough=["provider.test"]).__enter__()
     answer = post(session.serve(upstreams={"openai": "https://provider.test"}))
-    session.close(passed=True)
+    session._log.close(passed=True)
     assert answer.status_code == 400
-    assert "the proxy sends nothing out" in session.ledger.take()
+    assert "the proxy sends nothing out" in session._log.ledger.take()
 
 
 def test_offline_other_traffic_still_reaches_a_local_upstream():
@@ -92,9 +91,9 @@ def test_offline_other_traffic_still_reaches_a_local_upstream():
 def test_an_upstream_with_no_address_is_refused_by_name():
     session = Session(mode="live").__enter__()
     answer = post(session.serve(), "/openai/deployments/mine/chat/completions")
-    session.close(passed=True)
+    session._log.close(passed=True)
     assert answer.status_code == 400
-    assert "--upstream azure=URL" in session.ledger.take()
+    assert "--upstream azure=URL" in session._log.ledger.take()
 
 
 @pytest.mark.parametrize("chunked", [False, True])
@@ -104,9 +103,9 @@ def test_a_body_past_the_limit_fails_the_test(monkeypatch, chunked):
     session = Session().__enter__()
     with client(session.serve()) as http:
         answer = http.post("/v1/responses", content=iter([body]) if chunked else body, headers={"x-api-key": "k"})
-    session.close(passed=True)
+    session._log.close(passed=True)
     assert answer.status_code == 413
-    assert "larger than the limit of 1 MB" in session.ledger.take()
+    assert "larger than the limit of 1 MB" in session._log.ledger.take()
 
 
 @pytest.mark.parametrize(
@@ -118,5 +117,5 @@ def test_a_client_that_speaks_only_another_protocol_is_reported(opening, advice)
     with connect(session.serve()) as sock:
         sock.sendall(opening)
         assert sock.recv(9) == b"HTTP/1.1 "
-    session.close(passed=True)
-    assert advice in session.ledger.take()
+    session._log.close(passed=True)
+    assert advice in session._log.ledger.take()

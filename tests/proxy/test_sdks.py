@@ -82,10 +82,10 @@ def test_a_miss_is_an_error_that_the_sdk_shows_and_does_not_retry(name):
         with pytest.raises(Exception, match="the script has no step left"):
             sdk(name).run(url=session.serve().url)
     finally:
-        session.close(passed=True)
+        session._log.close(passed=True)
     assert len(session.exchanges) == 1
     with pytest.raises(AssertionError, match="the script has no step left"):
-        session.raise_problems()
+        session._log.raise_problems()
 
 
 def test_a_played_rate_limit_asks_for_no_pause():
@@ -112,6 +112,6 @@ def test_a_signed_bedrock_request_is_refused_when_it_would_go_out(tmp_path):
         with pytest.raises(Exception, match=r"ValidationException.*AWS signature"):
             sdk("bedrock_converse").run(url=server.url)
     finally:
-        session.close(passed=True)
-    assert "AWS_BEARER_TOKEN_BEDROCK" in session.ledger.take()
+        session._log.close(passed=True)
+    assert "AWS_BEARER_TOKEN_BEDROCK" in session._log.ledger.take()
     assert not list(tmp_path.iterdir())

@@ -21,8 +21,8 @@ from tests.proxy.support import (
 )
 from tests.support.server import Server, stand_in
 from wiretest import Session, load
-from wiretest.capture import proxy
 from wiretest.conversation.http import Response
+from wiretest.proxy import acceptor
 
 PATH = "/v1/chat/completions"
 STREAMED = {**CHAT, "stream": True}
@@ -77,7 +77,7 @@ def test_a_stream_that_the_client_left_replays_as_far_as_it_got(cassette, monkey
     with Session(cassette) as session:
         assert read_first_event(session.serve()) == event("a")
 
-    monkeypatch.setattr(proxy, "LEAVING_SECONDS", 0.05)
+    monkeypatch.setattr(acceptor, "LEAVING_SECONDS", 0.05)
     with (
         pytest.raises(AssertionError, match="now reads past that point"),
         Session(cassette) as session,
@@ -98,9 +98,9 @@ def test_an_upstream_that_does_not_answer_saves_nothing(cassette):
     with raw_upstream(lambda sock: None) as upstreams:
         session = Session(cassette, "record").__enter__()
         answer = post(session.serve(upstreams=upstreams))
-        session.close(passed=True)
+        session._log.close(passed=True)
     assert answer.status_code == 502
-    assert "127.0.0.1 did not answer (RemoteProtocolError)" in session.ledger.take()
+    assert "127.0.0.1 did not answer (RemoteProtocolError)" in session._log.ledger.take()
     assert not cassette.exists()
 
 
@@ -137,7 +137,7 @@ def test_one_connection_carries_many_requests_even_after_a_miss():
     session.script("One.")
     with client(session.serve()) as http:
         answers = [http.post(PATH, json=CHAT) for _ in range(3)]
-    session.close(passed=True)
+    session._log.close(passed=True)
     assert [answer.status_code for answer in answers] == [200, 400, 400]
     assert len({answer.extensions["network_stream"] for answer in answers}) == 1
 

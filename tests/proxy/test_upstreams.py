@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wiretest.capture.proxy_upstreams import Upstreams
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.http import split_url
+from wiretest.errors import WiretestError
+from wiretest.proxy.upstreams import Upstreams
 
 DEFAULTS = Upstreams({}, {})
 GEMINI = "https://generativelanguage.googleapis.com"

@@ -13,10 +13,11 @@ from tests.support.project import AGENTS
 from tests.support.sdks import PROMPT, Outcome
 from tests.support.server import stand_in
 from wiretest import Call, Session
-from wiretest.cassettes import Entry, Scrubber, write_cassette
+from wiretest.cassettes import Entry, write_cassette
 from wiretest.checks.snapshot import take_snapshots
-from wiretest.checks.volatile import Volatile
 from wiretest.cli import main
+from wiretest.conversation.volatile import Volatile
+from wiretest.secrets.scrubbing import Scrubber
 
 LOSS = "screenshot on anthropic: image intact → lost"
 

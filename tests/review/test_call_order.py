@@ -12,9 +12,9 @@ from tests.support.sdks import PROMPT, Outcome
 from tests.support.sdks.loop import data_url, encode
 from wiretest import Call, Session
 from wiretest.checks.snapshot import take_snapshots
-from wiretest.checks.volatile import Volatile
 from wiretest.conversation.http import Request, Response
-from wiretest.session.traffic import read_traffic
+from wiretest.conversation.volatile import Volatile
+from wiretest.session.exchange_log import ExchangeLog
 
 A, B, C = ((page, f"Page {page}.", picture(number)) for number, page in enumerate("abc"))
 LOST, ALTERED = "shot on anthropic: image intact → lost", "shot on anthropic: image intact → altered"
@@ -56,7 +56,7 @@ def snapshot(traffic):
 
 
 def save_snapshot(repo, name, pairs):
-    repo.write(name, snapshot(read_traffic(pairs, name)))
+    repo.write(name, snapshot(ExchangeLog.of_recording(pairs, name)))
 
 
 @pytest.fixture(params=[record, save_snapshot])
@@ -140,7 +140,7 @@ def test_the_clients_own_order_stays_in_a_snapshot():
         return [*results[:1], content("", C[2])[1], *results[1:]]
 
     texts = [
-        {snapshot(read_traffic(talk(turn, arrange=arrange), "run")) for turn in permutations([A, B, C])}
+        {snapshot(ExchangeLog.of_recording(talk(turn, arrange=arrange), "run")) for turn in permutations([A, B, C])}
         for arrange in (list, lambda results: results[::-1], between)
     ]
     assert [*map(len, texts)] == [1, 1, 1]
@@ -165,6 +165,6 @@ def test_moved_images_take_their_captions_along(is_one_message):
         messages += [{"role": "user", "content": parts} for parts in contents]
         body = json.dumps({"model": "gpt-4.1", "messages": messages}).encode()
         request = Request("POST", "https://api.openai.com/v1/chat/completions", {}, body)
-        return snapshot(read_traffic([(request, Response(200))], "run"))
+        return snapshot(ExchangeLog.of_recording([(request, Response(200))], "run"))
 
     assert len({text_of(turn) for turn in permutations([A, B, C])}) == 1

@@ -12,9 +12,9 @@ from tests.cli import runs
 from tests.review.repository import LOSS
 from tests.support import layouts
 from tests.support.bodies import any_json
+from wiretest.conversation.differences import split_edit
 from wiretest.reports.pages.listings import list_json
-from wiretest.reports.review.markdown import LIMIT
-from wiretest.session.review.edits import split_edit
+from wiretest.review.formats.markdown import LIMIT
 
 MARKUP = "MARK @team #12 `` ``` </details><img src=x> [a](b) **c** \x1b[2J\u202e\n::error::d\n# e"
 KEY = "sk-ant-api03-" + "Ab3dEf6hIj9k" * 8

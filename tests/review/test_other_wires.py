@@ -1,4 +1,4 @@
-"""Traffic that is not a list of messages over HTTP: prompts to a command, executions, and plain requests."""
+"""ExchangeLog that is not a list of messages over HTTP: prompts to a command, executions, and plain requests."""
 
 import json
 from dataclasses import replace
@@ -7,17 +7,21 @@ from datetime import date
 import pytest
 
 from examples.conductor.executions import compose
-from tests.conductor.support import CLOSE, IMAGE
-from tests.text.bridges import LAYOUTS, Done
-from wiretest.cassettes import Entry, Scrubber, write_cassette
+from tests.stand_in.bridges import LAYOUTS, Done
+from tests.wires.conductor.support import CLOSE, IMAGE
+from wiretest.cassettes import Entry, write_cassette
 from wiretest.conversation.http import Request, Response
-from wiretest.session.traffic import read_traffic
+from wiretest.secrets.scrubbing import Scrubber
+from wiretest.session.exchange_log import ExchangeLog
 from wiretest.wires.base import json_response
-from wiretest.wires.text.commands import Output, command_request
+from wiretest.wires.text.commands import CommandOutput, command_request
 
 
 def record(repo, name, pairs):
-    entries = [Entry.of(one, Scrubber(), recorded_at=date(2026, 1, 1)) for one in read_traffic(pairs, name).exchanges]
+    entries = [
+        Entry.of(one, Scrubber(), recorded_at=date(2026, 1, 1))
+        for one in ExchangeLog.of_recording(pairs, name).exchanges
+    ]
     write_cassette(repo.path / name, entries)
 
 
@@ -25,7 +29,7 @@ def prompts(call_id="call_0a1b2c3d4e5f6a7b8c9d", result="sunny", question="Is it
     done = Done(call_id, "get_weather", {"city": "Paris"}, result)
     for turns, reply in (([], json.dumps({"tool_calls": [done.plain]})), ([[done]], words)):
         prompt = LAYOUTS["tools last"].prompt(turns, fault, question)
-        yield command_request("claude", ["-p"], prompt, {}, {}), Output(reply).response(200)
+        yield command_request("claude", ["-p"], prompt, {}, {}), CommandOutput(reply).response(200)
 
 
 @pytest.mark.parametrize(

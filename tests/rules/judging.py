@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from wiretest.checks.rules import Judge
-from wiretest.checks.rules.examples import Example
 from wiretest.conversation.http import Request, Response
+from wiretest.rules import Judge
+from wiretest.rules.examples import Example
 from wiretest.wires.reader import Reader
 
 

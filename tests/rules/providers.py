@@ -1,6 +1,6 @@
 """Addresses and small requests for the hosts that the manual's examples do not cover."""
 
-from wiretest.checks.rules import examples as ex
+from wiretest.rules import examples as ex
 
 LOOPBACK = "http://127.0.0.1:8000/v1/chat/completions"
 GATEWAY = "https://llm.example.com/v1/chat/completions"

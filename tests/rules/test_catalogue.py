@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from tests.rules.judging import judge
-from wiretest.checks.rules import RULES, check_rule_names
-from wiretest.checks.rules.examples import PNG
 from wiretest.cli import main
-from wiretest.conversation.errors import WiretestError
+from wiretest.errors import WiretestError
+from wiretest.rules import RULES, check_rule_names
+from wiretest.rules.examples import PNG
 
 
 @pytest.mark.parametrize("name", RULES)

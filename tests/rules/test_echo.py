@@ -3,7 +3,7 @@ import json
 from tests.rules import providers as at
 from tests.rules.judging import cases, encoded, verdicts, with_body
 from tests.rules.providers import chat_result
-from wiretest.checks.rules import examples as ex
+from wiretest.rules import examples as ex
 
 
 def called(name, result="Done.", **fields):

@@ -6,9 +6,9 @@ from tests.rules import providers as at
 from tests.rules.judging import cases, verdicts, with_body
 from tests.rules.providers import claude_result, responses_result
 from tests.rules.test_shapes import ROLE, UNKNOWN, then
-from wiretest.checks.rules import Judge
-from wiretest.checks.rules import examples as ex
 from wiretest.conversation.http import Request, Response
+from wiretest.rules import Judge
+from wiretest.rules import examples as ex
 from wiretest.wires.reader import Reader
 
 TWO_CALLS = ex.chat_turn(ex.chat_call(), ex.chat_call("call_2"))

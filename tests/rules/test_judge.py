@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from tests.rules import providers as at
 from tests.rules.judging import encoded, judge, verdicts, with_body
 from tests.support.pictures import PNG
-from wiretest.checks.media_support import fate_in_result
-from wiretest.checks.rules import RULES, Judge
-from wiretest.checks.rules import examples as ex
 from wiretest.conversation import media
 from wiretest.conversation.http import Request, Response
+from wiretest.rules import RULES, Judge
+from wiretest.rules import examples as ex
+from wiretest.rules.media_support import fate_in_result
 from wiretest.wires.reader import Reader
 
 AS_TEXT = at.chat_result(json.dumps([{"type": "image", "data": encoded(PNG)}]))

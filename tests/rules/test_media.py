@@ -7,7 +7,7 @@ from tests.rules import providers as at
 from tests.rules.judging import cases, encoded, verdicts, with_body
 from tests.rules.providers import chat_result, claude_result, responses_result
 from tests.support.pictures import PNG, picture
-from wiretest.checks.rules import examples as ex
+from wiretest.rules import examples as ex
 
 IMAGE = encoded(PNG)
 JPEG = picture(format="JPEG")

@@ -1,7 +1,7 @@
 from tests.rules import providers as at
 from tests.rules.judging import cases, verdicts, with_body
 from tests.rules.providers import claude_result, responses_result
-from wiretest.checks.rules import examples as ex
+from wiretest.rules import examples as ex
 
 UNANSWERED = "call-without-result error rejected"
 ORPHAN = "result-without-call error rejected"

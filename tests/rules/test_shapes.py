@@ -1,7 +1,7 @@
 from tests.rules import providers as at
 from tests.rules.judging import cases, verdicts, with_body
 from tests.rules.providers import chat_result, claude_result, responses_result
-from wiretest.checks.rules import examples as ex
+from wiretest.rules import examples as ex
 
 FOREIGN = "foreign-block error rejected"
 MALFORMED = "malformed-result error rejected"

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from wiretest import WiretestError
-from wiretest.session import sample_media
-from wiretest.session.scenarios import SCENARIOS
+from wiretest.scenarios import sample_media
+from wiretest.scenarios.builtin import SCENARIOS
 
 
 def test_no_text_or_file_could_pass_for_another():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from wiretest.session.scenarios import SCENARIOS
+from wiretest.scenarios.builtin import SCENARIOS
 
 TEST = """
 from tests.scenarios import adapter

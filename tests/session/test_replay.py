@@ -201,7 +201,7 @@ def test_a_maximum_age_fails_a_stale_cassette(record, monkeypatch):
             return date.fromordinal(date.today().toordinal() + 31)
 
     cassette = record(ask)
-    monkeypatch.setattr("wiretest.session.tape.date", Later)
+    monkeypatch.setattr("wiretest.session.cassette_file.date", Later)
     with Session(cassette, max_age=31):
         ask(NOWHERE)
     with pytest.raises(AssertionError, match="31 days old"), Session(cassette, max_age=30):

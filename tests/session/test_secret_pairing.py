@@ -17,8 +17,9 @@ from tests.support.loopback import NOWHERE
 from tests.support.sdks import Outcome
 from tests.support.server import Server, stand_in
 from wiretest import Call, Session
-from wiretest.cassettes import Scrubber, read_cassette, write_cassette
+from wiretest.cassettes import read_cassette, write_cassette
 from wiretest.conversation.http import Request, Response
+from wiretest.secrets.scrubbing import Scrubber
 from wiretest.wires.base import json_response
 
 KEY, OTHER_KEY = "Vt6Rb0yHq3Wm9LcZe2Kx7PdN", "Gs4Jn8uDf1Ta5XwYk7Bq2MzC"

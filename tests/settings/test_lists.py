@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wiretest import WiretestError
-from wiretest.cassettes.scrubbing import Scrubber
+from wiretest.secrets.scrubbing import Scrubber
 from wiretest.settings.options import LISTS, Options
 
 

@@ -5,7 +5,7 @@ import os
 from mcp.server.mcpserver import Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
-from wiretest.session.sample_media import png
+from wiretest.scenarios.sample_media import png
 
 server = MCPServer("shop")
 

@@ -38,4 +38,4 @@ def test_a_real_server_is_the_source_of_truth(wiretest, monkeypatch, call_tool, 
             wiretest.assert_survived()
     else:
         wiretest.assert_survived()
-        assert [verdict.outcome for verdict in wiretest.verdicts if verdict.item == "image"] == ["intact"] * 2
+        assert [verdict.outcome for verdict in wiretest._log.verdicts if verdict.item == "image"] == ["intact"] * 2

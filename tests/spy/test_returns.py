@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 
 from tests.support.pictures import PNG, picture
 from tests.support.sdks.loop import data_url, encode
-from wiretest.session.returns import read_return
+from wiretest.spy.returns import read_return
 
 B64, URL = encode(PNG), data_url(PNG)
 TEXT = {"type": "text", "text": "A cart."}

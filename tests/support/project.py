@@ -43,8 +43,8 @@ class Project:
         """In this process, which has the SDKs loaded, unless `apart`."""
         self.monkeypatch.setenv("AGENT_URL", url)
         self.monkeypatch.setenv("AGENT_FAULT", fault)
-        self.monkeypatch.setattr("wiretest.session.traffic.OPENED_FILES", opened := set())
-        self.monkeypatch.setattr("wiretest.session.tape.OPENED_FILES", opened)
+        self.monkeypatch.setattr("wiretest.session.exchange_log.OPENED_FILES", opened := set())
+        self.monkeypatch.setattr("wiretest.session.cassette_file.OPENED_FILES", opened)
         run = self.pytester.runpytest_subprocess if apart else self.pytester.runpytest_inprocess
         return run("-p", "no:cacheprovider", "-p", "no:hypothesispytest", *arguments)
 

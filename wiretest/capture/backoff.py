@@ -5,7 +5,7 @@ Only the modules that hold retry loops are changed. Other sleeps, and `retry-aft
 
 from typing import Any
 
-from wiretest.capture import routing
+from wiretest.capture import ownership
 from wiretest.capture.patching import Patch
 
 _SLEEPERS = {
@@ -21,7 +21,7 @@ _SLEEPERS = {
 
 
 def _is_playing() -> bool:
-    return any(route.playing for route in routing.candidates())
+    return any(route.playing for route in ownership.candidates())
 
 
 class _Hurried:

@@ -14,12 +14,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from wiretest.capture import routing
-from wiretest.capture.loopback import is_loopback
-from wiretest.capture.relay import Passage, Recording
-from wiretest.capture.routing import Route
+from wiretest.capture import ownership
+from wiretest.capture.ownership import Route
+from wiretest.capture.relay import Bypass, ResponseCollector
 from wiretest.capture.seam import Forward, Refused
 from wiretest.conversation.http import Ending, Request, Response
+from wiretest.conversation.loopback import is_loopback
 
 OUT_OF_REACH = (
     "a forked worker cannot reach the session that it inherited; start and end the worker within the test, "
@@ -89,14 +89,14 @@ class _Child:
         self.route = route
         self.check_connection = route.listener.check_connection
         self.report = route.listener.report
-        self._forwards: list[tuple[Forward, Recording]] = []
+        self._forwards: list[tuple[Forward, ResponseCollector]] = []
 
     def answer(self, request: Request) -> Response | int | None:
         outcome = self.route.listener.answer(request)
         if outcome is None or isinstance(outcome, Response):
             return outcome
         # With a recording of its own, the parent notices a response that the child never reports.
-        self._forwards.append((outcome, Recording(self.route, request, outcome)))
+        self._forwards.append((outcome, ResponseCollector(self.route, request, outcome)))
         return len(self._forwards) - 1
 
     def finish(self, number: int, status: int, headers: dict[str, str], body: bytes, ending: Ending) -> None:
@@ -114,7 +114,7 @@ class _Child:
 
 def _serve(channel: socket.socket, sessions: list[_Child]) -> None:
     """Answer calls until the child and all of its own children have gone."""
-    with channel, Passage():
+    with channel, Bypass():
         while descriptors := socket.recv_fds(channel, 1, 1)[1]:
             call = socket.socket(fileno=descriptors[0])
             # The child can be killed at any point of a call.
@@ -138,7 +138,7 @@ def _outcome_of(session: _Child, method: str, args: tuple[Any, ...]) -> Any:
 
 
 def _before_fork() -> None:
-    routes = dict.fromkeys((*routing.open_routes(), *routing.candidates()))
+    routes = dict.fromkeys((*ownership.open_routes(), *ownership.candidates()))
     _forking.routes = [route for route in routes if not isinstance(route.listener, _Parent)]
     if _forking.routes:
         _forking.ends = socket.socketpair()

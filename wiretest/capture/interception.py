@@ -2,37 +2,26 @@
 
 import queue
 
-from wiretest.capture import (
-    aiohttp_adapter,
-    backoff,
-    credentials,
-    forks,
-    grpc_guard,
-    guard,
-    http_client_adapter,
-    httpx_adapter,
-    rivals,
-    tornado_adapter,
-    urllib3_adapter,
-    workers,
-)
+from wiretest.capture import backoff, forks, guard, rivals, workers
+from wiretest.capture.clients import aiohttp, grpc, http_client, httpx, tornado, urllib3
+from wiretest.capture.dummy_keys import variables
 from wiretest.capture.locks import fork_safe_lock
+from wiretest.capture.ownership import Route, open_routes
 from wiretest.capture.patching import Patcher
-from wiretest.capture.routing import Route, open_routes
 from wiretest.capture.seam import Listener
 
 PATCHES = [
-    *httpx_adapter.PATCHES,
-    *http_client_adapter.PATCHES,
-    *urllib3_adapter.PATCHES,
-    *aiohttp_adapter.PATCHES,
-    *tornado_adapter.PATCHES,
+    *httpx.PATCHES,
+    *http_client.PATCHES,
+    *urllib3.PATCHES,
+    *aiohttp.PATCHES,
+    *tornado.PATCHES,
     *rivals.PATCHES,
     *guard.PATCHES,
-    *grpc_guard.PATCHES,
+    *grpc.PATCHES,
     *workers.PATCHES,
     *backoff.PATCHES,
-    *credentials.PATCHES,
+    *variables.PATCHES,
 ]
 _patcher = Patcher(PATCHES)
 _arming = fork_safe_lock()

@@ -16,7 +16,7 @@ from typing import Any
 import wrapt
 from wrapt.importer import ImportHookFinder  # type: ignore[import-untyped]
 
-from wiretest.capture.relay import watching
+from wiretest.capture.relay import intercepting
 
 Wrap = Callable[[Any, Any], Any]
 """Takes the original and the module that it was found in, and gives the replacement."""
@@ -58,7 +58,7 @@ class Patch:
 
     def _wrap_refusing(self, original: Any, module: ModuleType) -> Any:
         def refuse(*args: Any, **kwargs: Any) -> Any:
-            if not self.apply(module) and (route := watching()) is not None:
+            if not self.apply(module) and (route := intercepting()) is not None:
                 raise route.refuse(
                     f"{describe_missing(self.module, self.target)}, so it cannot see that library's traffic; "
                     "upgrade wiretest, or use another version of the library"

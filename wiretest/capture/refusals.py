@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response
+from wiretest.errors import WiretestError
 from wiretest.wires import recognise
 from wiretest.wires.base import json_response
 from wiretest.wires.hosts import provider_of
@@ -16,7 +16,7 @@ def refusal_response(request: Request, problem: str) -> Response:
     with suppress(WiretestError):  # The body is past a limit, which is what was refused.
         wire = recognise(request)
     exchange = Exchange(0, request)
-    exchange.host = provider_of(request)
+    exchange.provider = provider_of(request)
     response = wire.write_error(exchange, 400, message) if wire else error_response(400, message)
     response.headers["x-should-retry"] = "false"
     return response

@@ -4,12 +4,12 @@ from contextvars import ContextVar
 from types import TracebackType
 from typing import Protocol
 
-from wiretest.capture import routing
+from wiretest.capture import ownership
+from wiretest.capture.ownership import Route, Unfinished
 from wiretest.capture.refusals import refusal_response
-from wiretest.capture.routing import Route
 from wiretest.capture.seam import Forward, Listener, Refused
-from wiretest.conversation.errors import MAX_BODY_BYTES
 from wiretest.conversation.http import Ending, Request, Response, port_of
+from wiretest.errors import MAX_BODY_BYTES
 
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 
@@ -18,13 +18,13 @@ class Owner(Protocol):
     """Holds a listener and its open recordings: a route, or the proxy."""
 
     listener: Listener
-    recordings: dict["Recording", None]
+    recordings: dict[Unfinished, None]
 
     def refuse(self, problem: str) -> Refused:
         """Fail the test, and give the error to raise."""
 
 
-class Recording:
+class ResponseCollector:
     """Collects the response to a forwarded request, and reports it exactly once."""
 
     def __init__(self, route: Owner, request: Request, forward: Forward) -> None:
@@ -74,27 +74,27 @@ class Recording:
         self._forward.finish(self._status, self._headers, body, ending)
 
 
-class Passage:
+class Bypass:
     """Lets one request out: while it is entered, lower adapters and the guard ignore what is sent."""
 
-    def __init__(self, recording: Recording | None = None) -> None:
+    def __init__(self, recording: ResponseCollector | None = None) -> None:
         self.recording = recording
         self.entered = False
 
     def __enter__(self) -> None:
         self.entered = True
-        self._token = passage.set(self)
+        self._token = bypass.set(self)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         # Tasks that began meanwhile hold a copy of the context, and must not stay exempt.
         self.entered = False
-        passage.reset(self._token)
+        bypass.reset(self._token)
         if error is not None and self.recording is not None:
             # Only the type: the message of a client's error can quote the URL or a header.
             self.recording.end("cut", type(error).__name__)
 
 
-passage: ContextVar[Passage | None] = ContextVar("wiretest_passage", default=None)
+bypass: ContextVar[Bypass | None] = ContextVar("wiretest_passage", default=None)
 
 
 class Playback:
@@ -125,18 +125,18 @@ class Playback:
             )
 
 
-def watching() -> Route | None:
+def intercepting() -> Route | None:
     """The session that should hear of what this code sends, if any."""
-    out = passage.get()
-    return None if out is not None and out.entered else routing.current()
+    out = bypass.get()
+    return None if out is not None and out.entered else ownership.current()
 
 
-def ask(route: Route, request: Request) -> Playback | Passage:
+def ask(route: Route, request: Request) -> Playback | Bypass:
     """Put a request to the session. Give a response to play, which is a 400 if it was refused, or a way out."""
     if request.headers.get("upgrade", "").lower() == "websocket":
         # What follows the handshake is no HTTP, so it is a connection like any other.
         route.check_connection(request.host, port_of(request.url))
-        return Passage()
+        return Bypass()
     try:
         outcome = route.listener.answer(request)
     except Refused as refusal:
@@ -145,4 +145,4 @@ def ask(route: Route, request: Request) -> Playback | Passage:
     route.playing = isinstance(outcome, Response)
     if isinstance(outcome, Response):
         return Playback(route, request, outcome)
-    return Passage(None if outcome is None else Recording(route, request, outcome))
+    return Bypass(None if outcome is None else ResponseCollector(route, request, outcome))

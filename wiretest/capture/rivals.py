@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
-from wiretest.capture import routing
+from wiretest.capture import ownership
 from wiretest.capture.patching import Patch
-from wiretest.conversation.errors import WiretestError
+from wiretest.errors import WiretestError
 
 
 def _problem(name: str) -> str:
@@ -28,7 +28,7 @@ def refuse_active_recorder() -> None:
 def _reporting(name: str) -> Any:
     def wrap(original: Any, _: Any) -> Any:
         def enter(*args: Any, **kwargs: Any) -> Any:
-            for route in routing.candidates():
+            for route in ownership.candidates():
                 route.listener.report(_problem(name))
             return original(*args, **kwargs)
 

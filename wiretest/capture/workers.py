@@ -8,17 +8,17 @@ from functools import partial
 from queue import Queue
 from typing import Any
 
-from wiretest.capture import forks, routing
+from wiretest.capture import forks, ownership
+from wiretest.capture.ownership import Binding, Route, binding
 from wiretest.capture.patching import Patch
-from wiretest.capture.relay import Passage, passage
-from wiretest.capture.routing import Binding, Route, binding
+from wiretest.capture.relay import Bypass, bypass
 from wiretest.capture.seam import Refused, Stopped
 
 _GIVERS = "_wiretest_givers"
 
 
 def _giver() -> Route | None:
-    routes = routing.candidates()
+    routes = ownership.candidates()
     return routes[0] if len(routes) == 1 else None
 
 
@@ -44,18 +44,18 @@ def _wrap_thread_start(original: Any, _: Any) -> Any:
     return start
 
 
-def _run_job(route: Route | None, out: Passage | None, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    bound, passing = binding.set(Binding(route, "job") if route else None), passage.set(out)
+def _run_job(route: Route | None, out: Bypass | None, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    bound, passing = binding.set(Binding(route, "job") if route else None), bypass.set(out)
     try:
         return job(*args, **kwargs)
     finally:
-        passage.reset(passing)
+        bypass.reset(passing)
         binding.reset(bound)
 
 
 def _as_job(job: Callable[..., Any]) -> Callable[..., Any]:
     # Also for work from outside any session, which must not get the session that started the worker.
-    return partial(_run_job, _giver(), passage.get(), job)
+    return partial(_run_job, _giver(), bypass.get(), job)
 
 
 def _wrap_submit(original: Any, _: Any) -> Any:
@@ -86,7 +86,7 @@ def _run_stoppable(job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any
 
 
 def _has_been_refused() -> bool:
-    return any(route.refusals for route in routing.candidates())
+    return any(route.refusals for route in ownership.candidates())
 
 
 def _run_forked(job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -103,7 +103,7 @@ def _wrap_pool_method(original: Any, module: Any) -> Any:
     def give(pool: Any, func: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(pool, module.ThreadPool):
             func = partial(_run_stoppable, _as_job(func))
-        elif (routing.candidates() or forks.any_child_lives()) and pool._ctx.get_start_method() == "fork":
+        elif (ownership.candidates() or forks.any_child_lives()) and pool._ctx.get_start_method() == "fork":
             func = partial(_run_forked, func)
         return original(pool, func, *args, **kwargs)
 
@@ -148,7 +148,7 @@ def _follow(queue: Any) -> bool:
 
     def put(item: Any) -> None:
         kind._put(queue, item)
-        givers.append((_giver(), next(routing.ticks)))
+        givers.append((_giver(), next(ownership.ticks)))
 
     def get() -> Any:
         # The givers line up with the newest items: older ones were put before the queue was followed.
@@ -167,7 +167,7 @@ def _wrap_queue_put(original: Any, _: Any) -> Any:
     def put(queue: Any, item: Any) -> None:
         original(queue, item)
         if _follow(queue):
-            vars(queue)[_GIVERS].append((_giver(), next(routing.ticks)))
+            vars(queue)[_GIVERS].append((_giver(), next(ownership.ticks)))
 
     return put
 

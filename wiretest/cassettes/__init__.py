@@ -1,4 +1,4 @@
-"""Cassettes: their format, their media, the scrubbing of secrets, and other recorders' files.
+"""Cassettes: their format and their media.
 
 Names are imported on first use, since the plugin needs `paths` without pydantic.
 """
@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wiretest.cassettes.entries import Entry
     from wiretest.cassettes.reading import is_cassette, media_files, parse_cassette, read_cassette
-    from wiretest.cassettes.scrubbing import Scrubber
     from wiretest.cassettes.writing import write_cassette
 
-__all__ = ["Entry", "Scrubber", "is_cassette", "media_files", "parse_cassette", "read_cassette", "write_cassette"]
-_HOMES = {"Entry": "entries", "Scrubber": "scrubbing", "write_cassette": "writing"}
+__all__ = ["Entry", "is_cassette", "media_files", "parse_cassette", "read_cassette", "write_cassette"]
+_HOMES = {"Entry": "entries", "write_cassette": "writing"}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,10 +14,10 @@ import xxhash
 from wiretest.cassettes.encoded_media import find_media, spell
 from wiretest.cassettes.event_openings import usual_opening
 from wiretest.cassettes.media_store import file_name
-from wiretest.cassettes.schema import AwsEvent, Line, Media
+from wiretest.cassettes.schema import AwsEvent, Line, MediaFile
 from wiretest.cassettes.values import ValueReader, ValueWriter
-from wiretest.conversation.errors import check_body_size
 from wiretest.conversation.media import sniff
+from wiretest.errors import check_body_size
 from wiretest.wires.streams import is_aws_stream, join_aws_frame, split_aws_frames
 
 # After a line end, between the objects of a list, after a list, and before a list or a long string.
@@ -99,17 +99,17 @@ class BodyWriter:
                 lines += self._text(section.decode(), _cut) if as_text else [self._file(section)]
         return lines
 
-    def _file(self, data: bytes, content_type: str = "") -> Media:
+    def _file(self, data: bytes, content_type: str = "") -> MediaFile:
         name = file_name(data, content_type.partition(";")[0])
         self.files[name] = data
-        return Media(media=name, encoding="raw")
+        return MediaFile(media=name, encoding="raw")
 
 
 class BodyReader:
     def __init__(self, values: ValueReader, load: Callable[[str], bytes]) -> None:
         self._values = values
         self._load = load
-        self._spelled: dict[Media, bytes] = {}
+        self._spelled: dict[MediaFile, bytes] = {}
 
     def join(self, lines: Iterable[Line]) -> bytes:
         parts, size = [], 0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from wiretest.conversation.errors import check_body_size
+from wiretest.errors import check_body_size
 
 # Output comes in steps of about this size, so that a bomb is refused before it fills the memory.
 _STEP = 2**20

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import pybase64
 
 from wiretest.cassettes.media_store import file_name
-from wiretest.cassettes.runs import Runs
-from wiretest.cassettes.schema import Media
+from wiretest.cassettes.schema import MediaFile
 from wiretest.conversation.media import decode_base64, embedded_in, sniff
+from wiretest.conversation.spans import Runs
 
 _RUNS = Runs("+/_-=\\\r\n", shortest=32)
 _DATA_URL = re.compile(r"data:([\w.+-]+)\\*/([\w.+-]+)[^,\"]{0,100};base64,\Z")
@@ -23,14 +23,14 @@ _WIDEST_WRAP = 128
 _TOO_DEEP = "\\" * 16
 
 
-class Found(NamedTuple):
+class FoundMedia(NamedTuple):
     start: int
     end: int
-    media: Media
+    media: MediaFile
     data: bytes
 
 
-def find_media(text: str) -> Iterator[Found]:
+def find_media(text: str) -> Iterator[FoundMedia]:
     # One byte a character, so that positions agree.
     for start, end in _RUNS.spans(text.encode("ascii", "replace")):
         url = _DATA_URL.search(text, max(start - 200, 0), start) if text[start - 1 : start] == "," else None
@@ -44,7 +44,7 @@ def find_media(text: str) -> Iterator[Found]:
                 yield found
 
 
-def spell(media: Media, data: bytes) -> bytes:
+def spell(media: MediaFile, data: bytes) -> bytes:
     if media.encoding == "raw":
         return data
     encoded = pybase64.b64encode(data, b"-_" if media.encoding == "base64url" else None)
@@ -58,7 +58,7 @@ def spell(media: Media, data: bytes) -> bytes:
     return encoded
 
 
-def _read(text: str, start: int, end: int, declared_type: str) -> Found | None:
+def _read(text: str, start: int, end: int, declared_type: str) -> FoundMedia | None:
     """The file that the span spells, if it is one and `spell` gives the same characters back."""
     if tail := _TRAILING_LINE_ENDS.search(text, max(start, end - 16), end):
         end = tail.start()
@@ -82,7 +82,7 @@ def _read(text: str, start: int, end: int, declared_type: str) -> Found | None:
     if not data or not (declared_type or _is_file(encoded, data)):
         return None
     try:
-        media = Media(
+        media = MediaFile(
             media=file_name(data, declared_type),
             encoding="base64url" if "-" in encoded or "_" in encoded else "base64",
             padded=len(encoded) % 4 == 0,
@@ -90,7 +90,7 @@ def _read(text: str, start: int, end: int, declared_type: str) -> Found | None:
         )
     except ValueError:  # A spelling that the format has no words for stays text.
         return None
-    return Found(start, end, media, data) if spell(media, data) == written.encode() else None
+    return FoundMedia(start, end, media, data) if spell(media, data) == written.encode() else None
 
 
 def _is_file(encoded: str, data: bytes) -> bool:

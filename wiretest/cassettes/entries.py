@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Protocol
 
-from wiretest.cassettes.scrubbing import Scrubber
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response
+from wiretest.secrets.scrubbing import Scrubber
 
 
 class Content(Protocol):

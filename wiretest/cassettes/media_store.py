@@ -6,8 +6,8 @@ from pathlib import Path
 import filetype
 
 from wiretest.cassettes.files import write_atomically
-from wiretest.conversation.errors import WiretestError, check_body_size
 from wiretest.conversation.media import fingerprint
+from wiretest.errors import WiretestError, check_body_size
 
 DEFAULT_FOLDER = "_media"
 LFS_POINTER = b"version https://git-lfs"

@@ -17,12 +17,12 @@ from pydantic import ValidationError
 from wiretest.cassettes import media_store, seal
 from wiretest.cassettes.bodies import BodyReader
 from wiretest.cassettes.entries import Entry
-from wiretest.cassettes.history import HistoryReader
-from wiretest.cassettes.schema import AwsEvent, Document, Line, Media, Repeat
+from wiretest.cassettes.repeats import HistoryReader
+from wiretest.cassettes.schema import AwsEvent, Document, Line, MediaFile, Repeat
 from wiretest.cassettes.values import ValueReader
-from wiretest.conversation.errors import MAX_FILE_BYTES, LimitError, WiretestError
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.long_strings import LongStrings
+from wiretest.errors import MAX_FILE_BYTES, LimitError, WiretestError
 
 VERSION = 1
 FindMedia = Callable[[str], bytes | None]
@@ -66,7 +66,7 @@ def check_file_size(size: int, path: Path) -> None:
 def _media_names(lines: Sequence[Line | Repeat]) -> list[str]:
     blocks = [line for line in lines if type(line) is not str]
     inner = (part for line in blocks for part in (line.data if type(line) is AwsEvent else [line]))
-    return [part.media for part in inner if type(part) is Media]
+    return [part.media for part in inner if type(part) is MediaFile]
 
 
 def _read(path: Path) -> bytes:

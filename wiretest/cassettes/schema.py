@@ -12,7 +12,7 @@ class _Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Media(_Model):
+class MediaFile(_Model):
     """A file in the media folder, and how the body spells it."""
 
     # Nothing but a hash and an extension, so that a cassette cannot name any other file.
@@ -37,10 +37,10 @@ class AwsEvent(_Model):
     """One frame of an AWS event stream. Its lengths and checksums follow from these."""
 
     aws_event: Annotated[str, Field(max_length=200)]
-    data: tuple[str | Media, ...]
+    data: tuple[str | MediaFile, ...]
 
 
-Line = str | Media | AwsEvent
+Line = str | MediaFile | AwsEvent
 
 
 class StoredRequest(_Model):

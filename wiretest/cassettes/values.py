@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from wiretest.conversation.errors import MAX_BODY_BYTES, check_body_size
 from wiretest.conversation.media import embedded_in
+from wiretest.errors import MAX_BODY_BYTES, check_body_size
 
 _URL_SAFE = ":url"
 

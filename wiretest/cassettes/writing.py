@@ -12,11 +12,11 @@ from wiretest.cassettes import media_store
 from wiretest.cassettes.bodies import BodyWriter
 from wiretest.cassettes.entries import Entry
 from wiretest.cassettes.files import write_atomically
-from wiretest.cassettes.history import HistoryWriter
 from wiretest.cassettes.reading import VERSION, check_file_size
+from wiretest.cassettes.repeats import HistoryWriter
 from wiretest.cassettes.seal import sealed
 from wiretest.cassettes.values import ValueWriter
-from wiretest.conversation.errors import WiretestError, check_body_size
+from wiretest.errors import WiretestError, check_body_size
 
 
 def write_cassette(path: Path, entries: Iterable[Entry], media_folder: Path | None = None) -> None:

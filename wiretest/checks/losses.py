@@ -9,22 +9,30 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wiretest.checks.call_order import in_steady_order
-from wiretest.checks.pairs import pair_up
 from wiretest.checks.snapshot import observe
 from wiretest.checks.turn import call_rank
 from wiretest.checks.verdict_lines import Observation, VerdictChange, compare_verdicts, parse_lines, tool_of
+from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list, as_object, strings_in
+from wiretest.conversation.pairs import pair_up
 from wiretest.conversation.parts import Text
 from wiretest.conversation.tool_calls import ToolCall, gather_tool_calls
+from wiretest.settings.options import Options
 
 _STRUCTURE = re.compile(r"(?:type|Type|role|format|status|detail|name)\Z")
 _BETWEEN_PHRASES = re.compile(r"(<\w+/[^<>]*>)|<[^<>]*>|\n|data:[\w/+.-]+;base64,")
+_RULE_OF_LOSS = {
+    (True, "as text"): "image-as-text",
+    (False, "as text"): "file-as-text",
+    (True, "lost"): "media-in-result",
+    (False, "lost"): "media-in-result",
+}
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
 
 
 @dataclass(eq=False)
-class _Call:
+class _CallState:
     name: str
     """As the verdict lines have it, such as `screenshot #2`."""
     lines: list[Observation] = field(default_factory=list)
@@ -46,10 +54,10 @@ class _Call:
         return frozenset(line.label for line in self.lines if "/" in line.label) or None
 
 
-def _same(*traits: str) -> Callable[[_Call], Hashable]:
+def _same(*traits: str) -> Callable[[_CallState], Hashable]:
     """A call of which one of the traits is not known equals no other."""
 
-    def key(call: _Call) -> Hashable:
+    def key(call: _CallState) -> Hashable:
         values = tuple(getattr(call, trait) for trait in traits)
         return call if None in values else values
 
@@ -75,7 +83,7 @@ _OF_ONE_TOOL = (
 class State:
     """What a recording or a snapshot says of each call, by dialect."""
 
-    calls: dict[str, list[_Call]]
+    calls: dict[str, list[_CallState]]
     offered: set[str] = field(default_factory=set)
     last_turn: Sequence[str] = ()
     """In a snapshot, the tools of the calls that the last request repeats."""
@@ -108,20 +116,34 @@ def compare_states(before: State | None, after: State) -> dict[str, "CallPairs"]
     return pairs
 
 
-def losses(before: State, after: State) -> list[tuple[str, VerdictChange]]:
-    """Each verdict that got worse, with its dialect. Other pixels are no loss: the tool may have returned them."""
+def refused_losses(before: State, after: State, source: str, options: Options) -> list[str]:
+    """Give a failure for each verdict that is worse than what `source` stores, unless losses are to be accepted.
+
+    Other pixels are no loss: the tool may have returned them.
+    """
+    if options.accept_loss and options.drift == "accept":
+        return []
     return [
-        (dialect, change)
+        diagnostic(
+            f"{change.call} ({dialect}): a loss against {source}: {change.item} {change.before} → {change.after}",
+            was=change.label,
+            help=f"fix the code; if the loss is meant, accept it with {options.accept_flags}",
+        )
         for dialect, pairs in compare_states(before, after).items()
         for change in pairs.changes()
-        if change.trend < 0 and change.after != "altered"
+        if change.trend < 0 and change.after != "altered" and not is_excused(change, options)
     ]
+
+
+def is_excused(change: VerdictChange, options: Options) -> bool:
+    """Whether a waived rule names this change, and it takes away nothing that arrived before."""
+    return change.before == "none" and options.waives(_RULE_OF_LOSS.get((change.item == "image", change.after), ""))
 
 
 class CallPairs:
     """The calls on one dialect, before and after."""
 
-    def __init__(self, old: list[_Call], new: list[_Call], after: State) -> None:
+    def __init__(self, old: list[_CallState], new: list[_CallState], after: State) -> None:
         old = [replace(call) for call in old]
         self._last_turn = after.last_turn
         self._answered = {call.tool for call in new if any(line.item != "result" for line in call.lines)}
@@ -152,14 +174,16 @@ class CallPairs:
         return (tool := tool_of(change.call)) in self._last_turn and tool not in self._answered
 
 
-def _withdrawn(old: list[_Call], new: list[_Call], offered: set[str]) -> tuple[list[_Call], list[_Call]]:
+def _withdrawn(
+    old: list[_CallState], new: list[_CallState], offered: set[str]
+) -> tuple[list[_CallState], list[_CallState]]:
     """The calls of tools that are gone, and of those that are new. One that is still offered was only passed over."""
     present = {call.tool for call in new} | offered
     known = {call.tool for call in old}
     return [call for call in old if call.tool not in present], [call for call in new if call.tool not in known]
 
 
-def _renamed_tools(gone: list[_Call], came: list[_Call]) -> dict[str, str]:
+def _renamed_tools(gone: list[_CallState], came: list[_CallState]) -> dict[str, str]:
     """By a name that gained or lost words, else by what the calls have in common. Other tools were replaced."""
     old, new = ({call.tool: _words(call.tool) for call in side} for side in (gone, came))
     alike = [
@@ -182,10 +206,10 @@ def _words(name: str) -> set[str]:
     return {word.lower() for word in _NAME_WORD.findall(name)}
 
 
-def _grouped(lines: list[Observation]) -> list[_Call]:
-    calls: dict[str, _Call] = {}
+def _grouped(lines: list[Observation]) -> list[_CallState]:
+    calls: dict[str, _CallState] = {}
     for line in lines:
-        calls.setdefault(line.call, _Call(line.call)).lines.append(line)
+        calls.setdefault(line.call, _CallState(line.call)).lines.append(line)
     return list(calls.values())
 
 
@@ -212,7 +236,7 @@ def _recorded_traits(calls: list[ToolCall], dialect: str) -> Iterator[tuple[Hash
             yield call_rank(call)[1], opening_of(call.made_in), None
 
 
-def _describe_last_turn(calls: list[_Call], tools: list[str], content: dict[str, Any]) -> None:
+def _describe_last_turn(calls: list[_CallState], tools: list[str], content: dict[str, Any]) -> None:
     """A snapshot holds no arguments, but lists parallel calls of one tool in the order of theirs."""
     text = next(
         (phrase for phrase in phrases_in(texts_of_snapshot(content)) if phrase and not phrase.startswith("<")), ""

@@ -10,16 +10,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wiretest.checks.call_order import in_steady_order, stand_ins
-from wiretest.checks.diagnostic import concealed
 from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import call_rank, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
 from wiretest.checks.verdicts import NO_FLAG, Examination, words_of
-from wiretest.checks.volatile import OMIT, Volatile, number_calls, with_calls_numbered
 from wiretest.conversation import media
+from wiretest.conversation.diagnostic import concealed
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Media
 from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.conversation.volatile import OMIT, Volatile, number_calls, with_calls_numbered
 from wiretest.wires import WIRES
 
 FORMAT_KEY, FORMAT = "wiretest_snapshot", 1

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from wiretest.checks.diagnostic import diagnostic, subject
 from wiretest.checks.moved_media import Siblings
 from wiretest.checks.verdicts import NO_FLAG, Examination, File, Verdict
 from wiretest.conversation import media
-from wiretest.conversation.errors import WiretestError
+from wiretest.conversation.diagnostic import diagnostic, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.errors import WiretestError
 
 FileSource = bytes | bytearray | memoryview | str | os.PathLike[str]
 FileSources = FileSource | list[Any] | tuple[FileSource, ...]

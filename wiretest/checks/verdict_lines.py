@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
-from wiretest.checks.pairs import pair_up
 from wiretest.checks.verdicts import NO_FLAG
+from wiretest.conversation.pairs import pair_up
 
 _LINE = re.compile(r"(?s)(?P<call>.*): (?P<item>error flag|\w+) (?P<outcome>[\w ]+?)(?: (?P<label><[^<>]*>))?")
 _LOSSES = ("lost", "as text", "changed", "not sent", "altered")

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from wiretest.checks.diagnostic import diagnostic, excerpt, subject, with_article
-from wiretest.checks.differences import differences
-from wiretest.checks.media_support import UNSEEN, fate_in_result
 from wiretest.checks.moved_media import Siblings, moved_for
 from wiretest.checks.turn import is_narrated, parts_beside, share_of, steps_of_turn
-from wiretest.checks.written_media import files_as_text, files_in
 from wiretest.conversation import media
+from wiretest.conversation.diagnostic import diagnostic, excerpt, subject, with_article
+from wiretest.conversation.differences import differences
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Data, Media, Part, Text
 from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.rules.media_support import UNSEEN, fate_in_result
+from wiretest.rules.written_media import files_as_text, files_in
 from wiretest.wires import WIRES
 from wiretest.wires.blocks import is_text_document
 
@@ -197,7 +197,7 @@ class Examination:
             return ""
         kind = media.kind_of(actual)
         # Gemini's compatible endpoint and gateways take any file in `image_url`, if its type is declared.
-        is_lenient = self._exchange.wire == "openai-chat" and self._exchange.host not in ("openai", "azure")
+        is_lenient = self._exchange.wire == "openai-chat" and self._exchange.provider not in ("openai", "azure")
         return "" if kind == "image" or (is_lenient and media.kind_of(block.media_type) == kind) else kind
 
     def written_files(self) -> Iterator[tuple[Text | Data, media.Embedded]]:

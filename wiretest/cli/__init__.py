@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from wiretest.conversation.errors import WiretestError
+from wiretest.errors import WiretestError
 
 CLEAN, FINDINGS, FAILED = 0, 1, 2
 _INTERRUPTED = 130
@@ -21,7 +21,7 @@ _COMMANDS = {
     "check": ("check", "find what a provider would refuse or ignore in recordings"),
     "show": ("show", "print a recording's conversation, with each tool call and its result"),
     "diff": ("diff", "compare snapshots and cassettes with a git revision, or two paths; losses come first"),
-    "rules": ("rules", "list the rules, or explain one"),
+    "rules": ("explain", "list the rules, or explain one"),
     "import": ("import_", "convert other recorders' files to scrubbed cassettes that replay"),
     "run": ("run", "run a program in any language behind the proxy, and check its model traffic"),
 }
@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def complain(problem: Exception | str) -> None:
-    from wiretest.checks.diagnostic import printable
+    from wiretest.conversation.diagnostic import printable
 
     if isinstance(problem, OSError) and problem.filename:
         problem = f"{problem.filename}: {problem.strerror}"

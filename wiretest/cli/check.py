@@ -4,13 +4,13 @@ import argparse
 from functools import lru_cache
 from pathlib import Path
 
-from wiretest.cassettes.recordings import read_recording, request_lines
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
-from wiretest.cli.walk import Found, add_paths_argument, walk
+from wiretest.cli.walk import FoundFile, add_paths_argument, walk
 from wiretest.conversation import jsontext
-from wiretest.conversation.errors import NotARecordingError, WiretestError
+from wiretest.errors import NotARecordingError, WiretestError
+from wiretest.importers.recordings import read_recording, request_lines
 from wiretest.reports.findings import REPORTS, Tally
-from wiretest.session.traffic import read_traffic
+from wiretest.session.exchange_log import ExchangeLog
 from wiretest.settings.project import project_around
 
 
@@ -58,11 +58,11 @@ class _Check:
         )
         self._options_in(project_around())  # A misspelt rule shows even if nothing is found.
 
-    def file(self, found: Found) -> None:
+    def file(self, found: FoundFile) -> None:
         path = found.path
         try:
             pairs = read_recording(path)
-            traffic = read_traffic(pairs, path, self._options_in(project_around(path)))
+            traffic = ExchangeLog.of_recording(pairs, path, self._options_in(project_around(path)))
             findings = list(traffic.findings)
             garbled = [one.index for one in traffic.exchanges if not one.wire and _is_broken_json(one.request.body)]
             # A pipe, such as /dev/stdin, cannot be read a second time.

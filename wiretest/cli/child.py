@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from wiretest.conversation.errors import WiretestError
+from wiretest.errors import WiretestError
 
 GRACE_SECONDS = 5.0
 """How long a process has to end by itself after it was told to."""

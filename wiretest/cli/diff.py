@@ -5,19 +5,19 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from wiretest.cassettes.git import Repository
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
 from wiretest.cli.output import add_output_argument, write_report
-from wiretest.conversation.errors import WiretestError
-from wiretest.reports.review.text import styled_lines
-from wiretest.reports.review.wording import damage_line
-from wiretest.session.review import sources
-from wiretest.session.review.changes import Review
-from wiretest.session.review.compare import review_changes
+from wiretest.errors import WiretestError
+from wiretest.review import sources
+from wiretest.review.changes import Review
+from wiretest.review.compare import review_changes
+from wiretest.review.formats.terminal import styled_lines
+from wiretest.review.formats.wording import damage_line
+from wiretest.review.git import Repository
 from wiretest.settings.project import Project, project_around
 
 # Each format's module is imported only when it is asked for.
-_RENDERERS = {"markdown": "review.markdown", "html": "pages.review", "json": "review.data"}
+_RENDERERS = {"markdown": "markdown", "html": "page", "json": "data"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +74,7 @@ def _from_paths(before: Path, after: Path) -> tuple[Project, sources.Sources]:
 
 def _report(review: Review, arguments: argparse.Namespace, inputs: list[Path]) -> None:
     if arguments.format != "text":
-        renderer = import_module(f"wiretest.reports.{_RENDERERS[arguments.format]}")
+        renderer = import_module(f"wiretest.review.formats.{_RENDERERS[arguments.format]}")
         write_report(renderer.render(review), arguments.output, inputs)
         return
     lines = styled_lines(review, full=arguments.full)

@@ -4,17 +4,18 @@ import argparse
 from datetime import UTC, datetime
 from pathlib import Path
 
-from wiretest.cassettes import Scrubber, write_cassette
-from wiretest.cassettes.foreign.conversion import convert
+from wiretest.cassettes import write_cassette
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.cassettes.paths import cassette_path
-from wiretest.cassettes.recordings import is_own_cassette, read_recording
-from wiretest.checks.diagnostic import counted, printable
 from wiretest.cli import CLEAN, FAILED, complain
 from wiretest.cli.destinations import bare_name, owning_test
-from wiretest.cli.walk import Found, add_paths_argument, walk
-from wiretest.conversation.errors import NotARecordingError, WiretestError
+from wiretest.cli.walk import FoundFile, add_paths_argument, walk
+from wiretest.conversation.diagnostic import counted, printable
+from wiretest.errors import NotARecordingError, WiretestError
+from wiretest.importers.conversion import convert
+from wiretest.importers.recordings import is_own_cassette, read_recording
 from wiretest.reports.findings import left_out
+from wiretest.secrets.scrubbing import Scrubber
 from wiretest.settings.project import project_around
 
 
@@ -71,7 +72,7 @@ class _Import:
         """Each cassette, and the recording that it came from."""
         self.skipped = self.failed = self.unclaimed = 0
 
-    def file(self, found: Found) -> None:
+    def file(self, found: FoundFile) -> None:
         if found.path.resolve() in self.written:
             return
         try:
@@ -87,7 +88,7 @@ class _Import:
         self.failed += 1
         complain(problem)
 
-    def _convert(self, found: Found) -> None:
+    def _convert(self, found: FoundFile) -> None:
         source, arguments = found.path, self._arguments
         pairs = read_recording(source)
         if is_own_cassette(source):
@@ -107,7 +108,7 @@ class _Import:
         shown = target.relative_to(Path.cwd()) if target.is_relative_to(Path.cwd()) else target
         print(printable(f"{source} -> {shown} ({counted(len(entries), 'exchange')})"))
 
-    def _target_without_test(self, found: Found, folder: Path) -> Path:
+    def _target_without_test(self, found: FoundFile, folder: Path) -> Path:
         output: Path = self._arguments.output or folder / "imported"
         if _is_file_name(output):
             return output

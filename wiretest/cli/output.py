@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from wiretest.conversation.errors import WiretestError
+from wiretest.errors import WiretestError
 
 
 def add_output_argument(parser: argparse.ArgumentParser) -> None:

@@ -7,21 +7,22 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from wiretest.cassettes import read_cassette
 from wiretest.cassettes.files import write_atomically
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
-from wiretest.checks.diagnostic import diagnostic, printable
-from wiretest.checks.snapshot import observe
 from wiretest.cli import CLEAN, FINDINGS, complain
 from wiretest.cli.child import run_child
 from wiretest.cli.run_arguments import add_arguments
-from wiretest.conversation.errors import WiretestError
+from wiretest.cli.script_file import ScriptFile, read_expectation, read_script_file
+from wiretest.conversation.diagnostic import diagnostic, printable
+from wiretest.errors import WiretestError
+from wiretest.proxy.server import Server
 from wiretest.reports.summary import summarise, summary_lines
-from wiretest.session import snapshot_files
-from wiretest.session.script_file import ScriptFile, read_expectation, read_script_file
-from wiretest.session.session import Session
+from wiretest.session.core import SessionCore
+from wiretest.session.snapshot_files import named_stem, owned_by_command
+from wiretest.session.traffic import Traffic
 from wiretest.settings.options import Options
 from wiretest.settings.project import Project, project_around
+from wiretest.stand_in.on_path import StandIn
 
 __all__ = ["add_arguments", "run"]
 
@@ -35,39 +36,32 @@ def run(arguments: argparse.Namespace) -> int:
     script = read_script_file(arguments.script) if arguments.script else ScriptFile()
     expectations = [*script.expect, *(read_expectation(given, "--survived", Path()) for given in arguments.expect)]
     project = project_around()
-    session = Session.__new__(Session)
-    session._prepare(arguments.cassette and arguments.cassette.absolute(), _options(arguments, project))
-    snapshots = snapshot_files.SnapshotFiles(session, project.root, "all" if arguments.snapshot_update else "none")
-    _check_who_answers(session, has_steps=bool(script.steps))
+    core = SessionCore(arguments.cassette and arguments.cassette.absolute(), _options(arguments, project))
+    _check_who_answers(core, has_steps=bool(script.steps))
     passed = False
-    session.__enter__()
+    core.open()
     try:
         if script.steps:
-            session.script(*script.steps)
+            core.script(script.steps)
         for program in arguments.cli:
-            session.cli(program)
-        with session.serve(upstreams=_upstreams(arguments.upstream)) as server:
+            core.outlets.append(StandIn(core, program))
+        core.outlets.append(server := Server(core, _upstreams(arguments.upstream)))
+        with server:
             outcome = run_child(command, {**os.environ, **server.env})
         if outcome.stopped_by:
             complain(f"stopped by {_signal_name(outcome.stopped_by)}; nothing was saved")
             return 128 + outcome.stopped_by
         if outcome.status:
-            session.report(_describe_failure(command[0], outcome.status))
+            core.report(_describe_failure(command[0], outcome.status))
         else:
-            _check(session, expectations)
-            if arguments.snapshot and session.exchanges:
-                _check_snapshots(
-                    session,
-                    snapshots,
-                    snapshot_files.named_stem(arguments.artifacts or project.artifacts, arguments.snapshot),
-                )
-        passed = not session.ledger.ever_failed
+            _check(core, expectations)
+            if arguments.snapshot and core.exchanges:
+                stem = named_stem(arguments.artifacts or project.artifacts, arguments.snapshot)
+                _check_snapshots(core, stem, project.root)
+        passed = not core.ledger.ever_failed
     finally:
-        is_kept = session.close(passed=passed)
-    for path, text in snapshots.to_write.items() if is_kept else ():
-        write_atomically(path, snapshot_files.owned_by_command(text).encode())
-        complain(f"wrote the snapshot {path}")
-    return _report(session, Path(command[0]).name)
+        core.close(passed=passed, write_snapshot=_write_snapshot)
+    return _report(core, Path(command[0]).name)
 
 
 def _options(arguments: argparse.Namespace, project: Project) -> Options:
@@ -81,6 +75,7 @@ def _options(arguments: argparse.Namespace, project: Project) -> Options:
         "passthrough": arguments.passthrough,
         "secrets": arguments.secret,
         "drift": "accept" if arguments.snapshot_update else project.options.drift,
+        "update_snapshots": "all" if arguments.snapshot_update else "none",
         "accept_loss": arguments.accept_loss,
         "error_marker": arguments.error_marker or project.options.error_marker,
         "record_errors": arguments.record_errors,
@@ -97,37 +92,44 @@ def _upstreams(pairs: list[str]) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _check_who_answers(session: Session, *, has_steps: bool) -> None:
+def _check_who_answers(session: SessionCore, *, has_steps: bool) -> None:
     """Find out before the command runs."""
-    path = session.tape.path
+    path = session.cassette.path
     if session.options.mode == "live":
         return
     if has_steps and path:
         raise WiretestError("give a script's steps or a cassette, not both; beside a cassette a script holds `expect`")
     if not (has_steps or path):
         raise WiretestError("nothing would answer: give --script with steps, --cassette, or --mode live")
-    if path and session.tape.replays:
+    if path and session.cassette.replays:
         if not path.exists():
             raise WiretestError(f"there is no cassette at {path}; record it with --mode record")
-        read_cassette(path)
+        session.cassette.require_sound()
 
 
-def _check(session: Session, expectations: list[dict[str, Any]]) -> None:
+def _check(session: SessionCore, expectations: list[dict[str, Any]]) -> None:
     if not any(exchange.wire for exchange in session.exchanges):
         advice = "have its SDK read the base-URL variables, or give it WIRETEST_URL as its base URL"
         session.report(diagnostic("the command sent no request to a model, so nothing was checked", help=advice))
         expectations = []
     for expectation in expectations:
         try:
-            session.assert_survived(**expectation)
+            Traffic(session).assert_survived(**expectation)
         except AssertionError as failure:
             session.report(str(failure))
     session.note_leftovers()
 
 
-def _check_snapshots(session: Session, snapshots: snapshot_files.SnapshotFiles, stem: Path) -> None:
+def _write_snapshot(path: Path, text: str) -> None:
+    write_atomically(path, owned_by_command(text).encode())
+    complain(f"wrote the snapshot {path}")
+
+
+def _check_snapshots(session: SessionCore, stem: Path, root: Path) -> None:
     try:
-        failures = [snapshots.compare(path, text) for path, text in snapshots.take(stem).items()]
+        failures = [
+            session.snapshots.compare(path, text, root) for path, text in session.snapshots.take(stem, session).items()
+        ]
     except AssertionError as error:
         failures = [str(error)]
     for failure in filter(None, failures):
@@ -143,9 +145,9 @@ def _signal_name(number: int) -> str:
     return next((known.name for known in signal.Signals if known == number), f"signal {number}")
 
 
-def _report(session: Session, program: str) -> int:
+def _report(session: SessionCore, program: str) -> int:
     """On standard error, since standard output is the command's."""
-    summary = summarise(session, {} if session.verdicts else observe(session.tool_calls))
+    summary = summarise(session, observes=True)
     problems = session.ledger.take()
     lines = [*([problems, ""] if problems else []), *summary_lines([summary | {"test": printable(program)}])]
     print(*lines, f"wiretest: {'failed' if problems else 'passed'}", sep="\n", file=sys.stderr)

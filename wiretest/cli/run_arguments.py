@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any, get_args
 
-from wiretest.session.script_file import STEP_FORMS
+from wiretest.cli.script_file import STEP_FORMS
 from wiretest.settings.options import Mode
 
 

@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from wiretest.cassettes.recordings import read_recording
 from wiretest.cli import CLEAN
 from wiretest.cli.output import add_output_argument, write_report
-from wiretest.conversation.errors import WiretestError
-from wiretest.reports.conversation import conversation_lines
-from wiretest.session.traffic import read_traffic
+from wiretest.errors import WiretestError
+from wiretest.importers.recordings import read_recording
+from wiretest.reports.transcript import conversation_lines
+from wiretest.session.exchange_log import ExchangeLog
 from wiretest.settings.project import project_around
 
 
@@ -24,9 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.path.is_dir():
         raise WiretestError(f"{arguments.path} is a folder; name one recording, or run `wiretest check` on it")
-    traffic = read_traffic(read_recording(arguments.path), arguments.path, project_around(arguments.path).options)
+    traffic = ExchangeLog.of_recording(
+        read_recording(arguments.path), arguments.path, project_around(arguments.path).options
+    )
     if arguments.format == "html":
-        from wiretest.reports.pages.conversation import render
+        from wiretest.reports.pages.transcript_page import render
 
         write_report(render(traffic, arguments.path.as_posix()), arguments.output, [arguments.path])
     elif arguments.output:

@@ -20,7 +20,7 @@ _ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
 _PATIENCE_SECONDS = 0.5
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     path: Path
     under: Path | None
     """The folder that was named; `None` if the file itself was."""
@@ -30,7 +30,7 @@ def add_paths_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a recording, or a folder to search")
 
 
-def walk(paths: Sequence[Path], on_error: Callable[[OSError], None], activity: str) -> Iterator[Found]:
+def walk(paths: Sequence[Path], on_error: Callable[[OSError], None], activity: str) -> Iterator[FoundFile]:
     """Each file once, in a stable order. Only one folder's names are held at a time."""
     files = _files(paths, on_error)
     started = time.monotonic()
@@ -41,11 +41,11 @@ def walk(paths: Sequence[Path], on_error: Callable[[OSError], None], activity: s
             yield from _with_progress(files, activity, done, total)
 
 
-def _files(paths: Sequence[Path], on_error: Callable[[OSError], None]) -> Iterator[Found]:
+def _files(paths: Sequence[Path], on_error: Callable[[OSError], None]) -> Iterator[FoundFile]:
     named = {os.path.realpath(path): path for path in paths}
     for real_path, path in named.items():
         if not path.is_dir():
-            yield Found(path, None)
+            yield FoundFile(path, None)
             continue
         for folder, subfolders, names in os.walk(path, onerror=on_error):
             within = folder.removeprefix(str(path))
@@ -60,10 +60,10 @@ def _files(paths: Sequence[Path], on_error: Callable[[OSError], None]) -> Iterat
             for name in sorted(names):
                 # Opening a pipe or a device could wait for ever.
                 if prefix + name not in named and (file := Path(folder, name)).is_file():
-                    yield Found(file, path)
+                    yield FoundFile(file, path)
 
 
-def _with_progress(files: Iterator[Found], activity: str, done: int, total: int) -> Iterator[Found]:
+def _with_progress(files: Iterator[FoundFile], activity: str, done: int, total: int) -> Iterator[FoundFile]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

@@ -66,12 +66,14 @@ class Exchange:
         self.request = request
         self.response = response or Response(0)
         self.wire: str | None = None
-        self.host = ""
+        self.provider = ""
         """The provider behind the URL, such as `azure`; empty if it is not known."""
         self.dialect = ""
         """The wire, with a suffix where host or model make it differ, such as `gemini-2`."""
         self.prompt = Prompt("", [])
         self.steps: list[Step] = []
+        self.conversation = index
+        """The index of its conversation's first exchange, told by the calls that it answers, else by its text."""
         self.repeated_steps = 0
         """So many leading steps were sent before, unchanged and to the same model."""
         self.redact: Callable[[str], str] = str

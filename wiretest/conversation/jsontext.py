@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from wiretest.conversation.errors import MAX_NESTING, LimitError
+from wiretest.errors import MAX_NESTING, LimitError
 
 
 def parse(text: bytes | str) -> Any:
@@ -44,6 +44,10 @@ def child_path(path: str, key: str | int) -> str:
     if not key.isidentifier():
         return f"{path}[{json.dumps(key)}]"
     return f"{path}.{key}" if path else key
+
+
+def is_within(location: str, path: str) -> bool:
+    return not path or location == path or location.startswith((f"{path}.", f"{path}["))
 
 
 def strings_in(value: Any, path: str = "") -> Iterator[tuple[str, str]]:

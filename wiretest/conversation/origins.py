@@ -20,17 +20,25 @@ class Origins:
         self._by_call_id: dict[str, list[Exchange]] = {}
         self._by_reply_id: dict[str, Exchange] = {}
         self._by_context: dict[tuple[int, str], list[Exchange]] = {}
+        self._by_history: dict[int, int] = {}
+        """The conversations that have made no call, by how they stand."""
         self._repeated: set[Exchange | None] = set()
         self._contexts: dict[Exchange, tuple[int, str]] = {}
 
     def link(self, exchange: Exchange) -> None:
-        """Set `source` on the exchange's new steps and `origin` on their calls."""
+        """Set `source` on the exchange's new steps, `origin` on their calls, and its place in a conversation."""
         steps = exchange.steps
         if exchange.prompt.stateful and not exchange.repeated_steps:
             self._continue(exchange)
         for index in range(max(exchange.repeated_steps, 1), len(steps)):
             if steps[index].calls:
                 self._find_source(steps, index)
+        if earlier := next((step.source for step in reversed(steps) if step.source), None):
+            exchange.conversation = earlier.conversation
+        elif len(steps) > 1:
+            exchange.conversation = self._by_history.get(_history(steps, len(steps) - 1), exchange.index)
+        if not earlier:
+            self._by_history[_history(steps, len(steps))] = exchange.conversation
         self._unread.append(exchange)
 
     def _index_replies(self) -> None:
@@ -102,6 +110,10 @@ def _context(steps: list[Step], before: int) -> tuple[int, str]:
     """Where a model turn stands: how many came before it, and the text that it answers."""
     parts = (part for message in steps[before - 1].answer if message.role != "system" for part in message.parts)
     return before, "".join(part.text for part in parts if isinstance(part, Text | Data | ToolResult))
+
+
+def _history(steps: list[Step], before: int) -> int:
+    return hash((_context(steps, 1), _context(steps, before)))
 
 
 def _is_spent(made_in: Exchange, steps: list[Step], before: int) -> bool:

@@ -9,22 +9,22 @@ import pytest
 if TYPE_CHECKING:
     from warnings import WarningMessage
 
-    from wiretest.plugin.fixture import FixtureSession
+    from wiretest.plugin.fixture import FixtureSession, ItemSession
     from wiretest.plugin.run_log import RunLog
 
 RUN_LOG: "pytest.StashKey[RunLog]" = pytest.StashKey()
 RUNNING: list[pytest.Config] = []
 """The pytest runs of this process, innermost last. A `Session` that a test opens takes its settings."""
-_SESSION = pytest.StashKey["FixtureSession"]()
+SESSION: "pytest.StashKey[ItemSession]" = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     # pytest rewrites the asserts in all of a plugin's package. Ours has none, and where that cannot be
     # cached it takes half a second of each run. `pytest_plugins` would ask for it again.
     getattr(pluginmanager.rewrite_hook, "_must_rewrite", set()).discard("wiretest")
-    from wiretest.plugin import scenarios
+    from wiretest.plugin import scenario_hooks
 
-    pluginmanager.register(scenarios)
+    pluginmanager.register(scenario_hooks)
     group = parser.getgroup("wiretest")
     group.addoption(
         "--wiretest",
@@ -86,18 +86,19 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 @pytest.fixture(name="wiretest")
 def _wiretest(request: pytest.FixtureRequest) -> Iterator["FixtureSession"]:
     """The test's open `Session`, with `assert_snapshot`."""
-    from wiretest.plugin.fixture import open_session
+    from wiretest.plugin.fixture import FixtureSession, open_session
 
     __tracebackhide__ = True
-    request.node.stash[_SESSION] = session = open_session(request, request.config.stash[RUN_LOG])
-    yield session
+    request.node.stash[SESSION] = session = open_session(request.node, request.config.stash[RUN_LOG])
+    yield FixtureSession(session)
     session.stop_capturing()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
-    if session := request.node.stash.get(_SESSION, None):
-        session.restore_credentials()
+    """Set the dummy keys again: suites often have a fixture that clears provider keys."""
+    if session := request.node.stash.get(SESSION, None):
+        session.supply_credentials()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -119,11 +120,11 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, None]:
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     """Raise the ledger here and not in the fixture, so that the test is failed and not errored."""
     __tracebackhide__ = True
-    if session := item.stash.get(_SESSION, None):
-        session.restore_credentials()
+    if session := item.stash.get(SESSION, None):
+        session.supply_credentials()
         session.test_ran = True
     yield from _with_ledger_first(item)
-    if session := item.stash.get(_SESSION, None):
+    if session := item.stash.get(SESSION, None):
         session.note_leftovers(more_may_come=True)
         session.raise_problems()
 
@@ -137,11 +138,11 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, None]:
         yield
         passed = True
     finally:
-        if credentials := sys.modules.get("wiretest.capture.credentials"):
+        if credentials := sys.modules.get("wiretest.capture.dummy_keys.variables"):
             credentials.remove_restored_dummies()
-        if session := item.stash.get(_SESSION, None):
+        if session := item.stash.get(SESSION, None):
             # A stashed session would keep every body of every test in memory.
-            del item.stash[_SESSION]
+            del item.stash[SESSION]
             session.finish(passed=passed)
 
 
@@ -151,7 +152,7 @@ def _with_ledger_first(item: pytest.Item) -> Generator[None, Any, None]:
     try:
         yield
     except BaseException as error:
-        if session := item.stash.get(_SESSION, None):
+        if session := item.stash.get(SESSION, None):
             session.raise_problems(error)
         raise
 
@@ -174,9 +175,9 @@ def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if "wiretest.session.session" in sys.modules:
+    if "wiretest.session.core" in sys.modules:
         from wiretest.plugin.failures import note_report
 
-        note_report(report, call, item.stash.get(_SESSION, None))
+        note_report(report, call, item.stash.get(SESSION, None))
     item.config.stash[RUN_LOG].attach(item, report)
     return report

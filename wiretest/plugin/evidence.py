@@ -64,6 +64,6 @@ class Evidence:
 def _marked_cassette(item: pytest.Item) -> str:
     if not item.get_closest_marker("wiretest"):
         return ""
-    from wiretest.plugin.settings import cassette_of
+    from wiretest.plugin.markers import cassette_of
 
     return str(cassette_of(item))

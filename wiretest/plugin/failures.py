@@ -5,13 +5,13 @@ import warnings
 
 import pytest
 
-from wiretest.capture.routing import open_routes
+from wiretest.capture.dummy_keys.tokens import DUMMY_KEY
+from wiretest.capture.ownership import open_routes
 from wiretest.capture.seam import Refused, Stopped
-from wiretest.capture.tokens import DUMMY_KEY
-from wiretest.cassettes.credentials import REDACTED
-from wiretest.cassettes.error_secrets import scrub_error
-from wiretest.cassettes.keyring import Keyring, take_recent
-from wiretest.session.session import Session
+from wiretest.secrets.detection import REDACTED
+from wiretest.secrets.error_secrets import scrub_error
+from wiretest.secrets.keyring import Keyring, take_recent
+from wiretest.session.core import SessionCore
 
 # pytest shortens a long value in the middle, which can leave most of a key on one side.
 _BESIDE_A_GAP = re.compile(r"(?<![\w-])[\w-]{8,}+(?=\.\.\.)|(?<=\.\.\.)[\w-]{8,}+")
@@ -20,17 +20,17 @@ _of_this_test: dict[Keyring, None] = {}
 _of_last_test: list[Keyring] = []
 
 
-def open_sessions() -> list[Session]:
-    return [route.listener for route in open_routes() if isinstance(route.listener, Session)]
+def open_sessions() -> list[SessionCore]:
+    return [route.listener for route in open_routes() if isinstance(route.listener, SessionCore)]
 
 
-def note_report(report: pytest.TestReport, call: pytest.CallInfo[None], own: Session | None) -> None:
+def note_report(report: pytest.TestReport, call: pytest.CallInfo[None], own: SessionCore | None) -> None:
     """`own` is the fixture's session. Any others were opened by the user's fixtures."""
     sessions = open_sessions()
     if not report.passed:
         _note_failure(report, call, own, sessions)
     _of_this_test.update(dict.fromkeys(take_recent()))
-    _of_this_test.update((session._scrubber.keyring, None) for session in sessions)
+    _of_this_test.update((session.scrubber.keyring, None) for session in sessions)
     if _of_this_test and (report.sections or report.user_properties or not report.passed):
         _redact_report(report, list(_of_this_test))
     if report.when == "teardown":
@@ -49,7 +49,7 @@ def note_warning(warning: warnings.WarningMessage) -> None:
 
 
 def _note_failure(
-    report: pytest.TestReport, call: pytest.CallInfo[None], own: Session | None, sessions: list[Session]
+    report: pytest.TestReport, call: pytest.CallInfo[None], own: SessionCore | None, sessions: list[SessionCore]
 ) -> None:
     for session in sessions:
         # A test that was skipped before it began is no part of a wider fixture's recording.
@@ -61,7 +61,7 @@ def _note_failure(
         report.when = "call"  # A fixture ran the agent, and what it sent is a failure of the test.
 
 
-def _is_diagnostic(error: BaseException, own: Session | None) -> bool:
+def _is_diagnostic(error: BaseException, own: SessionCore | None) -> bool:
     if isinstance(error, pytest.fail.Exception):
         return own is not None and not error.pytrace and error.__cause__ is None
     if own is not None and own.raised is not None and own.raised.__cause__ is None:

@@ -29,7 +29,7 @@ Place = tuple[str, ...]
 """The folders, from the cassette or snapshot folder, that hold a module's files."""
 
 
-class Owner(Enum):
+class OwnerState(Enum):
     GONE = auto()
     """It no longer exists, or ran to its end without the file."""
     ABSENT = auto()
@@ -52,30 +52,32 @@ class Owners:
         self._dormant: dict[str, set[str]] = {}
         self._indexes: dict[Path, dict[str, list[Path]]] = {}
 
-    def of_cassette(self, folder: Path, path: Path, *, is_fixtures: bool) -> Owner:
+    def of_cassette(self, folder: Path, path: Path, *, is_fixtures: bool) -> OwnerState:
         """`is_fixtures` is false for one that cannot have been written by this project's fixture."""
         owner = self._of_default_name(folder, path, path.stem, may_be_chosen=True)
-        if owner in (Owner.IDLE, Owner.UNKNOWN):
+        if owner in (OwnerState.IDLE, OwnerState.UNKNOWN):
             return owner
         # A name that looks like a default one can still have been chosen.
         named = f"{path.parent.name}/{path.stem}"
         mentions = (file for file in self._scripts if named in self._source.text(file))
-        return owner if is_fixtures and all(file in self._settled_modules for file in mentions) else Owner.UNKNOWN
+        return owner if is_fixtures and all(file in self._settled_modules for file in mentions) else OwnerState.UNKNOWN
 
-    def of_snapshot(self, folder: Path, path: Path, claims: dict[Path, str]) -> Owner:
+    def of_snapshot(self, folder: Path, path: Path, claims: dict[Path, str]) -> OwnerState:
         name = _SNAPSHOT_ENDING.sub("", path.name)
         if path.parent != folder:
             return self._of_default_name(folder, path, name, may_be_chosen=False)
         if self._has_idle_claimant:
-            return Owner.IDLE
+            return OwnerState.IDLE
         if not self._around.can_survey(folder) or self._has_other_tests(folder):
-            return Owner.UNKNOWN
+            return OwnerState.UNKNOWN
         patterns = (
             _name_pattern(_SNAPSHOT_ENDING.sub("", claimed.name), nodeid)
             for claimed, nodeid in claims.items()
             if "[" in nodeid and str(claimed.parent).lower() == str(folder).lower()
         )
-        return Owner.ABSENT if any(re.fullmatch(pattern, name.lower()) for pattern in patterns) else Owner.GONE
+        return (
+            OwnerState.ABSENT if any(re.fullmatch(pattern, name.lower()) for pattern in patterns) else OwnerState.GONE
+        )
 
     def has_left_out_files(self) -> bool:
         """Whether a run of the whole root directory would have come upon more test files."""
@@ -88,32 +90,36 @@ class Owners:
             for file in self._around.files_under(self._root)
         )
 
-    def _of_default_name(self, folder: Path, path: Path, name: str, *, may_be_chosen: bool) -> Owner:
+    def _of_default_name(self, folder: Path, path: Path, name: str, *, may_be_chosen: bool) -> OwnerState:
         place = path.parent.relative_to(folder).parts
         if module := self._module_at.get(place):
             owner = self._in_module(module, name)
         elif place and _exists(self._root, place):
-            owner = Owner.IDLE
+            owner = OwnerState.IDLE
         elif place and (not may_be_chosen or self._source.is_test_file(f"{without_hash(place[-1])}.py")):
-            owner = Owner.GONE if self._is_test_name(name) else Owner.UNKNOWN
+            owner = OwnerState.GONE if self._is_test_name(name) else OwnerState.UNKNOWN
         else:
-            owner = Owner.UNKNOWN
-        if owner in (Owner.IDLE, Owner.UNKNOWN):
+            owner = OwnerState.UNKNOWN
+        if owner in (OwnerState.IDLE, OwnerState.UNKNOWN):
             return owner
         if not self._around.can_survey(folder):
-            return Owner.UNKNOWN
-        return Owner.IDLE if self._may_be_another_roots(folder, path, name) else owner
+            return OwnerState.UNKNOWN
+        return OwnerState.IDLE if self._may_be_another_roots(folder, path, name) else owner
 
-    def _in_module(self, module: str, name: str) -> Owner:
+    def _in_module(self, module: str, name: str) -> OwnerState:
         tests = self._tests[module]
         if test := tests.get(name):
-            return Owner.GONE if f"{module}::{test}" in self._finished else Owner.IDLE
+            return OwnerState.GONE if f"{module}::{test}" in self._finished else OwnerState.IDLE
         if siblings := [test for test in tests.values() if _is_other_parameter(name, test)]:
             # An empty list of parameters leaves one skipped test.
-            return Owner.ABSENT if any(f"{module}::{test}" in self._finished for test in siblings) else Owner.IDLE
+            return (
+                OwnerState.ABSENT
+                if any(f"{module}::{test}" in self._finished for test in siblings)
+                else OwnerState.IDLE
+            )
         if any(_is_within(name, test) for test in self._dormant_in(module)):
-            return Owner.IDLE
-        return Owner.GONE if self._is_test_name(name) else Owner.UNKNOWN
+            return OwnerState.IDLE
+        return OwnerState.GONE if self._is_test_name(name) else OwnerState.UNKNOWN
 
     def _is_test_name(self, name: str) -> bool:
         function = without_hash(name).partition("[")[0].split(".")

@@ -130,5 +130,4 @@ class RunLog:
 
 
 def _opened_files() -> set[str]:
-    traffic = sys.modules.get("wiretest.session.traffic")
-    return getattr(traffic, "OPENED_FILES", set())
+    return getattr(sys.modules.get("wiretest.session.exchange_log"), "OPENED_FILES", set())

@@ -5,13 +5,14 @@ from typing import Any, cast
 
 import pytest
 
-from wiretest.checks.diagnostic import concealed, diagnostic, printable
-from wiretest.conversation.errors import WiretestError
-from wiretest.plugin.scenarios import FIXTURE, OUTCOME
-from wiretest.session.conformance import KnownLoss, both_forms, judge_scenario, known_loss, unsent_follow_up
-from wiretest.session.scenarios import Scenario
-from wiretest.session.session import Session
+from wiretest.conversation.diagnostic import concealed, diagnostic, printable
+from wiretest.errors import WiretestError
+from wiretest.plugin.fixture import FixtureSession
+from wiretest.scenarios.builtin import Scenario
+from wiretest.scenarios.conformance import KnownLoss, both_forms, judge_scenario, known_loss, unsent_follow_up
 
+_FIXTURE = "wiretest_scenario"
+_OUTCOME = pytest.StashKey[dict[str, Any]]()
 _MARKER = "wiretest_known_loss"
 
 
@@ -28,8 +29,8 @@ class ScenarioTest:
     def __init__(self, item: pytest.Item) -> None:
         __tracebackhide__ = True
         self._item = item = cast(pytest.Function, item)
-        self._scenario = cast(Scenario, item.callspec.params[FIXTURE])
-        self._session = cast(Session, item.funcargs["wiretest"])
+        self._scenario = cast(Scenario, item.callspec.params[_FIXTURE])
+        self._session = cast(FixtureSession, item.funcargs["wiretest"])._log
         try:
             self._known = [known_loss(*marker.args, **marker.kwargs) for marker in item.iter_markers(_MARKER)]
         except (WiretestError, TypeError) as error:
@@ -52,7 +53,7 @@ class ScenarioTest:
             losses.append((f"crash {type(error).__name__}", printable(f"{type(error).__name__}: {message}"[:300])))
         known = {loss: marker for marker in self._known if marker.applies_to(scenario, wire) for loss in marker.losses}
         fixed = [] if error else [loss for loss in known if loss not in dict(losses)]
-        self._item.stash[OUTCOME] = {
+        self._item.stash[_OUTCOME] = {
             "wire": wire,
             "streamed": any(exchange.prompt.stream for exchange in asked),
             "verdicts": [{"tool": one.tool, "item": one.item, "outcome": one.outcome} for one in verdicts],
@@ -100,7 +101,7 @@ class ScenarioTest:
 def cell_of(item: pytest.Item, report: pytest.TestReport) -> dict[str, Any]:
     """Plain JSON, so that xdist can carry it."""
     callspec = cast(pytest.Function, item).callspec
-    scenario = cast(Scenario, callspec.params[FIXTURE])
+    scenario = cast(Scenario, callspec.params[_FIXTURE])
     skipped = report.skipped and isinstance(report.longrepr, tuple)
     empty: dict[str, Any] = {"wire": "", "streamed": False, "verdicts": [], "losses": [], "fixed": [], "warnings": []}
     return {
@@ -110,7 +111,7 @@ def cell_of(item: pytest.Item, report: pytest.TestReport) -> dict[str, Any]:
         "stream": scenario.stream,
         "status": "skipped" if skipped else "xfailed" if report.skipped else report.outcome,
         "skip_reason": cast(tuple[str, int, str], report.longrepr)[2].removeprefix("Skipped: ") if skipped else "",
-        **item.stash.get(OUTCOME, empty),
+        **item.stash.get(_OUTCOME, empty),
     }
 
 

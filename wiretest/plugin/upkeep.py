@@ -9,17 +9,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, Protocol
 
 import pytest
 
 from wiretest import cassettes
 from wiretest.cassettes.media_store import LFS_POINTER
-from wiretest.checks.diagnostic import counted, printable
 from wiretest.conversation import jsontext
-from wiretest.conversation.errors import WiretestError
-from wiretest.plugin import settings
-from wiretest.plugin.owners import Owner, Owners
-from wiretest.plugin.run_log import RunLog
+from wiretest.conversation.diagnostic import counted, printable
+from wiretest.errors import WiretestError
+from wiretest.plugin import markers
+from wiretest.plugin.evidence import Evidence
+from wiretest.plugin.owners import Owners, OwnerState
 from wiretest.plugin.surroundings import Surroundings
 
 _NAMED = 5
@@ -30,10 +31,17 @@ _MEDIA_LINE = re.compile(rb'"media"\s*:\s*"([0-9a-f]{64}\.\w+)"')
 _MEDIA_FOLDER = re.compile(rb'"media_folder"\s*:\s*("(?:[^"\\]|\\.)*")')
 _UPDATE, _PRUNE = "--snapshot-update", "--wiretest-prune"
 
-_ByOwner = dict[Owner, list[Path]]
+_ByOwner = dict[OwnerState, list[Path]]
 
 
-def keep_up(log: RunLog) -> tuple[list[str], bool]:
+class Run(Protocol):
+    config: pytest.Config
+    evidence: Evidence
+    claims: dict[str, str]
+    summaries: list[dict[str, Any]]
+
+
+def keep_up(log: Run) -> tuple[list[str], bool]:
     """Lines for the summary, and whether stale snapshots should fail the run, as syrupy's own do."""
     option = log.config.getoption
     pruning, updating = option("wiretest_prune"), option("update_snapshots", False)
@@ -46,25 +54,27 @@ def keep_up(log: RunLog) -> tuple[list[str], bool]:
     report = _Report(log.config)
     if log.summaries or log.evidence.opened or pruning:
         recordings = survey.cassettes()
-        media, missing = survey.media(leaving={*recordings[Owner.GONE], *recordings[Owner.ABSENT]})
+        media, missing = survey.media(leaving={*recordings[OwnerState.GONE], *recordings[OwnerState.ABSENT]})
         report.name_missing(missing)
-    removable = [files[owner] for files in (snapshots, recordings) for owner in (Owner.GONE, Owner.ABSENT)]
+    removable = [files[owner] for files in (snapshots, recordings) for owner in (OwnerState.GONE, OwnerState.ABSENT)]
     chose_paths = log.config.args_source == pytest.Config.ArgsSource.ARGS
     if (media or any(removable)) and chose_paths and survey.owners.has_left_out_files():
         return ["nothing was pruned, since some test files were left out"] if pruning else [], False
     cleaning = not option("no_cleanup", False)
     absent = " of parameters that this run lacks"
-    report.settle(snapshots[Owner.GONE], "snapshot", _UPDATE, delete=updating and cleaning)
-    report.settle(snapshots[Owner.ABSENT], "snapshot", _PRUNE, delete=pruning and cleaning, detail=absent)
-    report.settle(recordings[Owner.GONE], "cassette", _PRUNE, delete=pruning)
-    report.settle(recordings[Owner.ABSENT], "cassette", _PRUNE, delete=pruning, detail=absent)
+    report.settle(snapshots[OwnerState.GONE], "snapshot", _UPDATE, delete=updating and cleaning)
+    report.settle(snapshots[OwnerState.ABSENT], "snapshot", _PRUNE, delete=pruning and cleaning, detail=absent)
+    report.settle(recordings[OwnerState.GONE], "cassette", _PRUNE, delete=pruning)
+    report.settle(recordings[OwnerState.ABSENT], "cassette", _PRUNE, delete=pruning, detail=absent)
     report.settle(media, "media file", _PRUNE, delete=pruning)
     if pruning:
-        report.name_kept([*snapshots[Owner.UNKNOWN], *recordings[Owner.UNKNOWN]])
-    return report.lines, bool(snapshots[Owner.GONE]) and not updating and not option("warn_unused_snapshots", False)
+        report.name_kept([*snapshots[OwnerState.UNKNOWN], *recordings[OwnerState.UNKNOWN]])
+    return report.lines, bool(snapshots[OwnerState.GONE]) and not updating and not option(
+        "warn_unused_snapshots", False
+    )
 
 
-def _why_partial(log: RunLog) -> str:
+def _why_partial(log: Run) -> str:
     config = log.config
     if log.evidence.gaps:
         return log.evidence.gaps[0]
@@ -84,16 +94,16 @@ def _why_partial(log: RunLog) -> str:
 class _Survey:
     """Sorts the files that the run did not use. Its paths are resolved, so that a link makes no second file."""
 
-    def __init__(self, log: RunLog) -> None:
+    def __init__(self, log: Run) -> None:
         self._log = log
         self._root = log.config.rootpath.resolve()
-        self._cassettes = settings.cassette_folder(log.config).resolve()
-        self._media = settings.media_folder(log.config).resolve()
+        self._cassettes = markers.cassette_folder(log.config).resolve()
+        self._media = markers.media_folder(log.config).resolve()
         self._around = Surroundings(self._root)
         self.owners = Owners(log.config, log.evidence, self._around)
 
     def snapshots(self) -> _ByOwner:
-        folder = settings.artifact_folder(self._log.config)
+        folder = markers.artifact_folder(self._log.config)
         real = folder.resolve()
         claims = {Path(path.replace(_key(folder), _key(real), 1)): test for path, test in self._log.claims.items()}
         found: _ByOwner = defaultdict(list)

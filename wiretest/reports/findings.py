@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
-from wiretest.checks.diagnostic import counted, printable
-from wiretest.checks.rules import Finding
+from wiretest.conversation.diagnostic import counted, printable
+from wiretest.rules import Finding
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import re
 
-from wiretest.checks.diagnostic import printable
+from wiretest.conversation.diagnostic import printable
 
 
 def escaped(text: str) -> str:

@@ -4,12 +4,12 @@ import json
 import textwrap
 from typing import Any
 
-from wiretest.checks.providers import Where
-from wiretest.checks.rules import Rule
-from wiretest.checks.rules.catalogue import FAMILIES
-from wiretest.checks.rules.examples import Example
-from wiretest.checks.rules.rule import Scope
 from wiretest.conversation.media import conceal
+from wiretest.rules import Rule
+from wiretest.rules.catalogue import FAMILIES
+from wiretest.rules.examples import Example
+from wiretest.rules.rule import Scope
+from wiretest.rules.where import Where
 from wiretest.wires.text.commands import SCHEME
 
 _WIDTH = 100

@@ -4,21 +4,22 @@ A session's share is plain JSON, so that xdist can carry it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-from wiretest.checks.diagnostic import counted, printable
-from wiretest.checks.verdict_lines import Observation
-from wiretest.session.session import Session
+from wiretest.checks.snapshot import observe
+from wiretest.conversation.diagnostic import counted, printable
+from wiretest.session.core import SessionCore
 
 _SHOWN = 10
 _ITEMS = ("rules broken", "result", "image", "document", "audio", "video", "error flag", "name", "text", "arguments")
 
 
-def summarise(session: Session, observations: Mapping[str, list[Observation]]) -> dict[str, Any]:
-    """`observations` stand in for a test that only takes a snapshot."""
-    tape = session.tape
+def summarise(session: SessionCore, *, observes: bool) -> dict[str, Any]:
+    """Give one session's share. With `observes`, what was sent stands in for verdicts if there are none."""
+    observations = observe(session.tool_calls) if observes and not session.verdicts else {}
+    cassette = session.cassette
     verdicts = [(verdict.wire, verdict.item, verdict.outcome, bool(verdict.failure)) for verdict in session.verdicts]
     verdicts += [
         (wire, seen.item, seen.outcome, seen.is_loss) for wire, lines in observations.items() for seen in lines
@@ -30,10 +31,10 @@ def summarise(session: Session, observations: Mapping[str, list[Observation]]) -
         "requests": dict(Counter(exchange.dialect for exchange in session.exchanges if exchange.wire)),
         "verdicts": verdicts,
         "warnings": [(f"{one.rule} {one.wire}", str(one)) for one in findings if one.severity == "warning"],
-        "drift": [(drift, drift) for drift in tape.reported_drift],
-        "hosts": dict(tape.recording.hosts),
-        "accepted_offline": sum(not entry.seen_by_provider for entry in tape.entries),
-        "oldest": min((entry.recorded_at.isoformat() for entry in tape.entries), default=None),
+        "drift": [(drift, drift) for drift in cassette.reported_drift],
+        "hosts": dict(cassette.recorder.hosts),
+        "accepted_offline": sum(not entry.seen_by_provider for entry in cassette.entries),
+        "oldest": min((entry.recorded_at.isoformat() for entry in cassette.entries), default=None),
     }
 
 

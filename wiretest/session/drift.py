@@ -9,14 +9,14 @@ from os.path import commonprefix
 from typing import Any
 from urllib.parse import parse_qs
 
-from wiretest.cassettes.scrubbing import Scrubber
-from wiretest.cassettes.stand_ins import differs_only_in_secrets
-from wiretest.checks.diagnostic import concealed, excerpt, printable
-from wiretest.checks.differences import ABSENT, Difference, differences
-from wiretest.checks.volatile import Volatile
 from wiretest.conversation import jsontext, media
+from wiretest.conversation.diagnostic import concealed, excerpt, printable
+from wiretest.conversation.differences import ABSENT, Difference, differences
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request
+from wiretest.conversation.volatile import Volatile
+from wiretest.secrets.scrubbing import Scrubber
+from wiretest.secrets.substitutes import differs_only_in_secrets
 from wiretest.wires import WIRES
 
 _SHOWN = 8
@@ -46,8 +46,8 @@ class Comparer:
         self._issued_ids = issued_ids
         self._masked: dict[str, str] = {}
 
-    def essence(self, request: Request, wire: str | None) -> Any:
-        """A value that is equal for two requests exactly when neither has drifted from the other."""
+    def normalised(self, request: Request, wire: str | None) -> Any:
+        """Give a value that is equal for two requests exactly when neither has drifted from the other."""
         id_keys = WIRES[wire].id_keys if wire else frozenset()
         invented: dict[str, str] = {}
 
@@ -72,7 +72,7 @@ class Comparer:
 
 
 def drift_between(recorded: Any, sent: Any, scrubber: Scrubber) -> Iterator[Difference]:
-    """How two essences differ, apart from a secret's place that now holds another secret, a dummy or nothing."""
+    """Give the differences, apart from a secret's place that now holds another secret, a dummy or nothing."""
     for difference in differences(recorded, sent):
         path, before, after = difference
         if not differs_only_in_secrets(path, before, None if after is ABSENT else after, scrubber):

@@ -10,18 +10,18 @@ from collections.abc import Callable, Hashable
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
-from wiretest.capture.loopback import is_loopback
 from wiretest.cassettes import Entry
-from wiretest.cassettes.credentials import REDACTED
-from wiretest.cassettes.nearest import Nearest
-from wiretest.cassettes.scrubbing import Scrubber
-from wiretest.checks.diagnostic import diagnostic, subject
-from wiretest.checks.volatile import Volatile
+from wiretest.conversation.diagnostic import diagnostic, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, split_url
 from wiretest.conversation.jsontext import strings_in
+from wiretest.conversation.loopback import is_loopback
+from wiretest.conversation.volatile import Volatile
+from wiretest.secrets.detection import REDACTED
+from wiretest.secrets.scrubbing import Scrubber
 from wiretest.session.drift import Comparer, describe_drift, drift_between, without_region
 from wiretest.session.ledger import Miss
+from wiretest.session.nearest import Nearest
 from wiretest.settings.options import Options
 from wiretest.wires import WIRES
 
@@ -76,7 +76,7 @@ class Replay:
         self._on_drift = on_drift
         self._volatile = volatile
         self._unused = dict(enumerate(entries))
-        self._essences: dict[int, Any] = {}
+        self._normal_forms: dict[int, Any] = {}
         self._drifted: dict[int, Exchange] = {}
         self._described: set[str] = set()
         self._by_digest: dict[Hashable, deque[int]] = {}
@@ -146,9 +146,9 @@ class Replay:
             exchange.wire, prompt.model, prompt.stream, request.method, request.url, exchange.calls_answered
         ).scrubbed(self._scrubber.keyring.remove_from)
         candidates = self._candidates(here.point)
-        sent = self._comparer.essence(request, exchange.wire)
+        sent = self._comparer.normalised(request, exchange.wire)
         for index in candidates:
-            if index in self._unused and self._essence(index) == sent:
+            if index in self._unused and self._normalised(index) == sent:
                 del candidates[index]
                 return index
         unused = [index for index in candidates if index in self._unused]
@@ -157,12 +157,12 @@ class Replay:
         if here.point not in self._nearest:
             self._nearest[here.point] = Nearest()
         call_id = "".join(result.id for result in exchange.tool_results[-1:])
-        ranked = self._nearest[here.point].rank(sent, {index: self._essence(index) for index in unused}, call_id)
+        ranked = self._nearest[here.point].rank(sent, {index: self._normalised(index) for index in unused}, call_id)
         for index in ranked:
-            if not any(drift_between(self._essence(index), sent, self._scrubber)):
+            if not any(drift_between(self._normalised(index), sent, self._scrubber)):
                 return index
         index = ranked[0]
-        drift = list(drift_between(self._essence(index), sent, self._scrubber))
+        drift = list(drift_between(self._normalised(index), sent, self._scrubber))
         self._drifted[index] = exchange
         # Each later request repeats a change in the history.
         if (changes := describe_drift(exchange, drift)) not in self._described:
@@ -188,12 +188,12 @@ class Replay:
     def _comparer(self) -> Comparer:
         return Comparer(self._volatile, cache(partial(_issued_ids, self.entries)))
 
-    def _essence(self, index: int) -> Any:
-        if index not in self._essences:
+    def _normalised(self, index: int) -> Any:
+        if index not in self._normal_forms:
             # A cassette can hold in plain what is a secret to this run.
             entry = self.entries[index]
-            self._essences[index] = self._comparer.essence(self._scrubber.request(entry.request), entry.wire)
-        return self._essences[index]
+            self._normal_forms[index] = self._comparer.normalised(self._scrubber.request(entry.request), entry.wire)
+        return self._normal_forms[index]
 
     def _blame(self, request: Request) -> str:
         """Say where the redacted values came from that may be behind a failure, and never what they are."""

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from wiretest.checks.diagnostic import diagnostic, subject
+from wiretest.conversation.diagnostic import diagnostic, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Response
 from wiretest.conversation.parts import Call
@@ -26,7 +26,7 @@ class ProviderError:
             raise ValueError(f"a ProviderError needs a status from 400 to 599, not {self.status}")
 
 
-Step = Call | Sequence[Call] | str | ProviderError
+ScriptStep = Call | Sequence[Call] | str | ProviderError
 
 
 def _as_json(call: Call) -> Call:
@@ -49,7 +49,7 @@ class Script:
         self._played = 0
         self._offered_before: set[str] | None = set()
 
-    def extend(self, steps: Sequence[Step]) -> None:
+    def extend(self, steps: Sequence[ScriptStep]) -> None:
         for step in steps:
             if isinstance(step, str | ProviderError):
                 self._steps.append(step)

@@ -1,24 +1,24 @@
 """Compares a session's snapshots with their files. The fixture and `wiretest run` share this."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from wiretest.cassettes.files import real_files
 from wiretest.cassettes.paths import portable_name
-from wiretest.checks.diagnostic import diagnostic, printable
-from wiretest.checks.differences import ABSENT, differences
-from wiretest.checks.losses import State
+from wiretest.checks.losses import State, refused_losses
 from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, excused_lines, take_snapshots
 from wiretest.checks.verdict_lines import compare_verdicts, parse_lines
 from wiretest.conversation import jsontext
-from wiretest.session.losses import refused_losses
-from wiretest.session.session import Session
+from wiretest.conversation.diagnostic import diagnostic, printable
+from wiretest.conversation.differences import ABSENT, differences
+from wiretest.conversation.volatile import Volatile
+from wiretest.session.exchange_log import ExchangeLog
+from wiretest.settings.options import Options
 from wiretest.wires import wire_of_dialect
 
-Update = Literal["none", "new", "all"]
 _SHOWN_LINES = 36
 _OWNER_KEY = "wiretest_owner"
 
@@ -31,26 +31,34 @@ def named_stem(folder: Path, name: str) -> Path:
 class SnapshotFiles:
     """Writes nothing itself: a snapshot is stored only once its whole test has passed."""
 
-    def __init__(self, session: Session, root: Path, update: Update) -> None:
-        self._session = session
-        self._root = root
-        self._update = update
+    def __init__(self, options: Options, volatile: Volatile, redact: Callable[[str], str]) -> None:
+        self._options = options
+        self._volatile = volatile
+        self._redact = redact
+        self._excused: set[tuple[str, ...]] = set()
         self.matched: list[Path] = []
+        self.failed: dict[Path, str] = {}
         self.to_write: dict[Path, str] = {}
 
-    def take(self, stem: Path) -> dict[Path, str]:
-        """What each file should hold: one for each dialect on which a tool was called."""
+    def take(self, stem: Path, log: ExchangeLog) -> dict[Path, str]:
+        """Give what each file should hold: one for each dialect on which a tool was called."""
         __tracebackhide__ = True
-        session = self._session
-        snapshots = take_snapshots(session.exchanges, session.tool_calls, session.volatile)
+        calls = log.tool_calls
+        snapshots = take_snapshots(log.exchanges, calls, self._volatile)
+        self._excused |= excused_lines(calls)
         if not snapshots:
             advice = "take the snapshot after the agent has sent a tool's result"
             raise AssertionError(diagnostic("nothing to snapshot: no request holds a tool call", help=advice))
         return {stem.with_name(f"{stem.name}.{dialect}.json"): text for dialect, text in snapshots.items()}
 
-    def compare(self, path: Path, text: str, earlier: Path | None = None) -> str:
-        """Why the snapshot fails, or nothing if it matches or is to be written. It replaces `earlier`."""
-        name = printable(str(path.relative_to(self._root) if path.is_relative_to(self._root) else path))
+    def compare(self, path: Path, text: str, root: Path, earlier: Path | None = None) -> str:
+        """Say why the snapshot fails, or nothing if it matches or is to be written. It replaces `earlier`."""
+        name = printable(str(path.relative_to(root) if path.is_relative_to(root) else path))
+        if failure := self._why_not(path, text, name, earlier):
+            self.failed[path] = text
+        return failure
+
+    def _why_not(self, path: Path, text: str, name: str, earlier: Path | None) -> str:
         try:
             with real_files():
                 exists = path.exists()
@@ -69,8 +77,8 @@ class SnapshotFiles:
             self.matched.append(path)
             return ""
         before, after = (State.of_snapshot(content, _dialect_of(path)) for content in (stored, sent))
-        lost = refused_losses(before, after, f"the snapshot {name}", self._session.options) if stored else []
-        if self._update == "all" or (self._update == "new" and not exists):
+        lost = refused_losses(before, after, f"the snapshot {name}", self._options) if stored else []
+        if self._options.update_snapshots == "all" or (self._options.update_snapshots == "new" and not exists):
             if not lost:
                 self.to_write[path] = text
             return "\n\n".join(lost)
@@ -81,15 +89,15 @@ class SnapshotFiles:
                 f"the snapshot {name} is not valid JSON\n  help  resolve any merge conflict, or use --snapshot-update"
             )
         lines = [printable(line)[:240] for line in islice(_describe(stored, sent), _SHOWN_LINES)]
-        flags = self._session.options.accept_flags if lost else "--snapshot-update"
+        flags = self._options.accept_flags if lost else "--snapshot-update"
         return "\n".join([f"the snapshot {name} differs", *lines, f"  help  if that is meant, use {flags}"])
 
     def _as_written_today(self, data: bytes) -> dict[str, Any]:
         """A stored snapshot without its secrets, its owner's mark, and the lines that it may have or not."""
         stored = jsontext.as_object(jsontext.parse_exactly(data))
-        stored = jsontext.as_object(json.loads(self._session.redact(json.dumps(stored, indent=2, ensure_ascii=False))))
+        stored = jsontext.as_object(json.loads(self._redact(json.dumps(stored, indent=2, ensure_ascii=False))))
         stored.pop(_OWNER_KEY, None)
-        if isinstance(lines := stored.get("verdicts"), list) and (excused := excused_lines(self._session.tool_calls)):
+        if isinstance(lines := stored.get("verdicts"), list) and (excused := self._excused):
             stored["verdicts"] = [line for line in lines if not any(one[1:] in excused for one in parse_lines([line]))]
         return stored
 

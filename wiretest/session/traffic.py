@@ -7,50 +7,38 @@ from pathlib import Path
 from typing import Any
 
 from wiretest.cassettes.files import real_files
-from wiretest.cassettes.scrubbing import Scrubber
-from wiretest.checks.rules import Finding, Judge
-from wiretest.checks.rules.prompts import findings_at_end
 from wiretest.checks.survival import Expectation, FileSources, check_survival, read_files
-from wiretest.checks.verdicts import Verdict
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.http import Request, Response
-from wiretest.conversation.tool_calls import ToolCall, gather_tool_calls
+from wiretest.conversation.tool_calls import ToolCall
+from wiretest.rules import Finding
+from wiretest.session.exchange_log import OPENED_FILES, ExchangeLog
 from wiretest.settings.options import Options
 from wiretest.settings.project import options_around
-from wiretest.wires.reader import Reader
-
-OPENED_FILES: set[str] = set()
-"""Every recording that this process has used, so that the plugin does not take one for unused."""
 
 
 class Traffic:
-    def __init__(self, options: Options | None = None) -> None:
-        self.options = options or Options()
-        self._scrubber = Scrubber(self.options.secrets)
-        self._reader = Reader(self._scrubber.text)
-        self._judge = Judge()
-        self._findings: list[Finding] = []
-        self.verdicts: list[Verdict] = []
-        """Those of every survival check so far."""
+    """The exchanges of a session or of a recording."""
+
+    def __init__(self, log: ExchangeLog | None = None) -> None:
+        self._log = log or ExchangeLog()
 
     @property
     def exchanges(self) -> list[Exchange]:
-        return self._reader.exchanges
+        return self._log.exchanges
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        return gather_tool_calls(self.exchanges)
+        """Each call once, however many requests repeat it."""
+        return self._log.tool_calls
 
     @property
     def findings(self) -> list[Finding]:
         """What the rules say of the requests, once for each fault, waived or not."""
-        self._judge_new()
-        return [*self._findings, *findings_at_end(self.exchanges, self.options.waives, self._is_real_model)]
+        return self._log.findings
 
     @property
-    def _is_real_model(self) -> bool:
-        return False
+    def options(self) -> Options:
+        return self._log.options
 
     def assert_survived(
         self,
@@ -83,16 +71,21 @@ class Traffic:
         if call is not None and tool is None:
             raise TypeError("`call` counts the calls of one tool; name the tool")
         stated = bool(texts or files) or error is not None or arguments is not None
-        verdicts = [] if stated else self._check_spied(tool, allow_altered, request, call)
+        log, marker = self._log, self.options.error_marker
+        verdicts = []
+        if log.spies and not stated:
+            verdicts = log.spies.check(
+                log.tool_calls, tool, allow_altered=allow_altered, request=request, index=call, marker=marker
+            )
         if tool is not None and not verdicts:
-            wanted = Expectation(tool, texts, files, error, arguments, allow_altered, self.options.error_marker)
-            verdicts = check_survival(wanted, self.tool_calls, self.exchanges, request, call)
+            wanted = Expectation(tool, texts, files, error, arguments, allow_altered, marker)
+            verdicts = check_survival(wanted, log.tool_calls, log.exchanges, request, call)
         if not verdicts:
             raise AssertionError(
                 "nothing to check: name the tool and state its values, as in "
                 '`assert_survived("screenshot", text=..., image=..., error=...)`, or wrap it in `spy(...)`'
             )
-        self.verdicts += verdicts
+        log.verdicts += verdicts
         if failures := [verdict.failure for verdict in verdicts if verdict.failure]:
             raise AssertionError("\n\n".join(dict.fromkeys(failures)))
 
@@ -102,39 +95,14 @@ class Traffic:
 
         __tracebackhide__ = True
         if failures := check_reported(calls, events, self.tool_calls, self.exchanges):
-            raise AssertionError(self._scrubber.text("\n\n".join(failures)))
-
-    def _check_spied(
-        self, tool: str | None, allow_altered: bool, request: int | None, call: int | None
-    ) -> list[Verdict]:
-        """A file has no spies."""
-        return []
-
-    def _judge_new(self) -> list[Finding]:
-        new = [finding for exchange in self._reader.take_fresh() for finding in self._judge.judge(exchange)]
-        self._findings += new
-        return new
+            raise AssertionError(self._log.scrubber.text("\n\n".join(failures)))
 
 
 def load(path: str | os.PathLike[str]) -> Traffic:
     """Read a wiretest cassette, another recorder's file, or a Conductor execution."""
-    from wiretest.cassettes.recordings import read_recording
+    from wiretest.importers.recordings import read_recording
 
     if "pytest" in sys.modules:
         OPENED_FILES.add(str(Path(path).absolute()))
     with real_files():
-        return read_traffic(read_recording(Path(path)), path, options_around(Path(path)))
-
-
-def read_traffic(
-    pairs: Iterable[tuple[Request, Response]], path: str | os.PathLike[str], options: Options | None = None
-) -> Traffic:
-    """`path` names the recording in errors."""
-    traffic = Traffic(options)
-    for number, (request, response) in enumerate(pairs, 1):
-        traffic._scrubber.learn(request, response)
-        try:
-            traffic._reader.add(request, response)
-        except WiretestError as error:
-            raise type(error)(f"{path}: request {number}: {error}") from None
-    return traffic
+        return Traffic(ExchangeLog.of_recording(read_recording(Path(path)), path, options_around(Path(path))))

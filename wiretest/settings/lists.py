@@ -5,7 +5,7 @@ Each function takes one line or item and gives its entries. What it cannot make 
 
 import re
 
-from wiretest.checks.volatile import is_path
+from wiretest.conversation.volatile import is_path
 
 _COMMENT = re.compile(r"(?:^|\s+)(?:#(?!\S)|##+|;\s).*")
 _NOTE = re.compile(r"(?:^|\s+)[#;].*")

@@ -7,21 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self, get_type_hints
 
-from wiretest.checks.rules import Finding, check_rule_names
-from wiretest.checks.verdict_lines import VerdictChange
-from wiretest.checks.volatile import Volatile
-from wiretest.conversation.errors import WiretestError
+from wiretest.conversation.volatile import Volatile
+from wiretest.errors import WiretestError
+from wiretest.rules import Finding, check_rule_names
 from wiretest.settings import lists
 
 Mode = Literal["replay", "record", "rerecord", "live"]
 LISTS = {"allow": lists.words, "ignore": lists.volatile_values, "passthrough": lists.hosts, "secrets": lists.secrets}
 """The options that are lists, each with its reader."""
-_RULE_OF_LOSS = {
-    (True, "as text"): "image-as-text",
-    (False, "as text"): "file-as-text",
-    (True, "lost"): "media-in-result",
-    (False, "lost"): "media-in-result",
-}
 
 
 @dataclass(frozen=True)
@@ -37,6 +30,7 @@ class Options:
     drift: Literal["fail", "report", "accept"] = "fail"
     accept_loss: bool = False
     """Where drift is accepted, a loss is too."""
+    update_snapshots: Literal["none", "new", "all"] = "none"
     error_marker: str = ""
     max_age: int | None = None
     """In days."""
@@ -53,11 +47,6 @@ class Options:
 
     def waives(self, rule: str) -> bool:
         return rule in self.allow
-
-    def excuses(self, change: VerdictChange) -> bool:
-        """Whether a waived rule names this change, and it takes away nothing that arrived before."""
-        rule = _RULE_OF_LOSS.get((change.item == "image", change.after), "")
-        return change.before == "none" and self.waives(rule)
 
     def unwaived(self, findings: Iterable[Finding]) -> list[Finding]:
         return [finding for finding in findings if not self.waives(finding.rule)]

@@ -11,8 +11,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.jsontext import as_object
+from wiretest.errors import WiretestError
 from wiretest.settings.lists import without_comment
 from wiretest.settings.options import LISTS, Options
 

@@ -236,7 +236,7 @@ def _assemble(events: list[streams.Event]) -> dict[str, Any]:
 
 
 def _write_message(exchange: Exchange, draft: Draft) -> dict[str, Any]:
-    prompt, mark = exchange.prompt, _ID_MARKS.get(exchange.host, "")
+    prompt, mark = exchange.prompt, _ID_MARKS.get(exchange.provider, "")
     content: list[dict[str, Any]] = []
     if as_object(prompt.raw.get("thinking")).get("type") in ("enabled", "adaptive"):
         content.append(

@@ -12,7 +12,6 @@ from functools import cache
 from typing import Any
 
 from wiretest.conversation import jsontext, media
-from wiretest.conversation.errors import MAX_NESTING
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
@@ -29,6 +28,7 @@ from wiretest.conversation.parts import (
     ToolUse,
     Unknown,
 )
+from wiretest.errors import MAX_NESTING
 from wiretest.wires import streams
 from wiretest.wires.base import Draft, Wire, json_response
 from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from wiretest.conversation.errors import check_body_size
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.long_strings import LongStrings
 from wiretest.conversation.origins import Origins
 from wiretest.conversation.steps import pair_results, split_steps
+from wiretest.errors import check_body_size
 from wiretest.wires import recognise
 from wiretest.wires.conductor import Conductor
 from wiretest.wires.hosts import dialect_of, provider_of
@@ -37,8 +37,8 @@ class Reader:
             exchange.wire = wire.name
             exchange.read_reply = wire.read_reply
             exchange.prompt = prompt = wire.read_request(request, self._model_exchanges)
-            exchange.host = provider_of(request)
-            exchange.dialect = dialect_of(wire.name, exchange.host, prompt.model)
+            exchange.provider = provider_of(request)
+            exchange.dialect = dialect_of(wire.name, exchange.provider, prompt.model)
             steps = self._repeated_steps(exchange)
             exchange.repeated_steps = len(steps)
             taken = sum(len(step.said) + len(step.answer) for step in steps)

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from wiretest.checks.diagnostic import diagnostic, excerpt, unquoted
-from wiretest.checks.reported.calls import Asked, Pairing, asked_calls
-from wiretest.checks.reported.items import Item, read_calls, read_events
+from wiretest.checks.reported.claims import Item, read_calls, read_events
+from wiretest.checks.reported.matching import Asked, Pairing, asked_calls
+from wiretest.conversation.diagnostic import diagnostic, excerpt, unquoted
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.tool_calls import ToolCall
 from wiretest.wires.conductor import Execution

@@ -10,8 +10,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from wiretest.checks.diagnostic import counted, printable
 from wiretest.conversation import media
+from wiretest.conversation.diagnostic import counted, printable
 
 LABEL = re.compile(r"<(?P<type>[\w.+-]+(?:/[\w.+-]+)?) (?P<size>\d+x\d+|\d+B) (?P<hash>[0-9a-f]{8})>")
 _RASTER = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif", "image/bmp")

@@ -7,10 +7,9 @@ from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
-from wiretest.checks.differences import ABSENT
-from wiretest.checks.rules import Finding
-from wiretest.conversation.jsontext import child_path
-from wiretest.session.review.edits import is_within, split_edit
+from wiretest.conversation.differences import ABSENT, split_edit
+from wiretest.conversation.jsontext import child_path, is_within
+from wiretest.rules import Finding
 
 _CONTEXT = 5
 _SHORT = 60
@@ -19,7 +18,7 @@ _REPEATED = "… as in the request before"
 
 
 @dataclass
-class Line:
+class ListingLine:
     text: str
     path: str | None = None
     """Of the value that starts on it."""
@@ -43,32 +42,34 @@ class Row(NamedTuple):
 
 def list_json(
     value: Any, path: str = "", repeated: Container[str] = (), show: Callable[[str], str] = str
-) -> list[Line]:
+) -> list[ListingLine]:
     """The values at the `repeated` paths are left out. Each string goes through `show`."""
-    lines: list[Line] = []
-    pending: list[Line | tuple[Any, str, str, str, str]] = [] if value is ABSENT else [(value, path, "", "", "")]
+    lines: list[ListingLine] = []
+    pending: list[ListingLine | tuple[Any, str, str, str, str]] = [] if value is ABSENT else [(value, path, "", "", "")]
     while pending:
-        if isinstance(next_up := pending.pop(), Line):
+        if isinstance(next_up := pending.pop(), ListingLine):
             lines.append(next_up)
             continue
         value, path, indent, key, comma = next_up
         if path in repeated:
-            line = Line(f"{indent}{key}{_REPEATED}")
+            line = ListingLine(f"{indent}{key}{_REPEATED}")
             lines += [line] * (lines[-1:] != [line])
         elif isinstance(value, dict | list) and value:
             opening, closing = "{}" if isinstance(value, dict) else "[]"
-            lines.append(Line(f"{indent}{key}{opening}", path))
-            pending.append(Line(f"{indent}{closing}{comma}"))
+            lines.append(ListingLine(f"{indent}{key}{opening}", path))
+            pending.append(ListingLine(f"{indent}{closing}{comma}"))
             members = list(value.items() if isinstance(value, dict) else enumerate(value))
             for place, (name, member) in enumerate(reversed(members)):
                 label = f"{_dump(show(name))}: " if isinstance(name, str) else ""
                 pending.append((member, child_path(path, name), f"{indent}  ", label, "," * bool(place)))
         else:
-            lines.append(Line(f"{indent}{key}{_dump(show(value) if isinstance(value, str) else value)}{comma}", path))
+            lines.append(
+                ListingLine(f"{indent}{key}{_dump(show(value) if isinstance(value, str) else value)}{comma}", path)
+            )
     return lines
 
 
-def pin(findings: Sequence[Finding], lines: Sequence[Line]) -> list[Finding]:
+def pin(findings: Sequence[Finding], lines: Sequence[ListingLine]) -> list[Finding]:
     """Put each finding on the line of its value, else of the nearest that holds it. Gives those with no line."""
     unplaced = []
     for finding in findings:
@@ -79,7 +80,7 @@ def pin(findings: Sequence[Finding], lines: Sequence[Line]) -> list[Finding]:
     return unplaced
 
 
-def side_by_side(before: list[Line], after: list[Line]) -> list[Row]:
+def side_by_side(before: list[ListingLine], after: list[ListingLine]) -> list[Row]:
     rows = list(_rows(before, after))
     if len(rows) <= _SHORT:
         return rows
@@ -92,7 +93,7 @@ def side_by_side(before: list[Line], after: list[Line]) -> list[Row]:
     return shown
 
 
-def _rows(before: list[Line], after: list[Line]) -> Iterator[Row]:
+def _rows(before: list[ListingLine], after: list[ListingLine]) -> Iterator[Row]:
     old, new = ([line.text.removesuffix(",") for line in side] for side in (before, after))
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         for was, now in zip_longest(before[start:end], after[new_start:new_end]):

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from wiretest.conversation import jsontext
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.exchange import Exchange, Prompt, Reply, Step
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Data, Message, Part, Role, Text, ToolUse
+from wiretest.errors import WiretestError
 from wiretest.wires.base import Wire
 from wiretest.wires.conductor.tasks import LLM, Task, check_execution, claim_tasks, is_execution, last_attempts
 from wiretest.wires.conductor.tools import infer_call, is_handoff, read_result

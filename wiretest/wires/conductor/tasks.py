@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wiretest.conversation.errors import WiretestError
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import ToolUse
+from wiretest.errors import WiretestError
 
 LLM = "LLM_CHAT_COMPLETE"
 MARKER = "_agent_tool_name"

@@ -11,7 +11,7 @@ from wiretest.conversation.parts import Part, Reasoning, Tool, ToolUse
 from wiretest.wires import blocks, openai_service, streams
 from wiretest.wires.base import Draft
 from wiretest.wires.chat_shape import ChatShapedWire, read_audio, read_file
-from wiretest.wires.openai_chat import deltas, script
+from wiretest.wires.openai_chat import deltas, replies
 
 _DEPLOYMENT = re.compile(r"/deployments/([^/]+)/chat/completions$")
 _URL_BLOCKS = {"image_url": "image", "video_url": "video", "audio_url": "audio", "document_url": "document"}
@@ -123,7 +123,7 @@ class OpenAIChat(ChatShapedWire):
         return super().error_in(event) or next(filter(None, within), None)
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
-        return script.write_reply(exchange, draft)
+        return replies.write_reply(exchange, draft)
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return openai_service.write_error(exchange, status, message)

@@ -18,7 +18,7 @@ _PAYLOAD_KEYS = {"function": "arguments", "custom": "input"}
 
 
 @dataclass
-class _Call:
+class _StreamedCall:
     kind: str
     id: str = ""
     name: str = ""
@@ -92,8 +92,8 @@ def _join_content(pieces: list[Any]) -> str | list[dict[str, Any]] | None:
 
 
 def _join_calls(deltas: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    calls: list[_Call] = []
-    known: dict[tuple[str, str], _Call] = {}
+    calls: list[_StreamedCall] = []
+    known: dict[tuple[str, str], _StreamedCall] = {}
     for delta in deltas:
         kind = "custom" if delta.get("custom") else "function"
         payload = as_object(delta.get(kind))
@@ -104,7 +104,7 @@ def _join_calls(deltas: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if call is None and calls and delta.get("index") is None:
             call = calls[-1]
         if call is None or call.is_followed_by(call_id, name, piece):
-            calls.append(call := _Call(kind))
+            calls.append(call := _StreamedCall(kind))
         known[index, call_id] = known[index, ""] = call
         call.add(call_id, name, piece)
         call.extra_content = delta.get("extra_content") or call.extra_content

@@ -9,7 +9,7 @@ from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Message, Text, Unknown
 from wiretest.wires import openai_service, streams
 from wiretest.wires.base import Draft, Wire, json_response
-from wiretest.wires.openai_responses import script
+from wiretest.wires.openai_responses import replies
 from wiretest.wires.openai_responses.items import is_provider_run, is_reference, offered_tools, read_item
 
 _INPUT_KEYS = ("input", "prompt", "previous_response_id", "conversation")
@@ -80,7 +80,7 @@ class OpenAIResponses(Wire):
         return own or whole.get("error") or ("failed" if has_failed else None)
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
-        return script.write_reply(exchange.prompt, draft)
+        return replies.write_reply(exchange.prompt, draft)
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return openai_service.write_error(exchange, status, message)

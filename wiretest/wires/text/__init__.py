@@ -12,10 +12,10 @@ from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Message, Text
 from wiretest.wires.base import Draft, Wire
 from wiretest.wires.text.calls import STYLES, read_reply_text, style_asked_for
-from wiretest.wires.text.changes import mask_ids, split_lines
-from wiretest.wires.text.commands import SCHEME, STYLE_HEADER, Command, Output
+from wiretest.wires.text.commands import SCHEME, STYLE_HEADER, Command, CommandOutput
 from wiretest.wires.text.history import TextPrompt, read_history, read_resumed
 from wiretest.wires.text.inputs import read_input
+from wiretest.wires.text.line_changes import mask_ids, split_lines
 from wiretest.wires.text.outputs import read_output, write_output, write_side_output
 from wiretest.wires.text.tools import read_tools
 
@@ -51,7 +51,7 @@ class TextWire(Wire):
         return Message(path, "user", [Text(path, as_text(item))], item)
 
     def read_reply(self, response: Response) -> Reply:
-        text, conversation = read_output(Output.of(response))
+        text, conversation = read_output(CommandOutput.of(response))
         return Reply(conversation or xxhash.xxh3_64_hexdigest(response.body), read_reply_text(text, "stdout"))
 
     def read_status(self, response: Response) -> int:

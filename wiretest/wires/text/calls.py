@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from wiretest.conversation.jsontext import as_text
 from wiretest.conversation.parts import Call, Part, Text, ToolUse
 from wiretest.wires.blocks import arguments_text, arguments_value, decode_arguments
-from wiretest.wires.text.values import Found, object_at, objects_in
+from wiretest.wires.text.literals import FoundValue, object_at, objects_in
 
 _LIST_KEYS = ("tool_calls", "toolCalls", "function_calls", "tool_call", "function_call")
 _NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
@@ -56,7 +56,7 @@ def find_calls(text: str, path: str) -> list[Written]:
     return found
 
 
-def _actions(text: str, path: str, objects: list[Found]) -> Iterator[Written]:
+def _actions(text: str, path: str, objects: list[FoundValue]) -> Iterator[Written]:
     starting_at = {one.start: one for one in objects}
     end = 0
     while action := _REACT.search(text, end):
@@ -70,7 +70,7 @@ def _actions(text: str, path: str, objects: list[Found]) -> Iterator[Written]:
         yield Written(action.start(), end, [call])
 
 
-def _calls_of(found: Found, text: str, path: str) -> list[ToolUse]:
+def _calls_of(found: FoundValue, text: str, path: str) -> list[ToolUse]:
     listed = next((found.value[key] for key in _LIST_KEYS if found.value.get(key)), None)
     if listed is None:
         items, announced = [found.value], "<tool_call>" in text[max(0, found.start - 24) : found.start]

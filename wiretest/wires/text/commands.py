@@ -146,14 +146,14 @@ class Command:
 
 
 @dataclass
-class Output:
+class CommandOutput:
     stdout: str = ""
     stderr: str = ""
     exit_code: int = 0
     files: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, response: Response) -> "Output":
+    def of(cls, response: Response) -> "CommandOutput":
         body = as_object(jsontext.parse(response.body))
         code, files = body.get("exit_code"), as_object(body.get("files"))
         texts = {name: as_text(text) for name, text in files.items()}

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from wiretest.conversation.exchange import Exchange, Prompt
 from wiretest.conversation.parts import Media, Message, Text
 from wiretest.wires.text.calls import Written, find_calls, tool_use
-from wiretest.wires.text.changes import Change, Line, compare
+from wiretest.wires.text.line_changes import LineChange, PromptLine, compare
+from wiretest.wires.text.literals import objects_in
 from wiretest.wires.text.tools import read_tools
-from wiretest.wires.text.turns import LABEL, Turn, find_echoes, read_turn
-from wiretest.wires.text.values import objects_in
+from wiretest.wires.text.turns import LABEL, PromptTurn, find_echoes, read_turn
 
 _CANDIDATES = 128
 """How many prompts back to look, which keeps a long run of unrelated ones linear."""
@@ -30,13 +30,13 @@ class Addition(NamedTuple):
     """What one prompt added to the one before."""
 
     messages: list[Message]
-    lines: list[Line]
+    lines: list[PromptLine]
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class TextPrompt(Prompt):
     path: str = "stdin"
-    lines: list[Line] = field(default_factory=list)
+    lines: list[PromptLine] = field(default_factory=list)
     frame: str = ""
     """The text apart from what later prompts added: instructions, tools and the first question."""
     opening: list[Message] = field(default_factory=list)
@@ -57,7 +57,7 @@ class TextPrompt(Prompt):
 class _Link(NamedTuple):
     exchange: Exchange
     prompt: TextPrompt
-    change: Change
+    change: LineChange
     kept: list[Addition]
     new: str
     echoes: list[Written]
@@ -99,7 +99,7 @@ def read_history(prompt: TextPrompt, media: list[Media], earlier: Sequence[Excha
 def read_resumed(prompt: TextPrompt, media: list[Media], source: Exchange | None) -> None:
     """The program holds the history, so the prompt need only have the results."""
     text, made = _text_of(prompt.lines), source.reply.calls if source else []
-    turn = read_turn(text, [], made, prompt.path) if made else Turn([], [], text)
+    turn = read_turn(text, [], made, prompt.path) if made else PromptTurn([], [], text)
     if made and not turn.results:
         turn = read_turn(text, [Written(0, 0, [])], made, prompt.path)
     prompt.follows, prompt.frame = source, "" if made else text
@@ -154,7 +154,7 @@ def _add_turn(prompt: TextPrompt, link: _Link, media: list[Media]) -> None:
     words = "".join(part.text for part in reply.parts if isinstance(part, Text))
     said = [Text(path, words)] if words and words.split("\n")[0].strip() in new else []
     new = _without_words(new, words, link.echoes) if said else new
-    turn = read_turn(new, link.echoes, made, path) if made else Turn([], [], new.strip())
+    turn = read_turn(new, link.echoes, made, path) if made else PromptTurn([], [], new.strip())
     prompt.drops_calls = bool(made) and not turn.calls
     sent_before = {part.encoded for message in link.prompt.messages for part in message.parts if type(part) is Media}
     sent_first = {part.encoded for message in prompt.opening for part in message.parts if type(part) is Media}
@@ -182,7 +182,7 @@ def _without_words(text: str, words: str, echoes: list[Written]) -> str:
     return "".join(pieces) + text[taken:]
 
 
-def _answer(turn: Turn, media: list[Media], path: str) -> list[Message]:
+def _answer(turn: PromptTurn, media: list[Media], path: str) -> list[Message]:
     messages = [Message(path, "tool", [result], result.raw) for result in turn.results]
     messages += [Message(path, "user", [Text(path, turn.rest)], turn.rest)] if turn.rest else []
     return messages + [Message(one.path, "user", [one], one.raw) for one in media]
@@ -216,7 +216,11 @@ def _read_alone(text: str, media: list[Media], path: str) -> list[Message]:
         if len(turn.results) == len(made) and LABEL.search(text, group[-1].end, group[-1].end + 4 * _NEAR):
             opening = opening if history else text[:first]
             history += [Message(path, "assistant", [*made]), *_answer(turn._replace(rest=""), [], path)]
-    return [Message(path, "user", [Text(path, opening)], opening), *history, *_answer(Turn([], [], ""), media, path)]
+    return [
+        Message(path, "user", [Text(path, opening)], opening),
+        *history,
+        *_answer(PromptTurn([], [], ""), media, path),
+    ]
 
 
 def _start_of_conversation(text: str) -> int:
@@ -240,9 +244,9 @@ def _calls_in_any_form(text: str, path: str) -> list[Written]:
     return sorted(written, key=lambda one: one.start)
 
 
-def _without(lines: list[Line], unwanted: list[Line]) -> list[Line]:
+def _without(lines: list[PromptLine], unwanted: list[PromptLine]) -> list[PromptLine]:
     return [lines[index] for index in compare(unwanted, lines).added] if unwanted else lines
 
 
-def _text_of(lines: list[Line]) -> str:
+def _text_of(lines: list[PromptLine]) -> str:
     return "\n".join(line.text for line in lines)

@@ -9,8 +9,8 @@ from wiretest.conversation import media
 from wiretest.conversation.jsontext import as_list, as_object, as_text, child_path
 from wiretest.conversation.parts import Media
 from wiretest.wires.text.commands import Command
+from wiretest.wires.text.literals import objects_in
 from wiretest.wires.text.turns import LABEL
-from wiretest.wires.text.values import objects_in
 
 _CHAT_ML = re.compile(r"<\|im_start\|>(\w+)|<\|im_end\|>")
 

@@ -10,7 +10,7 @@ from typing import Any
 from wiretest.conversation import jsontext
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.wires.streams import Event
-from wiretest.wires.text.commands import OUTPUT_FILE, Command, Output
+from wiretest.wires.text.commands import OUTPUT_FILE, Command, CommandOutput
 
 _VERSIONS = {"claude": "2.1.0 (Claude Code)", "codex": "codex-cli 0.169.0"}
 _STATUS_CHECKS = {("claude", "auth", "status"): '{"loggedIn": true}', ("codex", "login", "status"): "Logged in"}
@@ -19,7 +19,7 @@ _HARMLESS_IN_INIT = ("type", "subtype", "session_id", "uuid", "model", "permissi
 _WORKDIR = re.compile(r"^workdir: .*", re.MULTILINE)
 
 
-def read_output(output: Output) -> tuple[str, str]:
+def read_output(output: CommandOutput) -> tuple[str, str]:
     """The model's reply, and the id of its conversation if the program printed one."""
     events = _events(output.stdout)
     if result := _claude_result(events):
@@ -33,13 +33,13 @@ def read_output(output: Output) -> tuple[str, str]:
     return next(iter(output.files.values()), output.stdout).strip(), ""
 
 
-def has_failed(output: Output) -> bool:
+def has_failed(output: CommandOutput) -> bool:
     events = _events(output.stdout)
     refused = _claude_result(events).get("is_error") or any(event.get("type") == "turn.failed" for event in events)
     return bool(output.exit_code or refused)
 
 
-def without_machine_details(output: Output) -> Output:
+def without_machine_details(output: CommandOutput) -> CommandOutput:
     """`claude` opens with the user's folder, MCP servers and plugins, and `codex` with the folder."""
     lines = output.stdout.split("\n")
     if isinstance(jsontext.parse(output.stdout), list):
@@ -71,15 +71,15 @@ def _claude_result(events: list[Event]) -> Event:
     return next((event for event in results if event.keys() & {"subtype", "is_error", "session_id", "result"}), {})
 
 
-def write_side_output(command: Command) -> Output | None:
+def write_side_output(command: Command) -> CommandOutput | None:
     """What a script says to a program that is only asked whether it is there."""
     if command.is_probe:
-        return Output(_VERSIONS.get(command.program, f"{command.program} 1.0.0") + "\n")
+        return CommandOutput(_VERSIONS.get(command.program, f"{command.program} 1.0.0") + "\n")
     status = next((text for words, text in _STATUS_CHECKS.items() if words == (command.program, *command.argv)), None)
-    return Output(status + "\n") if status else None
+    return CommandOutput(status + "\n") if status else None
 
 
-def write_output(command: Command, text: str, seed: int, *, failed: bool = False) -> Output:
+def write_output(command: Command, text: str, seed: int, *, failed: bool = False) -> CommandOutput:
     """Print a reply, or if it `failed` an error, in the form that the arguments ask for."""
     made_up = str(uuid.UUID(bytes=random.Random(seed).randbytes(16), version=4))
     conversation = command.resumes or command.value("--session-id") or made_up
@@ -87,16 +87,16 @@ def write_output(command: Command, text: str, seed: int, *, failed: bool = False
         return _write_claude(command, text, conversation, failed)
     files = {} if failed else {one.value: text for one in command.arguments if one.value.startswith(OUTPUT_FILE)}
     if command.program == "codex" and command.flags & {"--json", "--experimental-json"}:
-        return Output(_lines(_codex_events(text, conversation, failed)), "", int(failed), files)
-    return Output("", f"ERROR: {text}\n", 1) if failed else Output(text + "\n", files=files)
+        return CommandOutput(_lines(_codex_events(text, conversation, failed)), "", int(failed), files)
+    return CommandOutput("", f"ERROR: {text}\n", 1) if failed else CommandOutput(text + "\n", files=files)
 
 
-def _write_claude(command: Command, text: str, conversation: str, failed: bool) -> Output:
+def _write_claude(command: Command, text: str, conversation: str, failed: bool) -> CommandOutput:
     form, verbose = command.value("--output-format"), "--verbose" in command.flags
     if form == "stream-json" and not verbose:
-        return Output("", "Error: --output-format=stream-json requires --verbose\n", 1)
+        return CommandOutput("", "Error: --output-format=stream-json requires --verbose\n", 1)
     if form not in ("json", "stream-json"):
-        return Output(text + "\n", "", int(failed))
+        return CommandOutput(text + "\n", "", int(failed))
     model, usage = command.value("--model") or "scripted", {"input_tokens": 1, "output_tokens": 1}
     init = {"type": "system", "subtype": "init", "cwd": ".", "model": model, "tools": [], "mcp_servers": []}
     message = {"role": "assistant", "model": model, "content": [{"type": "text", "text": text}], "usage": usage}
@@ -106,7 +106,9 @@ def _write_claude(command: Command, text: str, conversation: str, failed: bool) 
         result["structured_output"] = structured
     said: Event = {"type": "assistant", "message": message, "parent_tool_use_id": None}
     events = [{**event, "session_id": conversation} for event in (init, said, result)]
-    return Output(_lines(events if form == "stream-json" else [events if verbose else events[-1]]), "", int(failed))
+    return CommandOutput(
+        _lines(events if form == "stream-json" else [events if verbose else events[-1]]), "", int(failed)
+    )
 
 
 def _codex_events(text: str, conversation: str, failed: bool) -> list[Event]:

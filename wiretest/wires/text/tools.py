@@ -11,7 +11,7 @@ from typing import Any
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Tool
 from wiretest.wires.text.calls import is_definition, is_schema, style_asked_for
-from wiretest.wires.text.values import Found, nested_objects, objects_in
+from wiretest.wires.text.literals import FoundValue, nested_objects, objects_in
 
 _NAME = r"[A-Za-z_][\w.-]{0,127}(?<![.-])"
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "schema", "inputs", "args", "arguments", "params")
@@ -94,7 +94,7 @@ def _schema_in(fields: dict[str, Any]) -> Any:
     return next((fields[key] for key in _SCHEMA_KEYS if key in fields), None)
 
 
-def _without_insides(text: str, objects: list[Found]) -> str:
+def _without_insides(text: str, objects: list[FoundValue]) -> str:
     """The keys of an object that is printed over many lines would read as entries."""
     pieces, taken = [], 0
     for found in objects:

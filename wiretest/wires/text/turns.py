@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Text, ToolResult, ToolUse
 from wiretest.wires.text.calls import Written, find_calls, tool_use
-from wiretest.wires.text.changes import find_id
-from wiretest.wires.text.values import object_at
+from wiretest.wires.text.line_changes import find_id
+from wiretest.wires.text.literals import object_at
 
 _ROLE = r"(?:system|user|human|assistant|ai|model)"
 _OUTCOME = r"(?:result|response|output|return|error)s?"
@@ -49,7 +49,7 @@ _REACH = 300
 _MOST_MENTIONS = 200
 
 
-class Turn(NamedTuple):
+class PromptTurn(NamedTuple):
     calls: list[ToolUse]
     results: list[ToolResult]
     rest: str
@@ -183,7 +183,9 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def read_turn(text: str, echoes: list[Written], made: Sequence[ToolUse], path: str, *, labelled: bool = False) -> Turn:
+def read_turn(
+    text: str, echoes: list[Written], made: Sequence[ToolUse], path: str, *, labelled: bool = False
+) -> PromptTurn:
     """The results of `made`, the model's calls. With `labelled`, only text under a label can be one."""
     calls = [call for echo in echoes for call in echo.calls]
     names = {call.name for call in made} | {call.name for call in calls}
@@ -199,7 +201,7 @@ def read_turn(text: str, echoes: list[Written], made: Sequence[ToolUse], path: s
         pieces = _divide(pieces[0], made)
     results = [_result(piece, names, path) for piece in pieces[: len(made)]]
     _name_by_place(results, pieces, echoes)
-    return Turn(calls, results, "\n".join(piece.rest for piece in pieces if piece.rest))
+    return PromptTurn(calls, results, "\n".join(piece.rest for piece in pieces if piece.rest))
 
 
 def _inside_calls(echoes: list[Written]) -> Iterator[_Piece]:

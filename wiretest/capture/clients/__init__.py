@@ -1,0 +1,1 @@
+"""Adapts each HTTP client to the seam, one a module."""

@@ -1,0 +1,1 @@
+"""Lets SDKs run with no account: dummy variables, and answers to token exchanges."""

@@ -1,0 +1,1 @@
+"""Reads other recorders' files, and converts them to cassettes."""

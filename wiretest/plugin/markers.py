@@ -1,0 +1,77 @@
+"""Turns the command line, the ini file and a test's markers into paths and session options."""
+
+import os
+import shlex
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from wiretest.cassettes.media_store import DEFAULT_FOLDER
+from wiretest.cassettes.paths import cassette_path
+from wiretest.errors import WiretestError
+from wiretest.settings.options import LISTS, Options
+from wiretest.settings.project import project_of
+
+_MARKER_OPTIONS = (*LISTS, "drift", "error_marker", "max_age", "record_errors")
+
+
+def cassette_folder(config: pytest.Config) -> Path:
+    return project_of(config).cassettes
+
+
+def media_folder(config: pytest.Config) -> Path:
+    return cassette_folder(config) / DEFAULT_FOLDER
+
+
+def artifact_folder(config: pytest.Config) -> Path:
+    return project_of(config).artifacts
+
+
+@cache
+def _as_typed(path: Path, start: Path) -> str:
+    return os.path.relpath(path, start).replace(os.sep, "/")
+
+
+def cassette_of(item: pytest.Item) -> Path:
+    """A marker's `cassette` is a path from the cassette folder; `.json` may be left out."""
+    folder = cassette_folder(item.config)
+    for marker in item.iter_markers("wiretest"):
+        if name := marker.args[0] if marker.args else marker.kwargs.get("cassette"):
+            return folder / (name if str(name).endswith(".json") else f"{name}.json")
+    return default_path(folder, item)
+
+
+def default_path(folder: Path, item: pytest.Item) -> Path:
+    # Older xdist appends `@group` to the id under --dist loadgroup.
+    nodeid = item.nodeid
+    return cassette_path(folder, nodeid.rpartition("@")[0] if f"{item.name}@" in nodeid else nodeid)
+
+
+def options_of(item: pytest.Item) -> Options:
+    """Lists add up. For other values the nearest marker wins."""
+    config = item.config
+    options = project_of(config).options
+    for marker in reversed(list(item.iter_markers("wiretest"))):
+        values = {name: value for name, value in marker.kwargs.items() if name != "cassette"}
+        for name in values.keys() - set(_MARKER_OPTIONS):
+            raise WiretestError(f"the wiretest marker has no `{name}`; it takes cassette, {', '.join(_MARKER_OPTIONS)}")
+        options = options.stored(values)
+    file = _as_typed(item.path, config.invocation_params.dir)
+    selector = f"{file}::{item.nodeid.partition('::')[2]}"
+    updates = config.getoption("update_snapshots", False)
+    return replace(
+        options,
+        mode=config.getoption("wiretest"),
+        drift="accept" if updates else options.drift,
+        update_snapshots="new"
+        if config.getoption("update_new_snapshots_only", False)
+        else "all"
+        if updates
+        else "none",
+        accept_loss=config.getoption("wiretest_accept_loss"),
+        media_folder=media_folder(config),
+        record_command=f"pytest --wiretest={{mode}} {shlex.quote(selector)}",
+        accept_flags="--snapshot-update --wiretest-accept-loss",
+    )

@@ -1,0 +1,120 @@
+"""The `wiretest_scenario` fixture and the matrix. Every pytest run imports this, so the rest is imported late."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from wiretest.scenarios.builtin import Scenario
+    from wiretest.session.session import Session
+
+FIXTURE = "wiretest_scenario"
+_FORMATS = {"markdown": "Markdown", "json": "JSON"}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    for name, title in _FORMATS.items():
+        parser.getgroup("wiretest").addoption(
+            f"--wiretest-matrix-{name}", metavar="FILE", help=f"Write the matrix of scenario by wire as {title}."
+        )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "wiretest_known_loss(*losses, wire='*', scenario=(), stream=None, reason='', kind='bug'): "
+        "expect exactly these losses in a scenario test",
+    )
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(_Matrix(config), "wiretest-matrix")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if FIXTURE in metafunc.fixturenames:
+        from wiretest.plugin.scenario_test import parameters
+
+        metafunc.parametrize(FIXTURE, parameters(), indirect=True)
+
+
+@pytest.fixture(name=FIXTURE)
+def _wiretest_scenario(request: pytest.FixtureRequest, wiretest: "Session") -> "Scenario":
+    """Each built-in scenario in turn, plain and streamed. Run your agent with it; the checks are automatic."""
+    scenario: Scenario | None = getattr(request, "param", None)
+    if scenario is None:
+        pytest.fail(f"name `{FIXTURE}` as a parameter of a test function or of one of its fixtures", pytrace=False)
+    wiretest.script(*scenario.steps)
+    return scenario
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
+    """Innermost, so that known losses leave the ledger before it is raised."""
+    __tracebackhide__ = True
+    if not _is_scenario(item):
+        return (yield)  # type: ignore[no-any-return]
+    from wiretest.plugin.scenario_test import ScenarioTest
+
+    test = ScenarioTest(item)
+    try:
+        yield
+    except (KeyboardInterrupt, pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception):
+        raise
+    except BaseException as error:
+        test.conclude(error)
+        raise
+    test.conclude(None)
+    return None
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if _is_scenario(item) and (report.when == "call" or not report.passed):
+        from wiretest.plugin.scenario_test import cell_of
+
+        # xdist carries a report's extra attributes.
+        report.wiretest_cell = cell_of(item, report)  # type: ignore[attr-defined]
+    return report
+
+
+def _is_scenario(item: pytest.Item) -> bool:
+    return hasattr(item, "callspec") and FIXTURE in item.callspec.params
+
+
+class _Matrix:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._cells: dict[str, dict[str, Any]] = {}
+        self._notes: list[str] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if cell := getattr(report, "wiretest_cell", None):
+            self._cells[report.nodeid] = cell
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        for name in _FORMATS:
+            if not (given := self._config.getoption(f"wiretest_matrix_{name}")):
+                continue
+            if not self._cells:
+                self._notes.append(f"no scenario ran, so {given} was not written")
+                continue
+            from wiretest.scenarios import matrix
+
+            write = matrix.as_json if name == "json" else matrix.as_markdown
+            path = self._config.invocation_params.dir / Path(given).expanduser()
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(write(self._cells.values()), encoding="utf-8", newline="\n")
+            except OSError as error:
+                self._notes.append(f"cannot write the matrix to {given}: {error.strerror}")
+                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._cells or self._notes:
+            from wiretest.scenarios.matrix import as_lines
+
+            terminalreporter.write_sep("-", "wiretest scenarios")
+            lines = as_lines(self._cells.values(), self._config.get_terminal_writer().fullwidth)
+            terminalreporter.write_line("\n".join([*lines, *self._notes]))

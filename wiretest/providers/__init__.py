@@ -1,0 +1,1 @@
+"""Lists the providers, with their hosts, models and variables."""

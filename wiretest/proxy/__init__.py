@@ -1,0 +1,1 @@
+"""Serves other processes from a session, over loopback HTTP."""

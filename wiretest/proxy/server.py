@@ -1,0 +1,141 @@
+"""`Session.serve()`: the proxy, the settings that lead a child process to it, and what it may not send on."""
+
+import os
+from collections.abc import Mapping
+from typing import Protocol, Self
+
+from wiretest.capture import passthrough
+from wiretest.capture.dummy_keys.tokens import DUMMY_KEY
+from wiretest.capture.dummy_keys.variables import DUMMY_ENVIRONMENT, missing_settings
+from wiretest.capture.refusals import refusal_response
+from wiretest.capture.seam import Forward, Listener, Refused
+from wiretest.conversation.diagnostic import diagnostic
+from wiretest.conversation.http import Request, Response, port_of
+from wiretest.conversation.loopback import is_loopback
+from wiretest.errors import WiretestError
+from wiretest.proxy.acceptor import HOST, Proxy
+from wiretest.proxy.upstreams import PREFIX, UNSET_DOMAIN, Upstream, Upstreams
+
+_OWN_NAMES = (HOST, "localhost")
+
+
+class Served(Listener, Protocol):
+    """What the proxy needs of a session."""
+
+    passthrough: list[str]
+
+    @property
+    def is_offline(self) -> bool: ...
+
+
+class Server:
+    """A loopback proxy in front of a session. Start a child with `env={**os.environ, **server.env}`."""
+
+    def __init__(self, session: Served, upstreams: Mapping[str, str]) -> None:
+        self._session = session
+        self._upstreams = Upstreams(upstreams, os.environ)
+        self._proxy = Proxy(_Gate(session), self._upstreams)
+        self._closed = False
+        self.url = f"http://{HOST}:{self._proxy.port}"
+        """A base URL for any SDK. The provider is told from the request, and is OpenAI for OpenAI's wires."""
+        # What this process sends to the proxy would otherwise be captured twice.
+        self._addresses = [f"{name}:{self._proxy.port}" for name in _OWN_NAMES]
+        session.passthrough = [*session.passthrough, *self._addresses]
+
+    def url_for(self, provider: str) -> str:
+        """A base URL that leads to one upstream, such as `groq`."""
+        if provider not in self._upstreams:
+            raise WiretestError(f"there is no upstream `{provider}`; use one of {', '.join(sorted(self._upstreams))}")
+        return f"{self.url}{PREFIX}{provider}{self._upstreams[provider].version}"
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Base URLs and dummy keys. Read it after `script(...)`, which decides whether real keys are needed."""
+        offline = self._session.is_offline
+        own = {name: value for name, value in os.environ.items() if value != DUMMY_ENVIRONMENT.get(name)}
+        env = {"WIRETEST_URL": self.url}
+        if offline:
+            env |= missing_settings(own)
+        for name, upstream in self._upstreams.items():
+            address = Request("GET", upstream.root)
+            if passthrough.is_listed(address.host, port_of(address.url), self._session.passthrough):
+                env = {key: value for key, value in env.items() if key not in upstream.provider.keys}
+            elif not address.host.endswith(UNSET_DOMAIN):
+                env |= dict.fromkeys(upstream.provider.variables, self.url_for(name))
+                if offline or (is_loopback(address.host) and own.keys().isdisjoint(upstream.provider.keys)):
+                    env |= _dummy_keys(upstream, own)
+        if offline and "OPENAI_API_TYPE" not in own and "AZURE_OPENAI_ENDPOINT" not in env:
+            # With a dummy key for Azure as well, the default client of openai would refuse to choose.
+            env["OPENAI_API_TYPE"] = "openai"
+        exempt = f"{own.get('no_proxy', '')},{own.get('NO_PROXY', '')}".replace(",", " ").split()
+        no_proxy = "*" if "*" in exempt else ",".join(dict.fromkeys([*exempt, *_OWN_NAMES]))
+        return env | {"NO_PROXY": no_proxy, "no_proxy": no_proxy}
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._proxy.close()
+            self._session.passthrough = [host for host in self._session.passthrough if host not in self._addresses]
+
+    def leftovers(self) -> list[str]:
+        """Name a client that was turned away for its protocol, unless it then fell back to plain HTTP."""
+        if self._proxy.other_protocol and not self._proxy.has_served:
+            return [diagnostic("a client reached the proxy, but was turned away", help=self._proxy.other_protocol)]
+        return []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+
+def _dummy_keys(upstream: Upstream, own: Mapping[str, str]) -> dict[str, str]:
+    """Give dummies to replace real keys, so that an SDK which ignores its base URL spends no money."""
+    dummies = {name: DUMMY_ENVIRONMENT.get(name, DUMMY_KEY) for name in upstream.provider.keys}
+    # A child's tools may need its AWS account for other services.
+    return {} if "AWS_ACCESS_KEY_ID" in dummies and "AWS_ACCESS_KEY_ID" in own else dummies
+
+
+class _Gate:
+    """Puts the proxy's requests to the session, and answers a refusal with a response."""
+
+    def __init__(self, session: Served) -> None:
+        self._session = session
+        self.check_connection = session.check_connection
+        self.report = session.report
+
+    def answer(self, request: Request) -> Response | Forward | None:
+        offline, outside = self._session.is_offline, not is_loopback(request.host)
+        if outside and not offline and (problem := _why_unsendable(request)):
+            return self._refuse(request, problem)
+        try:
+            outcome = self._session.answer(request)
+        except Refused as refusal:
+            return refusal_response(request, str(refusal))
+        if outside and offline and not isinstance(outcome, Response):
+            problem = diagnostic(
+                f"a request to {request.host} was refused: under a script or a cassette the proxy sends nothing out",
+                help="give that client the host's own address, or take the host off `passthrough`",
+            )
+            return self._refuse(request, problem)
+        return outcome
+
+    def _refuse(self, request: Request, problem: str) -> Response:
+        self._session.report(problem)
+        return refusal_response(request, problem)
+
+
+def _why_unsendable(request: Request) -> str:
+    if request.host.endswith(UNSET_DOMAIN):
+        name = request.host.removesuffix(UNSET_DOMAIN)
+        return diagnostic(
+            f"a request for {name} cannot be sent on, since its address is not known",
+            help=f'give it as `upstreams={{"{name}": URL}}`, or `--upstream {name}=URL`',
+        )
+    if request.headers.get("authorization", "").startswith("AWS4-"):
+        return diagnostic(
+            f"a request to {request.host} cannot be sent on: its AWS signature holds only for the proxy's address",
+            help="set AWS_BEARER_TOKEN_BEDROCK to a Bedrock API key, or record the cassette from Python, in process",
+        )
+    return ""

@@ -1,0 +1,169 @@
+"""A run as text for the terminal. Each request shows only what is new or changed in its history."""
+
+import json
+from collections.abc import Hashable, Iterable, Iterator
+from textwrap import indent
+from typing import Any
+
+from wiretest.checks.turn import moved_media
+from wiretest.conversation import jsontext, media
+from wiretest.conversation.diagnostic import concealed, counted, excerpt, printable
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
+from wiretest.conversation.tool_calls import Delivery
+from wiretest.rules import Finding
+from wiretest.rules.media_support import fate_in_result
+from wiretest.rules.written_media import files_as_text
+from wiretest.session.exchange_log import ExchangeLog
+from wiretest.wires.conductor import Execution
+
+_WHERE_UNSEEN = {"ignored": ", where this host ignores it", "refused": ", where this host refuses it"}
+Shown = dict[Hashable, "Shown"]
+"""A tree of all histories shown so far, since one run can hold several conversations."""
+
+
+def conversation_lines(traffic: ExchangeLog, *, full: bool = False) -> Iterator[str]:
+    """`full` prints each text whole. Media stays a label, and secrets stay out, either way."""
+    findings = findings_by_exchange(traffic)
+    shown: Shown = {}
+    for exchange in traffic.exchanges:
+        yield from _ExchangeText(exchange, full).lines(shown)
+        for finding in findings.get(exchange.index, ()):
+            yield indent(f"{finding.severity}[{finding.rule}] {finding}", "  ")
+        yield ""
+    calls = traffic.tool_calls
+    results = [call.result for call in calls if call.result]
+    yield (
+        f"{counted(len(traffic.exchanges), 'request')}, {counted(len(calls), 'tool call')} "
+        f"({len(results)} answered, {sum(result.is_error for result in results)} flagged as an error), "
+        f"{counted(len(traffic.findings), 'finding')}."
+    )
+
+
+def findings_by_exchange(traffic: ExchangeLog) -> dict[int, list[Finding]]:
+    grouped: dict[int, list[Finding]] = {}
+    for finding in traffic.findings:
+        grouped.setdefault(finding.exchange, []).append(finding)
+    return grouped
+
+
+def new_parts(exchange: Exchange, shown: Shown) -> Iterator[tuple[str, Part, Step]]:
+    """What no earlier request showed, then the reply, each part with who sent it."""
+    # A request that leaves history on the server holds only what is new.
+    node = shown = {} if exchange.prompt.stateful else shown
+    for step in exchange.steps:
+        for message in step.said + step.answer:
+            # Agents rewrite the system prompt, which must not make all that follows it look new.
+            branch = shown.setdefault("system", {}) if message.role == "system" else None
+            label = message.role if message.role != "assistant" else "model" if exchange.is_report else "history"
+            for part in message.parts:
+                if message.role == "assistant" and isinstance(part, Reasoning | Unknown):
+                    continue  # Clients may leave these out or reword them; the reply showed them.
+                level, key = node if branch is None else branch, _identity(part)
+                if key not in level:
+                    yield label, part, step
+                below = level.setdefault(key, {})
+                node = below if branch is None else node
+    for part in exchange.reply.parts:
+        yield "model", part, Step()
+        if not isinstance(part, Reasoning | Unknown):
+            node = node.setdefault(_identity(part), {})
+
+
+class _ExchangeText:
+    def __init__(self, exchange: Exchange, full: bool) -> None:
+        self._exchange = exchange
+        self._full = full
+
+    def lines(self, shown: Shown) -> Iterator[str]:
+        exchange, response = self._exchange, self._exchange.response
+        yield self._heading()
+        for label, part, step in new_parts(exchange, shown):
+            yield from self._part(label, part, step)
+        if isinstance(run := exchange.prompt, Execution):
+            yield from _labelled("handoff", (f"to {self._safe(agent)}" for agent in run.handoffs))
+            reason = self._quote(run.reason or "")
+            yield from _labelled("status", [self._safe(run.status or "not given"), *reason])
+        if exchange.wire and response.status >= 400:
+            yield from _labelled("provider", self._quote(response.body.decode(errors="replace")))
+
+    def _heading(self) -> str:
+        exchange, request, response = self._exchange, self._exchange.request, self._exchange.response
+        kind = f"{exchange.wire}, {exchange.prompt.model}".rstrip(", ") if exchange.wire else "other traffic"
+        outcome = f"{response.status or 'no answer'}{'' if response.ending == 'complete' else f', {response.ending}'}"
+        # No query: it can hold a key.
+        target = f"{request.method} {request.host}{request.path}"
+        return f"request {exchange.index + 1} ({self._safe(kind)}): {self._safe(target)} -> {outcome}"
+
+    def _part(self, label: str, part: Part, step: Step) -> Iterator[str]:
+        if isinstance(part, ToolResult):
+            return _labelled("result", self._result(part, step))
+        return _labelled(label, self._content(part))
+
+    def _content(self, part: Part) -> list[str]:
+        match part:
+            case Text() | Data() | ToolResult():
+                return self._quote(part.text) if part.text else []
+            case Media():
+                return [self._media(part)]
+            case ToolUse():
+                return [" ".join([f"calls {self._named(part.name, part.id)}", *self._quote(part.arguments)])]
+            case Reasoning():
+                thought = self._quote(part.text) if self._full else []
+                return ["(reasoning, signed)" if part.signature else "(reasoning)", *thought]
+            case Unknown():
+                return [f"(other block) {line}" for line in self._quote(part.raw)]
+
+    def _result(self, result: ToolResult, step: Step) -> Iterator[str]:
+        exchange, call = self._exchange, step.call_of.get(result)
+        flag = "not flagged as an error" if result.can_flag else "no error flag on this wire"
+        name = self._named(call.name if call else result.name, result.id) + ("" if call else ", with no call in sight")
+        yield f"{name}: {'flagged as an error' if result.is_error else flag}"
+        for part in result.content:
+            if isinstance(part, Media):
+                yield f"{self._media(part)} is in the result{_WHERE_UNSEEN.get(fate_in_result(exchange, part), '')}"
+            else:
+                yield from self._content(part)
+        for found, _ in files_as_text(result.text, step, call):
+            yield f"{media.label(found.data) if found.data else found.media_type} is in the result as text"
+        for moved in moved_media(Delivery(exchange, step, call, result)) if call else ():
+            yield f"{self._media(moved)} is beside the result, at {self._safe(moved.path)}"
+
+    def _media(self, part: Media) -> str:
+        if part.data is not None:
+            return media.label(part.data)
+        if part.encoded is not None:
+            return f"<{part.kind} that is not base64>"
+        # The query of a signed URL is a credential.
+        return f"<{part.kind} at {self._safe((part.reference or 'no address').partition('?')[0])}>"
+
+    def _named(self, name: str, call_id: str) -> str:
+        return self._safe(f"{name} [{call_id}]" if call_id else name).strip()
+
+    def _quote(self, value: Any) -> list[str]:
+        if not self._full:
+            return [excerpt(self._exchange, value)] if value != "" else []
+        return [printable(line) for line in concealed(self._exchange, value).splitlines()]
+
+    def _safe(self, text: str) -> str:
+        return printable(concealed(self._exchange, text))
+
+
+def _labelled(label: str, lines: Iterable[str]) -> Iterator[str]:
+    for number, line in enumerate(lines):
+        yield f"  {'' if number else label:<10}{line}"
+
+
+def _identity(part: Part) -> Hashable:
+    """What the model sees of a part. Cache marks and the ids that clients rewrite are not in it."""
+    match part:
+        case Text() | Data():
+            return part.text
+        case Media():
+            return part.kind, part.encoded, part.reference
+        case ToolUse():
+            return "call", part.name, json.dumps(part.arguments, sort_keys=True, default=repr)
+        case ToolResult():
+            return "result", part.name, part.is_error, *map(_identity, part.content)
+        case Reasoning() | Unknown():
+            return "other", jsontext.dump(part.raw)

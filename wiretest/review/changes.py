@@ -1,0 +1,133 @@
+"""What a review found. Its strings hold no secret and no base64, but are not yet escaped for any format."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from wiretest.checks.verdict_lines import VerdictChange
+from wiretest.conversation.differences import Difference
+from wiretest.review.requests import Piece, RequestPair
+from wiretest.review.sources import MediaShelf
+from wiretest.review.versions import Version
+from wiretest.rules import Finding
+
+Trend = Literal["worse", "fixed", "other"]
+Status = Literal["changed", "added", "removed", "renamed"]
+
+
+@dataclass(eq=False)
+class FileChange:
+    before: Version | None
+    after: Version | None
+    requests: list[RequestPair] = field(default_factory=list)
+    """Of a cassette."""
+    pieces: list[Piece] = field(default_factory=list)
+    """Of a snapshot."""
+    trends: set[Trend] = field(default_factory=set)
+    is_renamed: bool = False
+
+    @property
+    def latest(self) -> Version:
+        version = self.after or self.before
+        assert version is not None
+        return version
+
+    @property
+    def name(self) -> str:
+        return self.latest.name
+
+    @property
+    def status(self) -> Status:
+        if self.before and self.after:
+            return "renamed" if self.is_renamed else "changed"
+        return "added" if self.after else "removed"
+
+
+class Occurrence(NamedTuple):
+    """One occurrence of a change."""
+
+    file: FileChange
+    request: int | None = None
+    """The index of the exchange, in a cassette."""
+    differences: tuple[Difference, ...] = ()
+    """The change itself, or for a verdict the JSON that shows it."""
+    findings: tuple[Finding, ...] = ()
+    call: str = ""
+    earlier_call: str = ""
+    """What the verdict lines of the earlier state call it, if they have it."""
+
+
+@dataclass(eq=False)
+class Change:
+    """One change, in all the files that have it."""
+
+    trend: Trend
+    title: str
+    key: Hashable
+    """Equal for changes that a reviewer would read as one."""
+    places: list[Occurrence]
+    verdict: VerdictChange | None = None
+    dialect: str = ""
+
+    @property
+    def files(self) -> list[FileChange]:
+        return list(dict.fromkeys(place.file for place in self.places))
+
+    @property
+    def example(self) -> Occurrence:
+        """A snapshot shows a change in fewer words than a cassette does."""
+        return min(self.places, key=lambda place: (not place.file.before, place.file.latest.kind != "snapshot"))
+
+    @property
+    def findings(self) -> list[Finding]:
+        """One for each rule."""
+        found = [finding for place in self.places for finding in place.findings]
+        return list({finding.rule: finding for finding in reversed(found)}.values())
+
+
+class Damage(NamedTuple):
+    name: str
+    cause: str
+    is_current: bool
+    """False if only the earlier state is damaged, which leaves nothing to repair."""
+
+
+@dataclass
+class Review:
+    before: str
+    after: str
+    media: MediaShelf
+    files: list[FileChange] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    damaged: list[Damage] = field(default_factory=list)
+
+    def of_trend(self, trend: Trend) -> list[Change]:
+        return [change for change in self.changes if change.trend == trend]
+
+    @property
+    def offline(self) -> list[tuple[FileChange, list[int]]]:
+        """The exchanges of changed cassettes that no provider has seen."""
+        return [(file, file.after.offline) for file in self.files if file.after and file.after.offline]
+
+    @property
+    def folded(self) -> list[FileChange]:
+        """Their bytes differ, and nothing that a client did."""
+        return [file for file in self.files if file.status == "changed" and not (file.trends or file.latest.offline)]
+
+
+def group(changes: Iterable[Change]) -> list[Change]:
+    """Verdicts come first, then whatever is in more files."""
+    groups: dict[Hashable, Change] = {}
+    by_outcome: dict[Hashable, Change] = {}
+    # A loss in a new file joins the same loss in an old one, which can say what it was before.
+    for change in sorted(changes, key=lambda change: bool(change.verdict and change.verdict.before == "none")):
+        known = groups.get(key := (change.trend, change.key))
+        if verdict := change.verdict:
+            outcome = (change.trend, change.dialect, verdict.call, verdict.item, verdict.after)
+            first = by_outcome.setdefault(outcome, change)
+            known = first if verdict.before == "none" and first is not change else known
+        if known:
+            known.places += change.places
+        else:
+            groups[key] = change
+    return sorted(groups.values(), key=lambda change: (change.verdict is None, -len(change.files)))

@@ -1,0 +1,55 @@
+"""Every rule, by name. A new rule is one function in a family's module; a new family is also listed here."""
+
+import difflib
+from collections.abc import Iterable
+
+from wiretest.errors import WiretestError
+from wiretest.rules import (
+    content,
+    declarations,
+    echo,
+    executions,
+    fields,
+    media_as_text,
+    media_bytes,
+    media_placement,
+    names,
+    ordering,
+    pairing,
+    prompts,
+    reasoning,
+    server_state,
+    server_tools,
+    shapes,
+)
+from wiretest.rules.rule import Rule
+
+_MODULES = {
+    "Media sent as text": media_as_text,
+    "Media in the wrong place": media_placement,
+    "Damaged media": media_bytes,
+    "Calls and results": pairing,
+    "Provider-run tools": server_tools,
+    "Order": ordering,
+    "Names and ids": names,
+    "The model's turn": echo,
+    "Reasoning": reasoning,
+    "Content": content,
+    "Shapes": shapes,
+    "Fields": fields,
+    "Declarations": declarations,
+    "Server state": server_state,
+    "Prompts on the text wire": prompts,
+    "Conductor executions": executions,
+}
+FAMILIES = {
+    title: [value for value in vars(module).values() if isinstance(value, Rule)] for title, module in _MODULES.items()
+}
+RULES = {rule.name: rule for family in FAMILIES.values() for rule in family}
+
+
+def check_rule_names(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in RULES:
+            guess = "".join(f"did you mean {close!r}? " for close in difflib.get_close_matches(name, RULES, 1, 0.4))
+            raise WiretestError(f"there is no rule {name!r}; {guess}`wiretest rules` lists them all")

@@ -1,0 +1,274 @@
+"""Text and results that are empty, of the wrong type, or cannot be encoded."""
+
+import re
+from collections.abc import Iterator
+
+from wiretest.conversation.jsontext import as_object, strings_in
+from wiretest.conversation.parts import Data, Media, Message, Text, ToolResult, ToolUse
+from wiretest.rules import examples as ex
+from wiretest.rules import targets as on
+from wiretest.rules.native import fields_of, holds
+from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.where import Where
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MCP_FAILURE = re.compile(r"""["']is_?[eE]rror\\*["']: ?(?:true|True)|isError=True""")
+_COHERE = "https://api.cohere.com/v2/chat"
+_PLAN = "I will look at the page."
+
+
+def _is_prefill(at: Place) -> bool:
+    return at.message.role == "assistant" and at.message is at.exchange.prompt.messages[-1]
+
+
+def _is_blank(result: ToolResult) -> bool:
+    return all(type(part) is Text and not part.text.strip() for part in result.content)
+
+
+@rule(
+    "empty-text",
+    Text,
+    help="leave the block out",
+    scopes=[
+        Scope(on.CLAUDE, "B", "vercel/ai#5576; anthropics/claude-code#23369", "text content blocks must be non-empty"),
+        Scope(on.CONVERSE_CLAUDE, "B", "boto/botocore#3525; anomalyco/opencode#46335", "is blank"),
+        Scope(Where("anthropic bedrock-converse"), "C", on.INFERRED),
+        Scope(on.GEMINI, "C", "54xzh/FLIT#69", "must have one initialized field"),
+    ],
+    bad=ex.anthropic(said=[ex.text(""), ex.tool_use()]),
+    good=ex.anthropic(),
+)
+def empty_text(part: Text, at: Place) -> Iterator[Fault]:
+    """A text block is empty.
+
+    Adapters make one from the empty `content` that Chat Completions has beside a call. Whitespace counts as empty,
+    but on Anthropic only warns if the message has other blocks. Inside a successful result, Converse takes an empty
+    block, and on Anthropic it warns.
+    """
+    if part.text and not part.text.isspace():
+        return
+    wire, in_block = at.target.wire, part.path.endswith("]")
+    if at.result:
+        if wire == "anthropic" and in_block and not part.text and not at.result.is_error:
+            yield Fault(part.path, "the result has an empty text block", unsure=True)
+    elif wire == "gemini":
+        if not part.text and at.message.role != "assistant":
+            yield Fault(part.path, "the text part is empty")
+    elif not _is_prefill(at):
+        alone = all(type(one) is Text and not one.text.strip() for one in at.message.parts)
+        message = "the text holds only whitespace" if part.text else "the text is empty"
+        yield Fault(part.path, message, unsure=bool(part.text) and not alone and wire == "anthropic")
+
+
+@rule(
+    "empty-message",
+    Message,
+    help="leave the message or the empty list out",
+    scopes=[
+        Scope(on.CLAUDE, "B", on.QUOTED, "all messages must have non-empty content"),
+        Scope(on.OPENAI_CHAT, "B", "openai/openai-node#1341; docker/docker-agent#63", "expected a string, got null"),
+        Scope(on.MISTRAL, "A", on.MISTRAL_COMMON),
+        Scope(on.GEMINI, "B", on.QUOTED, "contents.parts must not be empty"),
+        Scope(on.CONVERSE, "B", on.QUOTED, "The content field in the Message object"),
+        Scope(on.COHERE, "C", on.INFERRED),
+        Scope(on.DEEPSEEK, "C", on.INFERRED),
+    ],
+    bad=ex.chat({"role": "assistant", "content": "Which page?", "tool_calls": []}, ex.user()),
+    good=ex.chat({"role": "assistant", "content": "Which page?"}, ex.user()),
+)
+def empty_message(message: Message, at: Place) -> Iterator[Fault]:
+    """A message has no content at all, or on OpenAI an empty `tool_calls` list.
+
+    It is what remains when a filter removes a message's only call or block. A final assistant message may be empty.
+    """
+    if message.parts and (message.role != "assistant" or at.target.wire != "openai-chat"):
+        return
+    raw = as_object(message.raw)
+    if raw.get("tool_calls") == [] and at.target.provider in ("openai", "azure", "deepseek"):
+        yield Fault(f"{message.path}.tool_calls", "the list of calls is empty")
+    elif not (message.parts or _is_prefill(at) or message.role == "system" or raw.get("audio") or raw.get("refusal")):
+        # Gemini is not known to check the model's own turns as closely as the user's.
+        unsure = at.target.wire == "gemini" and message.role == "assistant"
+        yield Fault(message.path, "the message has no content", message.raw, unsure=unsure)
+
+
+@rule(
+    "empty-error-result",
+    ToolResult,
+    help="say what failed, if only the exception's type",
+    scopes=[
+        Scope(on.CLAUDE, "A", "anthropic SDK, _sanitize.py", "content cannot be empty if `is_error` is true"),
+        Scope(
+            on.CONVERSE,
+            "C",
+            "aws-samples/sample-multi-agent-orchestration-chat-on-agentcore#15",
+            "cannot be empty when status value is error",
+        ),
+        Scope(on.EVERYWHERE, "C", on.INFERRED, effect="lost"),
+    ],
+    bad=ex.anthropic(ex.tool_result("", is_error=True)),
+    good=ex.anthropic(ex.tool_result("TimeoutError", is_error=True)),
+)
+def empty_error_result(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """A failed result has no content.
+
+    Many exceptions, such as `TimeoutError()`, turn into an empty string.
+    """
+    if result.is_error and _is_blank(result):
+        yield Fault(result.path, "the failed result is empty", result.raw, unsure=bool(result.text))
+
+
+@rule(
+    "empty-result",
+    ToolResult,
+    help="convert every kind of block that the tool can return, and say so when it returned nothing",
+    scopes=[Scope(on.EVERYWHERE, "C", "patriceckhart/zot#40", effect="lost")],
+    bad=ex.anthropic(ex.tool_result([])),
+    good=ex.anthropic(ex.tool_result([ex.image()])),
+)
+def empty_result(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """The newest result has an empty list of blocks, or on Gemini an empty `response`, and no media follows it.
+
+    Providers accept it. It is what an adapter sends after it filtered out a result's only image. An empty string,
+    or a result with no `content` key, is how a tool says that it has nothing to report, and is fine.
+    """
+    if result.is_error or not at.in_last_step:
+        return
+    match result.content:
+        case []:
+            block = fields_of(result)
+            empty = [] in (block.get("content"), block.get("output"), block.get("result"))
+        case [Data(value=value)]:
+            empty = value == {} and at.target.wire == "gemini"
+        case _:
+            return
+    if empty and not any(holds(message, Media) for message in at.step.answer):
+        yield Fault(result.path, "the result holds nothing", result.raw)
+
+
+@rule(
+    "malformed-result",
+    ToolResult,
+    help="wrap the tool's value: in an object for Gemini and Converse's `json`, and as a string elsewhere",
+    scopes=[
+        Scope(on.GEMINI, "A", f"{on.GEMINI_SDK}; symfony/ai#2040"),
+        Scope(
+            on.CONVERSE, "B", "deepset-ai/haystack-core-integrations#3766; sigoden/aichat#1550", "Provide a json object"
+        ),
+        Scope(on.OPENAI, "A", f"{on.OPENAI_SDK}; docker/docker-agent#63", "expected a string, got null"),
+        Scope(Where("openai-chat openai-responses cohere"), "C", on.INFERRED),
+    ],
+    bad=ex.gemini([ex.gemini_response(response=["a.png", "b.png"])]),
+    good=ex.gemini([ex.gemini_response(response={"output": ["a.png", "b.png"]})]),
+)
+def malformed_result(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """A result's value has a JSON type that its field does not take, or is missing.
+
+    It shows once a tool returns a list, a number or `None`. Gemini's `response` and Converse's `json` are objects,
+    and OpenAI's `content` and `output` are never null.
+    """
+    wire, raw = at.target.wire, as_object(result.raw)
+    if wire in ("gemini", "bedrock-converse"):
+        for part in result.content:
+            if type(part) is Data and not isinstance(part.value, dict):
+                yield Fault(part.path, "the value is not a JSON object", part.value)
+    if result.content:
+        return
+    if wire == "gemini":
+        yield Fault(result.path, "the result has no `response`", result.raw, unsure=True)
+    elif wire == "bedrock-converse":
+        if as_object(raw.get("toolResult")).get("content") is None:
+            yield Fault(result.path, "the result has no `content`", result.raw)
+    elif raw.get("role") == "tool" or raw.get("type") in ("function_call_output", "custom_tool_call_output"):
+        key = "content" if "role" in raw else "output"
+        if raw.get(key) is None:
+            yield Fault(result.path, f"the result's `{key}` is null or missing", result.raw)
+
+
+@rule(
+    "error-flag-missing",
+    ToolResult,
+    help="turn the MCP result's `isError` into this wire's own flag",
+    scopes=[Scope(on.EVERYWHERE, "C", "langchain4j/langchain4j#4481", effect="lost")],
+    bad=ex.anthropic(ex.tool_result('{"content": "Timed out.", "isError": true}')),
+    good=ex.anthropic(ex.tool_result("Timed out.", is_error=True)),
+)
+def error_flag_missing(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """A result's text holds a failed MCP result, but the result is not marked as failed.
+
+    Only `assert_survived(error=True)` can tell that any other failure lost its flag.
+    """
+    if result.can_flag and not result.is_error:
+        text = result.text
+        if "rror" in text and _MCP_FAILURE.search(f"{text[:200]} {text[-200:]}"):
+            yield Fault(result.path, "the tool failed, but the result is not flagged", text)
+
+
+@rule(
+    "lone-surrogate",
+    Text,
+    Data,
+    ToolUse,
+    help="cut text between characters, not between the halves of one, and replace undecodable bytes",
+    scopes=[
+        Scope(on.CLAUDE, "B", "anthropics/claude-code#8108"),
+        Scope(on.EVERYWHERE, "C", on.INFERRED),
+    ],
+    bad=ex.anthropic(ex.tool_result("Done \ud83d... [truncated]")),
+    good=ex.anthropic(ex.tool_result("Done... [truncated]")),
+)
+def lone_surrogate(part: Text | Data | ToolUse, at: Place) -> Iterator[Fault]:
+    """Text holds half of a UTF-16 surrogate pair, so the body is not valid Unicode.
+
+    JavaScript makes one by cutting a string in the middle of an emoji, and Python by `surrogateescape`.
+    """
+    if type(part) is ToolUse:
+        changed = part.origin is None or part.origin.arguments != part.arguments
+        text = "".join(text for _, text in strings_in(part.arguments)) if changed else ""
+    else:
+        text = at.text
+    if not text.isascii() and _SURROGATE.search(text):
+        yield Fault(part.path, "the text holds half of a surrogate pair", text)
+
+
+@rule(
+    "dangling-ref",
+    Data,
+    help="send the value as a string of JSON, or rename its `$ref` keys",
+    scopes=[
+        Scope(
+            on.GEMINI,
+            "B",
+            "twentyhq/twenty#21712; googleapis/python-genai#2792",
+            "does not match to a display_name",
+            unsettled=True,
+        )
+    ],
+    bad=ex.gemini([ex.gemini_response(response={"schema": {"$ref": "#/$defs/Page"}})]),
+    good=ex.gemini([ex.gemini_response(response={"schema": '{"$ref": "#/$defs/Page"}'})]),
+)
+def dangling_ref(part: Data, at: Place) -> Iterator[Fault]:
+    """A Gemini function response has a `$ref` that names none of its media parts.
+
+    Gemini reads `$ref` as a pointer to a part's `displayName`, so a tool that returns JSON Schema trips it.
+    """
+    if at.result and '"$ref"' in at.text:
+        names = {block.name for block in at.result.media}
+        for path, target in strings_in(part.value, part.path):
+            if path.endswith('["$ref"]') and target not in names:
+                yield Fault(path, "the `$ref` names no part of the response", target)
+                return
+
+
+@rule(
+    "content-beside-calls",
+    Text,
+    help="send the model's plan as `tool_plan`",
+    scopes=[Scope(on.COHERE, "C", "vercel/ai#5794")],
+    bad=ex.chat(ex.chat_turn(content=_PLAN), ex.tool_message(), model="command-a-03-2025").to(_COHERE),
+    good=ex.chat(ex.chat_turn(tool_plan=_PLAN), ex.tool_message(), model="command-a-03-2025").to(_COHERE),
+)
+def content_beside_calls(part: Text, at: Place) -> Iterator[Fault]:
+    """A Cohere assistant message has both calls and text content. Empty text is fine."""
+    if part.text and holds(at.message, ToolUse):
+        yield Fault(part.path, "the message has text content beside its calls", part.text)

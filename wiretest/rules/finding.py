@@ -1,0 +1,35 @@
+"""One fault in one request, as users see it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from wiretest.conversation.diagnostic import diagnostic, subject
+
+Severity = Literal["error", "warning"]
+Effect = Literal["rejected", "lost"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    effect: Effect
+    """Whether the provider refuses the request, or accepts it while the model misses something."""
+    exchange: int
+    """The index of the first exchange that has the fault."""
+    location: str
+    """A JSON path in the request body."""
+    message: str
+    tool: str = ""
+    wire: str = ""
+    sent: str = ""
+    help: str = ""
+
+    def __str__(self) -> str:
+        pointer = f"see `wiretest rules {self.rule}`"
+        return diagnostic(
+            f"{subject(self.tool, self.wire, self.exchange)}: {self.message}",
+            at=self.location,
+            sent=self.sent,
+            help=f"{self.help}; {pointer}" if self.help else pointer,
+        )

@@ -1,0 +1,117 @@
+"""Walks what is new in each request once, and hands each piece to the rules that apply to it."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import lru_cache
+
+from wiretest.conversation.diagnostic import concealed, excerpt, printable
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.parts import Data, Text, Tool, ToolResult, ToolUse
+from wiretest.rules.catalogue import RULES
+from wiretest.rules.finding import Finding
+from wiretest.rules.rule import Check, Fault, Place, Rule, Scope
+from wiretest.rules.where import Target, target_of
+from wiretest.wires import WIRES
+
+_Plan = dict[type, list[tuple[Check, Scope, Rule]]]
+_LONGEST_NAME = 130
+
+
+@lru_cache(maxsize=256)
+def _plan_for(target: Target) -> _Plan:
+    plan: _Plan = defaultdict(list)
+    for rule in RULES.values():
+        # A report on a run is no request to a model, so only rules that name its wire hold for it.
+        scopes = (scope for scope in rule.scopes if scope.where.wires or WIRES[target.wire].is_model)
+        if scope := next((scope for scope in scopes if scope.where.holds(target)), None):
+            for subject in rule.subjects:
+                plan[subject].append((rule.check, scope, rule))
+    return plan
+
+
+class Judge:
+    """Judges the requests of one run, in order. It never looks at the response to the request in hand."""
+
+    def __init__(self) -> None:
+        self._reported: set[Hashable] = set()
+        self._offered: set[str] = set()
+        self._noted: set[str] = set()
+        self._previous: Exchange | None = None
+        self._last_tools: tuple[Target, list[Tool]] | None = None
+
+    def judge(self, exchange: Exchange) -> list[Finding]:
+        """The faults that no earlier request of the run had."""
+        if exchange.wire not in WIRES:
+            return []
+        at = Place()
+        at.exchange, at.offered, at.noted, at.result = exchange, self._offered, self._noted, None
+        at.previous, self._previous = self._previous, exchange
+        at.target = target_of(exchange)
+        plan = _plan_for(at.target)
+        found: list[Finding] = []
+
+        def visit(subject: object) -> None:
+            if type(subject) is Text or type(subject) is Data:
+                at.text = subject.text
+            for check, at.scope, rule in plan[type(subject)]:
+                for fault in check(subject, at):
+                    found.extend(self._report(rule, fault, subject, at))
+
+        tools = exchange.prompt.tools
+        if tools and self._last_tools != (at.target, tools):
+            self._last_tools = (at.target, tools)
+            for tool in tools:
+                self._offered.add(tool.name)
+                visit(tool)
+        visit(exchange.prompt)
+        for at.position, at.step in enumerate(exchange.new_steps, exchange.repeated_steps):
+            step: Step = at.step
+            for at.message in step.said + step.answer:
+                visit(at.message)
+                for part in at.message.parts:
+                    visit(part)
+                    if type(part) is ToolResult:
+                        at.result = part
+                        for inner in part.content:
+                            visit(inner)
+                        at.result = None
+            # Rules about a whole step are all about tool use.
+            if step.calls or step.results:
+                visit(step)
+        return found
+
+    def _report(self, rule: Rule, fault: Fault, subject: object, at: Place) -> list[Finding]:
+        exchange, scope = at.exchange, at.scope
+        about = fault.about or (subject if isinstance(subject, ToolUse | ToolResult | Tool) else at.result)
+        severity = "warning" if fault.unsure or (scope.repairable and at.target.relayed) else scope.severity
+        key = (rule.name, severity, fault.message, _identity(fault.location, about))
+        if key in self._reported:
+            return []
+        self._reported.add(key)
+        named = at.step.call_of.get(about, about) if isinstance(about, ToolResult) else about
+        if isinstance(named, ToolUse):
+            named = named.origin or named
+        return [
+            Finding(
+                rule=rule.name,
+                severity=severity,
+                effect=fault.effect or scope.effect,
+                exchange=exchange.index,
+                location=printable(concealed(exchange, fault.location)),
+                message=fault.message,
+                tool=printable(concealed(exchange, named.name)[:_LONGEST_NAME]) if named else "",
+                wire=exchange.wire or "",
+                sent="" if fault.sent is None else excerpt(exchange, fault.sent),
+                help=rule.help,
+            )
+        ]
+
+
+def _identity(location: str, about: ToolUse | ToolResult | Tool | None) -> Hashable:
+    """Trimming moves a message up the history, so an id tells a fault better than its whole path."""
+    if about is None:
+        return location
+    within = location.removeprefix(about.path) if location.startswith(about.path) else ""
+    if isinstance(about, Tool):
+        return about.name, within
+    return (about.id or about.path), about.name, within

@@ -1,0 +1,324 @@
+"""Sound media in a place, or of a kind, that the provider refuses or ignores."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wiretest.conversation import media
+from wiretest.conversation.diagnostic import with_article
+from wiretest.conversation.exchange import Prompt
+from wiretest.conversation.parts import Media, Text
+from wiretest.rules import examples as ex
+from wiretest.rules import targets as on
+from wiretest.rules.media_support import SUPPORT, UNSEEN, fate_in_result, support_for
+from wiretest.rules.native import contents_of, holds
+from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.where import Where
+
+_ONLY_TEXT = "all content must be type `text` if `is_error` is true"
+_COMMON_IMAGES = r"image/(png|jpeg|gif|webp)"
+_VISION_GUIDE = "platform.claude.com/docs/en/build-with-claude/vision"
+_COPILOT = "https://api.githubcopilot.com/chat/completions"
+_VERTEX = (
+    "https://aiplatform.googleapis.com/v1/projects/p/locations/global/publishers/anthropic/models/"
+    "claude-sonnet-4-6:rawPredict"
+)
+_LONGEST_SIDE = 8000
+_MANY_IMAGES, _LONGEST_SIDE_OF_MANY = 20, 2000
+_WIDE_IMAGE = "an image over the limit for many"
+_FORMER_LENGTH, _LONGEST_BASE64 = 5 * 2**20, 10 * 2**20
+_DOCUMENT_NAME = re.compile(r"(?:[^\W_]|[()\[\]-]|\s(?!\s))+")
+
+
+def _media_in(prompt: Prompt, kind: str) -> list[Media]:
+    return [part for part in contents_of(prompt.messages) if type(part) is Media and part.kind == kind]
+
+
+@rule(
+    "image-in-error-result",
+    Media,
+    help="keep the flag and the text in the result, and put the image after the turn's last result",
+    scopes=[
+        Scope(on.CLAUDE, "A", "anthropic SDK, _sanitize.py; vellum-ai/vellum-assistant#18387", _ONLY_TEXT),
+        Scope(on.ANTHROPIC, "C", "inferred from Anthropic's own API"),
+        Scope(on.CONVERSE_CLAUDE, "C", "can1357/oh-my-pi#12809", _ONLY_TEXT),
+    ],
+    bad=ex.anthropic(ex.tool_result([ex.text("Timed out."), ex.image()], is_error=True)),
+    good=ex.anthropic(ex.tool_result([ex.text("Timed out.")], is_error=True), ex.image()),
+)
+def image_in_error_result(part: Media, at: Place) -> Iterator[Fault]:
+    """A failed result holds an image or a document.
+
+    Claude takes only text in a result that is marked as an error, although the SDK's types allow more. MCP tools
+    can fail with a screenshot, so forwarding their content as it is breaks this. The SDK documents
+    `status: "failed"` as the same thing as `is_error`.
+    """
+    if at.result and at.result.is_error:
+        message = f"a failed result holds {with_article(part.kind)} block, but may hold only text"
+        yield Fault(part.path, message, part.raw)
+
+
+@rule(
+    "media-in-result",
+    Media,
+    help="keep the text in the result, and send the media in a user message after the turn's last result",
+    scopes=[
+        *(
+            Scope(
+                row.where,
+                row.grade,
+                row.source,
+                row.says,
+                "lost" if row.fate == "ignored" else "rejected",
+                repairable=row.where.wires == "openai-chat",
+            )
+            for row in SUPPORT
+            if row.fate in UNSEEN
+        ),
+        Scope(on.CHAT, "C", f"{on.OPENAI_SDK} allow only text", effect="lost"),
+    ],
+    bad=ex.chat(ex.chat_turn(), ex.tool_message([ex.image_url()])),
+    good=ex.chat(ex.chat_turn(), ex.tool_message("The image follows."), ex.user(ex.image_url())),
+)
+def media_in_result(part: Media, at: Place) -> Iterator[Fault]:
+    """Media sits inside a tool result, where this host or model refuses or ignores it.
+
+    On Chat Completions, OpenAI answers 200 and the model never sees an image in a `tool` message; xAI, Mistral and
+    Ollama take it. Gemini takes `functionResponse.parts` from version 3 on. On Converse it depends on the model,
+    and no model takes audio there. Cohere has no such block.
+    """
+    if at.result is None:
+        return
+    row = support_for(at.target, part.kind)
+    if row is None and at.target.wire == "openai-chat" and not at.target.provider:
+        yield Fault(part.path, f"the {part.kind} is inside a tool message, where many hosts ignore it", part.raw)
+    elif row and row.fate in UNSEEN:
+        yield Fault(part.path, f"the {part.kind} is inside the result, where it is {row.fate}", part.raw)
+
+
+_NO_TYPE = "(?!)"
+
+
+class _Types(NamedTuple):
+    """For each kind of block, a pattern of the types that it takes. A kind that is absent takes any."""
+
+    taken: dict[str, str]
+    in_results_only: bool = False
+    unsure: str = _NO_TYPE
+    """A pattern of the other types that have been seen to pass."""
+
+
+_OPENAI_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!audio/|video/).*"}
+_CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
+
+
+@rule(
+    "unsupported-media-type",
+    Media,
+    help="convert the file to a type that the provider takes, and declare it by its standard name",
+    scopes=[
+        Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, terms=_Types({"image": _COMMON_IMAGES, "document": "application/pdf"})),
+        Scope(
+            Where("openai-chat", "openai", "^gpt-5(?!.*audio)"),
+            "A",
+            on.RECORDED,
+            "either text or image_url type",
+            terms=_Types({**_OPENAI_TYPES, "audio": _NO_TYPE}, unsure="image/.*"),
+        ),
+        Scope(on.OPENAI, "A", on.RECORDED, "unsupported MIME type", terms=_Types(_OPENAI_TYPES, unsure="image/.*")),
+        Scope(
+            Where("openai-chat", "deepseek", "^(?!.*vision)"),
+            "B",
+            "Zoo-Code-Org/Zoo-Code#1106; rikkahub/rikkahub#1433",
+            "unknown variant `image_url`, expected `text`",
+            unsettled=True,
+            terms=_Types({"image": _NO_TYPE}),
+        ),
+        Scope(
+            on.CONVERSE_CLAUDE,
+            "A",
+            on.RECORDED,
+            "doesn't support the video content block",
+            terms=_Types({**_CONVERSE_TYPES, "video": _NO_TYPE}),
+        ),
+        Scope(on.CONVERSE, "A", on.BOTOCORE, terms=_Types(_CONVERSE_TYPES)),
+        Scope(
+            on.GEMINI_3,
+            "A",
+            "Google's guide to function calling",
+            unsettled=True,
+            terms=_Types(
+                dict.fromkeys(
+                    ("image", "document", "audio", "video"), "image/(png|jpeg|webp)|application/pdf|text/plain"
+                ),
+                in_results_only=True,
+            ),
+        ),
+    ],
+    bad=ex.anthropic(ex.tool_result([ex.image("PHN2Zy8+", "image/svg+xml")])),
+    good=ex.anthropic(ex.tool_result([ex.image()])),
+)
+def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
+    """A block declares a type that the provider does not take in it.
+
+    Claude, OpenAI and Converse take PNG, JPEG, GIF and WebP images, and `jpg` is not a name for JPEG. Claude's
+    base64 documents are PDF, and it takes no video. OpenAI takes no audio as a file, nor on GPT-5. Gemini documents
+    PNG, JPEG, WebP, PDF and plain text inside a function response. DeepSeek's text models take no image, even from
+    the user.
+    """
+    types: _Types = at.scope.terms
+    pattern, declared = types.taken.get(part.kind), part.media_type.lower()
+    if pattern is None or (part.encoded is None and not declared) or (types.in_results_only and at.result is None):
+        return
+    if at.result and fate_in_result(at.exchange, part) in UNSEEN:
+        return
+    if (declared or at.target.wire == "anthropic") and not re.fullmatch(pattern, declared):
+        # OpenAI looks at an image's bytes, so a wrong name for a type that it takes can pass.
+        readable = re.fullmatch(_COMMON_IMAGES, media.sniff(part.data or b"") or "")
+        unsure = bool(readable and re.fullmatch(types.unsure, declared))
+        message = f"{with_article(part.kind)} block cannot hold {at.shown(declared)}"
+        yield Fault(part.path, message, part.raw, unsure=unsure)
+
+
+class _Kinds(NamedTuple):
+    in_results: str
+    elsewhere: str
+
+
+_IMAGES = _Kinds("image", "image")
+
+
+@rule(
+    "media-by-reference",
+    Media,
+    help="fetch the file and send its bytes",
+    scopes=[
+        Scope(Where("anthropic", "bedrock vertex"), "A", _VISION_GUIDE, terms=_IMAGES),
+        Scope(Where("anthropic", "copilot"), "C", "microsoft/vscode-copilot-chat#3960", terms=_IMAGES),
+        Scope(
+            on.CONVERSE_CLAUDE,
+            "A",
+            on.RECORDED,
+            "doesn't support the s3Uri field",
+            terms=_Kinds("image", "image document"),
+        ),
+        Scope(
+            Where("bedrock-converse", models="nova"),
+            "A",
+            on.RECORDED,
+            "extraneous key [toolResult]",
+            terms=_Kinds("document video", ""),
+        ),
+    ],
+    bad=ex.anthropic(
+        ex.tool_result([{"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}]),
+        anthropic_version="vertex-2023-10-16",
+    ).to(_VERTEX),
+    good=ex.anthropic(ex.tool_result([ex.image()]), anthropic_version="vertex-2023-10-16").to(_VERTEX),
+)
+def media_by_reference(part: Media, at: Place) -> Iterator[Fault]:
+    """Media is given by URL, file id or S3 location where the host wants its bytes.
+
+    Claude on Bedrock and Vertex takes base64 images only, and on Converse an S3 document only inside a result.
+    Nova refuses S3 documents and video inside results.
+    """
+    refused: _Kinds = at.scope.terms
+    if part.reference and part.kind in (refused.in_results if at.result else refused.elsewhere):
+        yield Fault(part.path, f"the {part.kind} is sent by reference, which this host refuses", part.raw)
+
+
+@rule(
+    "image-too-large",
+    Media,
+    help="scale the image down, or drop older images from the history",
+    scopes=[Scope(on.CLAUDE, "A", _VISION_GUIDE), Scope(on.CONVERSE_CLAUDE, "A", _VISION_GUIDE)],
+    bad=ex.anthropic(ex.tool_result([ex.image(ex.blank_png(8001))])),
+    good=ex.anthropic(ex.tool_result([ex.image(ex.blank_png(1568))])),
+)
+def image_too_large(part: Media, at: Place) -> Iterator[Fault]:
+    """An image is over Claude's limits.
+
+    A side is at most 8000 pixels, or 2000 once a request holds more than 20 images. Base64 over 10 MB is refused.
+    Over 5 MB, the former limit, the rule warns.
+    """
+    if part.kind != "image" or not (part.encoded and part.data):
+        return
+    if len(part.encoded) > _FORMER_LENGTH:
+        message = f"the image is {len(part.encoded) / 2**20:.1f} MB as base64"
+        yield Fault(part.path, message, unsure=len(part.encoded) <= _LONGEST_BASE64)
+    side = _longest_side(part)
+    if side > _LONGEST_SIDE:
+        yield Fault(part.path, f"a side of the image is over {_LONGEST_SIDE} pixels", part.raw)
+        return
+    if side > _LONGEST_SIDE_OF_MANY:
+        at.noted.add(_WIDE_IMAGE)
+    # Counting walks the whole history, so it waits until the run has had an image that the count could affect.
+    images = _media_in(at.exchange.prompt, "image") if _WIDE_IMAGE in at.noted else []
+    if len(images) > _MANY_IMAGES:
+        # One more image puts all the older ones under the lower limit.
+        affected = images if part is images[_MANY_IMAGES] else [part]
+        if wide := next((image for image in affected if _longest_side(image) > _LONGEST_SIDE_OF_MANY), None):
+            message = f"with over {_MANY_IMAGES} images, a side may be only {_LONGEST_SIDE_OF_MANY} pixels"
+            yield Fault(wide.path, message, wide.raw)
+            at.noted.discard(_WIDE_IMAGE)
+
+
+def _longest_side(image: Media) -> int:
+    return max(media.dimensions(image.data or b"") or (0,))
+
+
+@rule(
+    "invalid-document-name",
+    Media,
+    help="give each document its own name, of letters, digits, single spaces, hyphens and brackets",
+    scopes=[Scope(on.CONVERSE, "B", f"maximhq/bifrost#7003; {on.BOTOCORE}", "duplicate document names")],
+    bad=ex.converse(ex.converse_result(ex.converse_document("report.pdf"))),
+    good=ex.converse(ex.converse_result(ex.converse_document("report"))),
+)
+def invalid_document_name(part: Media, at: Place) -> Iterator[Fault]:
+    """A Converse document's name has a character that Bedrock refuses, or is used twice in the request.
+
+    The dot of a file name is the usual cause. Underscores are outside the documented set but only warn.
+    """
+    if part.kind != "document":
+        return
+    if not _DOCUMENT_NAME.fullmatch(part.name):
+        unsure = bool(_DOCUMENT_NAME.fullmatch(part.name.replace("_", "-")))
+        yield Fault(part.path, f"a document cannot be named {at.shown(part.name)}", unsure=unsure)
+    elif next(one for one in _media_in(at.exchange.prompt, "document") if one.name == part.name) is not part:
+        yield Fault(part.path, f"two documents are named {at.shown(part.name)}")
+
+
+@rule(
+    "document-without-text",
+    Media,
+    help="add a text block to the message, or keep the document inside the result",
+    scopes=[Scope(on.CONVERSE, "A", on.RECORDED, "A text block must be included when using documents")],
+    bad=ex.converse(ex.converse_result(), ex.converse_document("report")),
+    good=ex.converse(ex.converse_result(), {"text": "The report follows."}, ex.converse_document("report")),
+)
+def document_without_text(part: Media, at: Place) -> Iterator[Fault]:
+    """A Converse message holds a document and no text block.
+
+    Text inside a result does not count. A document inside a result needs none.
+    """
+    if part.kind == "document" and at.result is None and not holds(at.message, Text):
+        elsewhere = any(holds(message, Text) for message in at.step.answer)
+        yield Fault(part.path, "the document has no text block beside it", unsure=elsewhere)
+
+
+@rule(
+    "vision-header-missing",
+    Media,
+    help="send the header `Copilot-Vision-Request: true`",
+    scopes=[Scope(Where(providers="copilot"), "B", "microsoft/vscode#292901", unsettled=True)],
+    bad=ex.chat(ex.user(ex.image_url())).to(_COPILOT),
+    good=ex.chat(ex.user(ex.image_url())).to(_COPILOT)._replace(headers={"copilot-vision-request": "true"}),
+)
+def vision_header_missing(part: Media, at: Place) -> Iterator[Fault]:
+    """A request to GitHub Copilot holds an image, without the header that announces it.
+
+    Reports of the refusal end in February 2026, and a recorder may have left the header out.
+    """
+    if part.kind == "image" and "copilot-vision-request" not in at.exchange.request.headers:
+        yield Fault(part.path, "the request has an image but no Copilot-Vision-Request header")

@@ -1,0 +1,253 @@
+"""Where results and other content may stand around the model's turn."""
+
+from collections.abc import Iterator
+
+from wiretest.conversation.exchange import Step
+from wiretest.conversation.jsontext import as_object
+from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse, Unknown
+from wiretest.rules import examples as ex
+from wiretest.rules import targets as on
+from wiretest.rules.native import holds
+from wiretest.rules.pairing import is_running
+from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.where import Where
+
+_TWO_CALLS = ex.chat_turn(ex.chat_call(), ex.chat_call("call_2"))
+_SHOT_AND_CLICK = (ex.gemini_call(), ex.gemini_call("", name="click"))
+_TWO_GEMINI_CALLS = (ex.gemini_call(), ex.gemini_call(""))
+
+
+def _is_content(part: Part) -> bool:
+    """Cache points and signatures are neither here nor there."""
+    return type(part) in (Text, Media) or (type(part) is Unknown and "cachePoint" not in as_object(part.raw))
+
+
+def _between_messages(step: Step) -> str | None:
+    """On Chat, the messages after a call are its results and nothing else."""
+    messages = step.said + step.answer
+    first = next((index for index, message in enumerate(messages) if holds(message, ToolUse)), len(messages))
+    last = max(index for index, message in enumerate(messages) if holds(message, ToolResult))
+    return next((message.path for message in messages[first + 1 : last] if message.role != "tool"), None)
+
+
+def _before_blocks(step: Step) -> str | None:
+    """Claude merges the user's messages, and wants the results first."""
+    parts = [part for message in step.answer if message.role != "system" for part in message.parts]
+    last = max((index for index, part in enumerate(parts) if type(part) is ToolResult), default=0)
+    return next((part.path for part in parts[:last] if _is_content(part)), None)
+
+
+def _text_before_contents(step: Step) -> str | None:
+    """Gemini takes other parts beside the responses, and media ahead of them."""
+    for message in step.answer:
+        if holds(message, ToolResult):
+            break
+        if holds(message, Text):
+            return message.path
+    return None
+
+
+def _between_calls(step: Step) -> str | None:
+    calls = [index for index, message in enumerate(step.said) if holds(message, ToolUse)]
+    between = step.said[calls[0] : calls[-1]] if calls else []
+    return next((message.path for message in between if holds(message, Text)), None)
+
+
+@rule(
+    "result-not-adjacent",
+    Step,
+    help="send all of a turn's results straight after its calls, and any other content after the last of them",
+    scopes=[
+        Scope(on.CLAUDE, "B", "1jehuang/jcode#276", "`tool_result` blocks immediately after", terms=_before_blocks),
+        Scope(on.ANTHROPIC, "C", on.INFERRED, terms=_before_blocks),
+        Scope(
+            on.OPENAI_CHAT,
+            "A",
+            "a recording in docker/cagent",
+            "must be followed by tool messages",
+            terms=_between_messages,
+        ),
+        Scope(
+            on.DEEPSEEK,
+            "B",
+            "aaif-goose/goose#11893; gptme/gptme#3421",
+            "insufficient tool messages following tool_calls message",
+            terms=_between_messages,
+        ),
+        Scope(on.MISTRAL, "B", "charmbracelet/crush#279", "Unexpected role 'tool' after", terms=_between_messages),
+        Scope(Where("openai-chat cohere"), "C", on.INFERRED, terms=_between_messages),
+        Scope(Where("openai-responses", "deepseek"), "A", on.RECORDED, "No tool output found", terms=_between_calls),
+        Scope(on.GEMINI, "B", "google-gemini/gemini-cli#11814", "comes immediately after", terms=_text_before_contents),
+        Scope(on.CONVERSE_CLAUDE, "B", "anomalyco/opencode#41780; 1jehuang/jcode#276", terms=_before_blocks),
+        Scope(on.CONVERSE, "C", on.INFERRED, terms=_before_blocks),
+    ],
+    bad=ex.chat(_TWO_CALLS, ex.tool_message(), ex.user(ex.image_url()), ex.tool_message(id="call_2")),
+    good=ex.chat(_TWO_CALLS, ex.tool_message(), ex.tool_message(id="call_2"), ex.user(ex.image_url())),
+)
+def result_not_adjacent(step: Step, at: Place) -> Iterator[Fault]:
+    """Something stands between a call and its result.
+
+    An adapter that moves each result's image into a user message does this as soon as two calls run in parallel.
+    OpenAI's Responses API allows items in between; DeepSeek's refuses a message between two calls.
+    """
+    if not step.call_of:
+        return
+    for result, call in step.call_of.items():
+        if call not in step.calls and at.target.wire != "openai-responses" and not _was_answered(call, at):
+            yield Fault(result.path, "a later turn of the model stands between the call and its result", about=result)
+            return
+    plain = len(step.said) == len(step.answer) == 1 and len(step.answer[0].parts) == len(step.results)
+    if plain or all(map(is_running, step.results)) or set(step.calls).isdisjoint(step.call_of.values()):
+        return
+    if path := at.scope.terms(step):
+        yield Fault(path, "this stands between a call and its result", about=step.results[-1])
+
+
+def _was_answered(call: ToolUse, at: Place) -> bool:
+    """Then the call was left open, or the later result is a duplicate. A thread's open calls cannot all be seen."""
+    earlier = at.exchange.steps[: at.position]
+    return at.exchange.prompt.stateful or any(call in step.call_of.values() for step in earlier)
+
+
+@rule(
+    "results-split",
+    Step,
+    help="put the results of all of a turn's calls in one message",
+    scopes=[
+        Scope(on.GEMINI, "B", "microsoft/semantic-kernel#12528", "number of function response parts is equal to"),
+        Scope(on.CONVERSE, "B", "anomalyco/opencode#41780", "Expected toolResult blocks at"),
+    ],
+    bad=ex.gemini([ex.gemini_response()], [ex.gemini_response()], said=_TWO_GEMINI_CALLS),
+    good=ex.gemini([ex.gemini_response(), ex.gemini_response()], said=_TWO_GEMINI_CALLS),
+)
+def results_split(step: Step, at: Place) -> Iterator[Fault]:
+    """Parallel calls are answered in separate messages, as Chat Completions would have them.
+
+    Gemini and Converse look for all the results in the next message. Anthropic merges messages and does not mind.
+    """
+    if len(step.calls) > 1:
+        holders = [message for message in step.answer if holds(message, ToolResult)]
+        if len(holders) > 1:
+            yield Fault(holders[1].path, "the turn's results are split over several messages", about=step.results[-1])
+
+
+@rule(
+    "results-out-of-order",
+    Step,
+    help="send the results in the order of the calls, not in the order in which the tools finished",
+    scopes=[Scope(Where("gemini ollama"), "C", "inferred from wires that pair by order", effect="lost")],
+    bad=ex.gemini([ex.gemini_response(name="click"), ex.gemini_response()], said=_SHOT_AND_CLICK),
+    good=ex.gemini([ex.gemini_response(), ex.gemini_response(name="click")], said=_SHOT_AND_CLICK),
+)
+def results_out_of_order(step: Step, at: Place) -> Iterator[Fault]:
+    """Results that have no ids come in another order than their calls.
+
+    Names still tell these apart, but two calls to one tool would get each other's results, which no rule can see.
+    """
+    if len(step.calls) > 1 and not any(result.id for result in step.results):
+        answered = [step.call_of[result] for result in step.results if result in step.call_of]
+        if len(answered) == len(step.calls) and answered != step.calls:
+            yield Fault(step.results[0].path, "the results are not in the order of the calls", about=step.results[0])
+
+
+def _next_message(step: Step) -> str | None:
+    return next((message.path for message in step.answer if message.role in ("user", "system")), None)
+
+
+def _same_message(step: Step) -> str | None:
+    holders = (message for message in step.answer if holds(message, ToolResult))
+    return next((part.path for message in holders for part in message.parts if _is_content(part)), None)
+
+
+def _last_parts(step: Step) -> str | None:
+    parts = step.answer[-1].parts
+    first = next((index for index, part in enumerate(parts) if type(part) is ToolResult), len(parts))
+    return next((part.path for part in parts[first:] if type(part) in (Text, Media)), None)
+
+
+_ENDS_WITH_MODEL = "Requests ending with a model turn are not supported"
+
+
+@rule(
+    "content-after-result",
+    Step,
+    help="give the content a message of its own; Mistral and these Bedrock models want an assistant message first",
+    scopes=[
+        Scope(
+            on.MISTRAL,
+            "B",
+            "BerriAI/litellm#17761",
+            "Unexpected role 'user' after role 'tool'",
+            unsettled=True,
+            terms=_next_message,
+        ),
+        Scope(
+            Where("gemini", gemini=(3.6, 100)),
+            "B",
+            "agentgateway/agentgateway#2811; deepnoodle-ai/dive#287",
+            _ENDS_WITH_MODEL,
+            terms=_last_parts,
+        ),
+        Scope(on.GEMINI_3, "C", "inferred from Gemini 3.6", terms=_last_parts),
+        Scope(
+            Where("bedrock-converse", models="llama|mistral|writer"),
+            "B",
+            "langchain-ai/langchain-aws#141",
+            "cannot be provided in the same turn",
+            terms=_same_message,
+        ),
+    ],
+    bad=ex.gemini([ex.gemini_response(), ex.inline_data()]),
+    good=ex.gemini([ex.gemini_response()], [ex.inline_data()]),
+)
+def content_after_result(step: Step, at: Place) -> Iterator[Fault]:
+    """Text or media follows the results in a way that this provider refuses.
+
+    Gemini 3.6 refuses a part after a response in the request's last content. Llama, Mistral and Writer on Converse
+    want results alone in their message. Mistral's own API has refused a user message after a tool message.
+    """
+    applies = step.results and (at.in_last_step or at.target.wire != "gemini")
+    if applies and (path := at.scope.terms(step)):
+        yield Fault(path, "this provider takes no such content next to a result", about=step.results[-1])
+
+
+@rule(
+    "text-after-call",
+    Step,
+    help="keep the blocks of the model's turn in the order in which they came",
+    scopes=[
+        Scope(on.CLAUDE, "C", on.RECORDED, "`tool_result` blocks immediately after"),
+        Scope(on.CONVERSE_CLAUDE, "C", "inferred from Anthropic's own API"),
+    ],
+    bad=ex.anthropic(said=[ex.tool_use(), ex.text("Let me look.")]),
+    good=ex.anthropic(said=[ex.text("Let me look."), ex.tool_use()]),
+)
+def text_after_call(step: Step, at: Place) -> Iterator[Fault]:
+    """Claude's turn goes on with text after its last call.
+
+    Claude stops at its calls, so the client has moved the text, merged two turns, or repeated a provider-run call
+    as one of its own. A recorded request of that last kind was refused as if the result were missing.
+    """
+    last = step.said[-1].parts[-1:] if step.said and step.calls else []
+    if last and type(last[0]) is Text and last[0].text.strip():
+        yield Fault(last[0].path, "text follows the last call of the model's turn", about=step.calls[-1])
+
+
+_HEADLESS = ex.gemini()
+
+
+@rule(
+    "history-starts-with-call",
+    Step,
+    help="when trimming the history, cut before a user message",
+    scopes=[
+        Scope(on.GEMINI, "B", "google-gemini/gemini-cli#11814", "comes immediately after"),
+        Scope(on.CONVERSE, "C", "one codebase quotes the error", "must start with a user message"),
+    ],
+    bad=_HEADLESS._replace(body={**_HEADLESS.body, "contents": _HEADLESS.body["contents"][1:]}),
+    good=ex.gemini(),
+)
+def history_starts_with_call(step: Step, at: Place) -> Iterator[Fault]:
+    """The history opens with the model's call, and no user turn before it."""
+    if at.position == 1 and step.calls and not (at.exchange.steps[0].answer or at.exchange.prompt.stateful):
+        yield Fault(step.said[0].path, "the history starts with the model's call", about=step.calls[0])

@@ -1,0 +1,132 @@
+"""What a rule is: one check over the neutral view, and a table of where it holds and on what evidence."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from wiretest.conversation.diagnostic import excerpt
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
+from wiretest.rules.examples import Example
+from wiretest.rules.finding import Effect, Severity
+from wiretest.rules.where import Target, Where
+
+_Index = TypeVar("_Index")
+
+
+@dataclass(frozen=True)
+class Scope:
+    where: Where
+    grade: str
+    """A: a recording, or the vendor's docs, types or source. B: several public reports. C: one, or inference."""
+    source: str
+    says: str = ""
+    """A fragment of the provider's error."""
+    effect: Effect = "rejected"
+    unsettled: bool = False
+    """The evidence is good, but the provider has also been seen to accept it."""
+    repairable: bool = False
+    """Gateways are known to repair the fault, so behind one it only warns."""
+    terms: Any = None
+    """What the check needs to know about this scope, such as a limit."""
+
+    @property
+    def severity(self) -> Severity:
+        return "error" if self.grade in ("A", "B") and not self.unsettled else "warning"
+
+
+class Fault(NamedTuple):
+    """What a check reports. The judge adds what follows from the rule and the request."""
+
+    location: str
+    message: str
+    sent: Any = None
+    about: ToolUse | ToolResult | Tool | None = None
+    """The call or result at fault, if that is not the part being checked or the result that holds it."""
+    unsure: bool = False
+    """Only warn, whatever the scope's evidence."""
+    effect: Effect | None = None
+    """Set where it differs from the scope's."""
+
+
+class Place:
+    """Where the judge stands in a request as it calls a check."""
+
+    __slots__ = (
+        "_indexes",
+        "exchange",
+        "message",
+        "noted",
+        "offered",
+        "position",
+        "previous",
+        "result",
+        "scope",
+        "step",
+        "target",
+        "text",
+    )
+
+    exchange: Exchange
+    previous: Exchange | None
+    """The run's last request to a model before this one."""
+    target: Target
+    scope: Scope
+    offered: set[str]
+    """The name of each tool that this request or an earlier one offered."""
+    noted: set[str]
+    """Facts that a check keeps for the run's later requests."""
+    step: Step
+    position: int
+    """The index of `step` in the exchange's steps."""
+    message: Message
+    result: ToolResult | None
+    """The result that holds the part, if one does."""
+    text: str
+    """For `Text` and `Data`, what the model reads, worked out once for all rules."""
+
+    def __init__(self) -> None:
+        self._indexes: dict[object, Any] = {}
+
+    def index(self, build: Callable[[Exchange], _Index], of: Exchange | None = None) -> _Index:
+        """What `build` makes of this exchange or another, worked out once however many parts of the request ask."""
+        if (key := (build, of)) not in self._indexes:
+            self._indexes[key] = build(of or self.exchange)
+        index: _Index = self._indexes[key]
+        return index
+
+    def shown(self, value: Any) -> str:
+        """A recorded value, fit to go into a message."""
+        return excerpt(self.exchange, value)
+
+    @property
+    def in_last_step(self) -> bool:
+        return self.position == len(self.exchange.steps) - 1
+
+
+Check = Callable[[Any, Place], Iterable[Fault]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    help: str
+    explanation: str
+    scopes: Sequence[Scope]
+    """The first that holds for a request decides. With none, the rule does not apply."""
+    bad: Example
+    good: Example
+    subjects: tuple[type, ...]
+    check: Check = field(repr=False)
+
+    @property
+    def summary(self) -> str:
+        return self.explanation.partition("\n")[0]
+
+
+def rule(
+    name: str, *subjects: type, help: str, scopes: Sequence[Scope], bad: Example, good: Example
+) -> Callable[[Check], Rule]:
+    """Make a rule of a check, which is called for each new one of its `subjects`. Its docstring is the manual."""
+    return lambda check: Rule(name, help, inspect.getdoc(check) or "", scopes, bad, good, subjects, check)

@@ -1,0 +1,34 @@
+"""The targets and the sources that many rules share."""
+
+from wiretest.rules.where import FROM_GEMINI_3, Where
+
+EVERYWHERE = Where()
+ANTHROPIC = Where("anthropic")
+CLAUDE = Where("anthropic", "anthropic bedrock vertex azure copilot")
+CHAT = Where("openai-chat")
+OPENAI_CHAT = Where("openai-chat", "openai azure")
+RESPONSES = Where("openai-responses")
+OPENAI_RESPONSES = Where("openai-responses", "openai azure codex")
+OPENAI = Where("openai-chat openai-responses", "openai azure codex")
+MISTRAL = Where("openai-chat", "mistral")
+DEEPSEEK = Where("openai-chat", "deepseek")
+GEMINI = Where("gemini")
+GEMINI_3 = Where("gemini", gemini=FROM_GEMINI_3)
+INTERACTIONS = Where("gemini-interactions")
+CONVERSE = Where("bedrock-converse")
+CONVERSE_CLAUDE = Where("bedrock-converse", models="claude")
+COHERE = Where("cohere")
+OLLAMA = Where("ollama")
+
+RECORDED = "recordings in pydantic/pydantic-ai"
+QUOTED = "several codebases quote the error"
+EVIDENT = "the traffic itself shows the loss"
+INFERRED = "inferred from other providers"
+ANTHROPIC_SDK = "the anthropic SDK's types"
+OPENAI_SDK = "the openai SDK's types"
+GEMINI_SDK = "the google-genai SDK's types"
+GEMINI_GUIDE = "Google's guide to Gemini 3.5 Flash"
+COHERE_SDK = "the cohere SDK's types"
+BOTOCORE = "botocore's service model"
+MISTRAL_COMMON = "mistralai/mistral-common, validator.py"
+OLLAMA_SOURCE = "ollama/ollama, api/types.go"

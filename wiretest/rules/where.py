@@ -1,0 +1,90 @@
+"""Whose rules a request falls under, and how a rule says where it holds."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from wiretest.conversation.exchange import Exchange
+from wiretest.wires.hosts import gemini_version
+
+BEFORE_GEMINI_3 = (0, 3)
+FROM_GEMINI_3 = (3, 100)
+
+_LOOPBACK = re.compile(r"localhost|127\..*|::1|0\.0\.0\.0|testserver|.*\.(test|localhost|invalid)")
+_PLACEHOLDER_MODEL = re.compile(r".?|model|.*\b(test|fake|mock|dummy|stub|scripted)\b.*")
+_OTHER_VENDORS = re.compile(r"grok|[sx]tral|deepseek|llama|kimi|qwen|glm|minimax|cohere|\bphi|gpt-oss")
+_OPENAI_MODEL = r"(gpt-\d|chatgpt-|o\d\b|codex-|computer-use).*"
+# For each wire, the providers that an unknown host may stand for, by the names that only they give
+# to models. Open models are absent on purpose: a server that runs them accepts nearly anything.
+_NATIVE_MODELS = {
+    "anthropic": {"anthropic": r"claude.*", "bedrock": r"([\w-]+\.)?anthropic\.claude.*"},
+    "openai-chat": {
+        "openai": _OPENAI_MODEL,
+        "gemini": r"(models/)?gemini-.*",
+        "mistral": r"(mi[ns]|code|dev|magi|pix)\w*tral-[\w-]*(latest|\d{4})",
+        "deepseek": r"deepseek-(chat|reasoner)",
+        "xai": r"grok-.*",
+    },
+    "openai-responses": {"openai": _OPENAI_MODEL, "xai": r"grok-.*"},
+    "gemini": {"gemini": r".*"},
+    "gemini-interactions": {"gemini": r".*"},
+    "bedrock-converse": {"bedrock": r".*"},
+    "cohere": {"cohere": r".*"},
+    "ollama": {"ollama": r".*"},
+}
+
+
+class Target(NamedTuple):
+    """Where a request is going."""
+
+    wire: str
+    provider: str
+    """The host's provider, else the one that the wire and the model's name imply, else empty."""
+    model: str
+    relayed: bool
+    """The provider is only implied, and a remote gateway may rewrite the request on its way."""
+
+
+def target_of(exchange: Exchange) -> Target:
+    return _target(exchange.wire or "", exchange.provider, exchange.request.host, exchange.prompt.model)
+
+
+@lru_cache(maxsize=512)
+def _target(wire: str, provider: str, host: str, model: str) -> Target:
+    model = model.lower()
+    if provider in ("azure", "bedrock") and wire != "bedrock-converse" and _OTHER_VENDORS.search(model):
+        # These clouds put other vendors' models behind OpenAI's and Anthropic's wires, with checks of their own.
+        return Target(wire, "", model, relayed=True)
+    if provider:
+        return Target(wire, provider, model, relayed=False)
+    native = _NATIVE_MODELS.get(wire, {})
+    local = bool(_LOOPBACK.fullmatch(host))
+    if local and _PLACEHOLDER_MODEL.fullmatch(model):
+        provider = next(iter(native), "")
+    else:
+        provider = next((name for name, pattern in native.items() if re.fullmatch(pattern, model)), "")
+    return Target(wire, provider, model, relayed=not local)
+
+
+@dataclass(frozen=True)
+class Where:
+    """A set of targets. Names are separated by spaces, and an empty field stands for all."""
+
+    wires: str = ""
+    providers: str = ""
+    models: str = ""
+    """A pattern that is searched for in the model's name."""
+    gemini: tuple[float, float] | None = None
+    """Gemini versions from the first, up to but not including the second."""
+
+    def holds(self, target: Target) -> bool:
+        if self.gemini:
+            version = gemini_version(target.model)
+            if version is None or not self.gemini[0] <= version[0] + version[1] / 10 < self.gemini[1]:
+                return False
+        return (
+            (not self.wires or target.wire in self.wires.split())
+            and (not self.providers or target.provider in self.providers.split())
+            and bool(re.search(self.models, target.model))
+        )

@@ -1,0 +1,1 @@
+"""Stands in on `PATH` for a model behind a command."""
