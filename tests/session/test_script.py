@@ -105,7 +105,7 @@ def test_passthrough_lets_one_port_through():
         assert (said(ask(gateway.url)), said(ask(NOWHERE))) == ("Hello.", "Scripted.")
 
 
-@pytest.mark.parametrize("options", [{"mode": "once"}, {"max_age": -1}, {"max_age": -1}])
+@pytest.mark.parametrize("options", [{"mode": "once"}, {"drift": "never"}, {"max_age": -1}])
 def test_a_bad_option_is_named(options):
     with pytest.raises(WiretestError, match=next(iter(options))):
         Session(**options)

@@ -100,7 +100,8 @@ class _Import:
         self._check_is_free(target, source)
 
         modified = datetime.fromtimestamp(source.stat().st_mtime, UTC).date()
-        entries = convert(pairs, Scrubber(project.options.extended({"secrets": arguments.secret}).secrets), modified)
+        options = project.options.extended({"secrets": arguments.secret})
+        entries = convert(pairs, Scrubber(options.secrets, options.headers), modified)
         if not arguments.dry_run:
             write_cassette(target, entries, self._media_folder(target, folder))
         self.written[target.resolve()] = source

@@ -28,10 +28,11 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group = parser.getgroup("wiretest")
     group.addoption(
         "--wiretest",
-        choices=("replay", "record", "rerecord", "live"),
+        choices=("replay", "record", "rerecord", "live", "watch"),
         default="replay",
         help="replay: scripts and cassettes only (default). record: also record missing cassettes. "
-        "rerecord: record all cassettes anew. live: ask the provider, even in scripted tests, and save nothing.",
+        "rerecord: record all cassettes anew. live: ask the provider, even in scripted tests, and save nothing. "
+        "watch: judge every test's model requests while vcrpy, a mock or the network answers.",
     )
     group.addoption(
         "--wiretest-prune", action="store_true", help="After a full run, delete cassettes and media that no test uses."
@@ -45,6 +46,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     parser.addini("wiretest_ignore", "JSON paths and patterns of volatile values, one a line.", type="linelist")
     parser.addini("wiretest_passthrough", "Hosts to leave alone.", type="linelist")
     parser.addini("wiretest_secrets", "More secrets to remove, one a line.", type="linelist")
+    parser.addini("wiretest_headers", "More response headers to keep.", type="linelist")
     parser.addini("wiretest_drift", "What a changed request does: fail (default) or report.", default="fail")
     parser.addini("wiretest_error_marker", "Text that marks a failed result on a wire with no error flag.")
     parser.addini("wiretest_max_age", "Fail cassettes older than this many days.", type="int", default=None)

@@ -14,6 +14,7 @@ from wiretest.errors import WiretestError
 from wiretest.settings.options import LISTS, Options
 from wiretest.settings.project import project_of
 
+_SUFFIXES = (".json", ".yaml", ".yml", ".har", ".toml", ".gz")
 _MARKER_OPTIONS = (*LISTS, "drift", "error_marker", "max_age", "record_errors")
 
 
@@ -39,7 +40,7 @@ def cassette_of(item: pytest.Item) -> Path:
     folder = cassette_folder(item.config)
     for marker in item.iter_markers("wiretest"):
         if name := marker.args[0] if marker.args else marker.kwargs.get("cassette"):
-            return folder / (name if str(name).endswith(".json") else f"{name}.json")
+            return folder / (name if str(name).endswith(_SUFFIXES) else f"{name}.json")
     return default_path(folder, item)
 
 
@@ -62,7 +63,7 @@ def options_of(item: pytest.Item) -> Options:
     selector = f"{file}::{item.nodeid.partition('::')[2]}"
     updates = config.getoption("update_snapshots", False)
     return replace(
-        options,
+        options.about(item.nodeid),
         mode=config.getoption("wiretest"),
         drift="accept" if updates else options.drift,
         update_snapshots="new"

@@ -10,7 +10,9 @@ from typing import Any
 
 from wiretest.checks.snapshot import observe
 from wiretest.conversation.diagnostic import counted, printable
+from wiretest.reports.stale import drift_lines
 from wiretest.session.core import SessionCore
+from wiretest.session.drift import Drift
 
 _SHOWN = 10
 _ITEMS = ("rules broken", "result", "image", "document", "audio", "video", "error flag", "name", "text", "arguments")
@@ -29,9 +31,9 @@ def summarise(session: SessionCore, *, observes: bool) -> dict[str, Any]:
     verdicts += [(session.exchanges[error.exchange].dialect, "rules broken", error.rule, False) for error in errors]
     return {
         "requests": dict(Counter(exchange.dialect for exchange in session.exchanges if exchange.wire)),
-        "verdicts": verdicts,
+        "verdicts": [(wire, str(item), str(outcome), failed) for wire, item, outcome, failed in verdicts],
         "warnings": [(f"{one.rule} {one.wire}", str(one)) for one in findings if one.severity == "warning"],
-        "drift": [(drift, drift) for drift in cassette.reported_drift],
+        "drift": [list(drift) for drift in cassette.drifts],
         "hosts": dict(cassette.recorder.hosts),
         "accepted_offline": sum(not entry.seen_by_provider for entry in cassette.entries),
         "oldest": min((entry.recorded_at.isoformat() for entry in cassette.entries), default=None),
@@ -40,17 +42,17 @@ def summarise(session: SessionCore, *, observes: bool) -> dict[str, Any]:
 
 def summary_lines(summaries: list[dict[str, Any]]) -> Iterator[str]:
     yield from _survival(summaries)
-    for key, title in (("warnings", "warning"), ("drift", "drift")):
-        notes: dict[str, dict[str, str]] = {}
-        for summary in summaries:
-            for kind, note in summary[key]:
-                notes.setdefault(kind, {}).setdefault(summary["test"], note)
-        for by_test in list(notes.values())[:_SHOWN]:
-            (test, note), *others = by_test.items()
-            also = f" and {counted(len(others), 'other test')}" if others else ""
-            yield f"{title} in {printable(test)}{also}: {note}"
-        if len(notes) > _SHOWN:
-            yield f"… and {len(notes) - _SHOWN} more of these"
+    warnings: dict[str, dict[str, str]] = {}
+    for summary in summaries:
+        for kind, warning in summary["warnings"]:
+            warnings.setdefault(kind, {}).setdefault(summary["test"], warning)
+    for by_test in list(warnings.values())[:_SHOWN]:
+        (test, warning), *others = by_test.items()
+        also = f" and {counted(len(others), 'other test')}" if others else ""
+        yield f"warning in {printable(test)}{also}: {warning}"
+    if len(warnings) > _SHOWN:
+        yield f"… and {len(warnings) - _SHOWN} more of these"
+    yield from drift_lines((summary["test"], Drift(*drift)) for summary in summaries for drift in summary["drift"])
     hosts = sum((Counter(summary["hosts"]) for summary in summaries), Counter[str]())
     for host, count in sorted(hosts.items()):
         yield f"{counted(count, 'request')} went to {printable(host)}"

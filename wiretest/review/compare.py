@@ -83,7 +83,7 @@ def _join_renamed(files: list[FileChange], sources: Sources, reader: VersionRead
 class _FileComparison:
     def __init__(self, file: FileChange, options: Options) -> None:
         self._file = file
-        self._options = options
+        self._options = options.about(file.name)
         self._differences: list[tuple[int | None, Difference]] = []
         """Those that no verdict or finding has taken as its own, each with its exchange."""
         self._calls = compare_states(file.before.state if file.before else None, file.after.state) if file.after else {}

@@ -6,8 +6,9 @@ text around it gives it away; and a value that was seen as a credential is repla
 
 import re
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
@@ -35,6 +36,7 @@ RESPONSE_HEADERS = frozenset(
     | {"x-amzn-bedrock-input-token-count", "x-amzn-bedrock-output-token-count", "metadata-flavor"}
     | {"x-goog-upload-url", "x-goog-upload-control-url", "x-goog-upload-status", "x-goog-upload-chunk-granularity"}
     | {"x-goog-upload-size-received", "etag", "last-modified", "x-total-count"}
+    | {"request-id", "x-request-id", "x-amzn-requestid", "x-amz-request-id", "apim-request-id", "x-ms-request-id"}
 )
 _URL = re.compile(r"[a-z]+://[^\s<>\"']+|^/[^\s<>\"']+")
 # A larger body is an upload or a query, and no login.
@@ -49,7 +51,9 @@ class Scrubber:
     as a key. The prefixes `name:` and `value:` settle which is meant.
     """
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
+    def __init__(self, secrets: Iterable[str] = (), headers: Sequence[str] = ()) -> None:
+        """`headers` are patterns of more response headers to keep."""
+        self._more_headers = headers
         self.keyring = Keyring(secrets)
         self.keyring.read_bodies = weakref.WeakMethod(self._catch_up)
         self._named, self._known, self._lock = self.keyring.named, self.keyring.known, self.keyring.lock
@@ -97,7 +101,9 @@ class Scrubber:
             self._catch_up()
             url, body = self._read_request(request)
             source = request if body is None else self._shared(request, body)
-            clean = Request(request.method, self._string(url), self._headers(request.headers, REQUEST_HEADERS))
+            clean = Request(
+                request.method, self._string(url), self._headers(request.headers, REQUEST_HEADERS.__contains__)
+            )
             clean.pieces = [self._piece(piece) for piece in source.pieces]
             clean.size = sum(map(len, clean.pieces))
             if clean.pieces == source.pieces:
@@ -108,12 +114,19 @@ class Scrubber:
         with self._lock:
             self._catch_up()
             body = scrub_reply(self._read_response(response, request), self._known)
-            headers = self._headers(response.headers, RESPONSE_HEADERS)
+            headers = self._headers(response.headers, self.keeps_header)
             if response.ending == "cut" and "content-length" in response.headers:  # Some clients then raise no error.
                 headers["content-length"] = str(len(body) + 1)
             if "mcp-session-id" in response.headers:  # It grants access, but a client without one acts differently.
                 headers["mcp-session-id"] = REDACTED
             return Response(response.status, headers, body, response.ending)
+
+    def keeps_header(self, name: str) -> bool:
+        """Whether a cassette stores this response header. No pattern brings in a cookie or a credential."""
+        is_asked_for = any(fnmatchcase(name, pattern) for pattern in self._more_headers)
+        return name in RESPONSE_HEADERS or (
+            is_asked_for and name != "set-cookie" and not detection.is_secret_header(name)
+        )
 
     def text(self, text: str) -> str:
         """Remove secrets from any text, plain or JSON. Doing it twice changes nothing more."""
@@ -197,8 +210,8 @@ class Scrubber:
             self._clean_strings[text] = self._known.count, clean
         return clean
 
-    def _headers(self, headers: dict[str, str], allowed: frozenset[str]) -> dict[str, str]:
-        kept = ((name, value) for name, value in headers.items() if name in allowed)
+    def _headers(self, headers: dict[str, str], is_kept: Callable[[str], bool]) -> dict[str, str]:
+        kept = ((name, value) for name, value in headers.items() if is_kept(name))
         return {name: self._header(value) for name, value in kept if plain_name(name) not in self._named}
 
     def _header(self, value: str) -> str:

@@ -13,6 +13,7 @@ from wiretest.conversation.http import Response
 from wiretest.conversation.volatile import Volatile
 from wiretest.errors import WiretestError
 from wiretest.secrets.scrubbing import Scrubber
+from wiretest.session.drift import Drift
 from wiretest.session.exchange_log import OPENED_FILES
 from wiretest.session.ledger import Ledger, Miss
 from wiretest.session.recorder import Recorder
@@ -26,11 +27,13 @@ class CassetteFile:
         self, path: Path | None, options: Options, scrubber: Scrubber, volatile: Volatile, ledger: Ledger
     ) -> None:
         self.path = path
-        self.replays = options.mode == "replay" or (options.mode == "record" and path is not None and path.exists())
+        self.replays = options.mode == "replay" or (
+            options.mode in ("record", "watch") and path is not None and path.exists()
+        )
         self.recorder = Recorder(keeps_errors=options.record_errors)
         self.entries: list[Entry] = []
         """What the cassette holds, once it has been replayed or saved."""
-        self.reported_drift: list[str] = []
+        self.drifts: list[Drift] = []
         self._options = options
         self._scrubber = scrubber
         self._volatile = volatile
@@ -131,7 +134,7 @@ class CassetteFile:
         if self._options.drift == "fail":
             self._ledger.add(drift)
         elif self._options.drift == "report":
-            self.reported_drift.append(self._scrubber.text(drift))
+            self.drifts.append(Drift("a request", self._name, self._scrubber.text(drift)))
 
     def _check_age(self) -> None:
         limit = self._options.max_age

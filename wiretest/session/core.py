@@ -43,6 +43,7 @@ class SessionCore(ExchangeLog):
     """The listener behind every capture adapter. `Session`, the fixture and `wiretest run` each drive one."""
 
     def __init__(self, cassette: Path | None, options: Options) -> None:
+        options = options.about(cassette) if cassette else options
         super().__init__(options)
         self.ledger = Ledger(self.scrubber.text)
         self.volatile = Volatile(options.ignore)

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
 from itertools import islice
 from os.path import commonprefix
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 
 from wiretest.conversation import jsontext, media
@@ -34,6 +34,30 @@ class _Truth(Enum):
 
     FALSE = False
     TRUE = True
+
+
+class Drift(NamedTuple):
+    """One way in which a test's requests differ from their recording. Of strings only, so that xdist can carry it."""
+
+    cause: str
+    """Equal for the same change in any test, such as `max_tokens`."""
+    file: str
+    example: str
+    """Indented lines with the path, what was recorded and what is sent now."""
+    ignore: str = ""
+    """The `ignore` entry that would end it, if the value looks volatile."""
+
+
+def drifts_of(
+    pairs: Sequence[tuple[Exchange, Exchange]], file: str, volatile: Volatile, scrubber: Scrubber
+) -> list[Drift]:
+    """Compare each stored exchange with the one that was sent in its place."""
+    comparer, found = Comparer(volatile, set), {}
+    for stored, sent in pairs:
+        before, after = (comparer.normalised(scrubber.request(one.request), sent.wire) for one in (stored, sent))
+        for difference in drift_between(before, after, scrubber):
+            found[difference.path] = Drift(difference.path, file, describe_drift(sent, [difference]))
+    return list(found.values())
 
 
 def without_region(text: str) -> str:

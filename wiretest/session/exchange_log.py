@@ -25,7 +25,7 @@ OPENED_FILES: set[str] = set()
 class ExchangeLog:
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
-        self.scrubber = Scrubber(self.options.secrets)
+        self.scrubber = Scrubber(self.options.secrets, self.options.headers)
         self.reader = Reader(self.scrubber.text)
         self.exchanges = self.reader.exchanges
         self.verdicts: list[Verdict] = []
@@ -39,7 +39,7 @@ class ExchangeLog:
         cls, pairs: Iterable[tuple[Request, Response]], path: str | os.PathLike[str], options: Options | None = None
     ) -> Self:
         """Read a file's exchanges. `path` names it in errors."""
-        log = cls(options)
+        log = cls(options and options.about(path))
         for number, (request, response) in enumerate(pairs, 1):
             try:
                 log.add(request, response)

@@ -38,6 +38,7 @@ class Session(Traffic):
         ignore: str | re.Pattern[str] | Sequence[str | re.Pattern[str]] | None = None,
         passthrough: str | Sequence[str] | None = None,
         secrets: str | Sequence[str] | None = None,
+        headers: str | Sequence[str] | None = None,
         drift: Literal["fail", "report", "accept"] | None = None,
         accept_loss: bool | None = None,
         error_marker: str | None = None,
@@ -54,7 +55,8 @@ class Session(Traffic):
     def _log(self) -> SessionCore:  # type: ignore[override]
         with real_files():
             path = None if self._cassette is None else Path(self._cassette).absolute()
-            return SessionCore(path, options_around(path).extended(self._values))
+            options = options_around(path).extended(self._values)
+            return SessionCore(path, options.about(os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]))
 
     def script(self, *steps: ScriptStep) -> None:
         """Answer model requests with these steps, in order. A later call adds more."""

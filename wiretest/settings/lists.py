@@ -37,6 +37,13 @@ def hosts(line: str) -> list[str]:
     return found
 
 
+def header_names(line: str) -> list[str]:
+    found = [name.lower() for name in words(line)]
+    if not all(re.fullmatch(r"[\w.*-]+", name) for name in found):
+        raise ValueError("an entry is no header's name; write names such as `x-ratelimit-*`, with no values")
+    return found
+
+
 def volatile_values(line: str) -> list[str]:
     """A regular expression can hold anything, so the line stays one beside whatever else it reads as."""
     bare = without_comment(line)

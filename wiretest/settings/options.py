@@ -1,5 +1,6 @@
 """The options of a run. The ini file, the marker, `Session` and the command line all come down to these."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -12,8 +13,14 @@ from wiretest.errors import WiretestError
 from wiretest.rules import Finding, check_rule_names
 from wiretest.settings import lists
 
-Mode = Literal["replay", "record", "rerecord", "live"]
-LISTS = {"allow": lists.words, "ignore": lists.volatile_values, "passthrough": lists.hosts, "secrets": lists.secrets}
+Mode = Literal["replay", "record", "rerecord", "live", "watch"]
+LISTS = {
+    "allow": lists.words,
+    "ignore": lists.volatile_values,
+    "passthrough": lists.hosts,
+    "secrets": lists.secrets,
+    "headers": lists.header_names,
+}
 """The options that are lists, each with its reader."""
 
 
@@ -21,12 +28,14 @@ LISTS = {"allow": lists.words, "ignore": lists.volatile_values, "passthrough": l
 class Options:
     mode: Mode = "replay"
     allow: tuple[str, ...] = ()
-    """Rules to waive."""
+    """Rules to waive: `RULE`, or `RULE@PATTERN` for the tests and files that match."""
     ignore: tuple[str | re.Pattern[str], ...] = ()
     """JSON paths and patterns of volatile values."""
     passthrough: tuple[str, ...] = ()
     """Hosts to leave alone: `host`, `host:port` or `*.domain`."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
+    headers: tuple[str, ...] = ()
+    """More response headers to keep, in lower case. `*` stands for any text."""
     drift: Literal["fail", "report", "accept"] = "fail"
     accept_loss: bool = False
     """Where drift is accepted, a loss is too."""
@@ -41,12 +50,24 @@ class Options:
     """What a failure tells the user to run; `{mode}` stands for `record` or `rerecord`."""
     accept_flags: str = 'Session(..., drift="accept", accept_loss=True)'
     """How a failure says that a loss is accepted."""
+    subjects: tuple[str, ...] = ()
+    """The test id and the files that these options are for."""
 
     def command(self, mode: Mode) -> str:
         return self.record_command.replace("{mode}", mode)
 
     def waives(self, rule: str) -> bool:
-        return rule in self.allow
+        for entry in self.allow:
+            name, _, pattern = entry.partition("@")
+            if name == rule and (not pattern or any(map(_subject_pattern(pattern).search, self.subjects))):
+                return True
+        return False
+
+    def about(self, *subjects: str | os.PathLike[str]) -> Self:
+        """Give these options for a test id or a file, by which `RULE@PATTERN` applies."""
+        if not any("@" in entry for entry in self.allow):
+            return self
+        return replace(self, subjects=(*self.subjects, *(os.fspath(one).replace(os.sep, "/") for one in subjects)))
 
     def unwaived(self, findings: Iterable[Finding]) -> list[Finding]:
         return [finding for finding in findings if not self.waives(finding.rule)]
@@ -78,7 +99,9 @@ class Options:
                 raise ValueError(f"give a list of strings, with no {type(item).__name__} in it")
             entries += LISTS[name](item) if isinstance(item, str) else [item]
         if name == "allow":
-            check_rule_names(entries)
+            check_rule_names(entry.partition("@")[0] for entry in entries)
+            if any(entry.endswith("@") for entry in entries):
+                raise ValueError("`RULE@` needs a pattern, such as `RULE@tests/test_errors.py`")
         elif name == "ignore":
             Volatile(entries)
         return (*getattr(self, name), *entries)
@@ -93,6 +116,13 @@ class Options:
 
 
 _NAMES = [option.name for option in fields(Options)]
+
+
+@cache
+def _subject_pattern(pattern: str) -> re.Pattern[str]:
+    """Match whole parts of a path or a test id. Only `*` and `?` are special, since ids hold brackets."""
+    glob = re.escape(pattern.removeprefix("./").rstrip("/")).replace(r"\*", ".*").replace(r"\?", ".")
+    return re.compile(rf"(?:^|/|::){glob}(?:$|/|::|[\[.])")
 
 
 def _validated(name: str, value: Any) -> Any:
