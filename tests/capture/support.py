@@ -57,6 +57,17 @@ class Ear:
     def report(self, problem):
         self.problems.append(problem)
 
+    only_watches = False
+
+    def claims(self, request):
+        return False
+
+    def note_recorder(self, may_record):
+        pass
+
+    def hides(self, header):
+        return False
+
     def progress(self):
         pass
 

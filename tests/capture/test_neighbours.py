@@ -12,7 +12,6 @@ import pytest
 from tests.capture.support import FORWARD, OUTSIDE, Ear, fetch, live_server, saying
 from tests.support.loopback import NOWHERE
 from wiretest.conversation.http import Response
-from wiretest.errors import WiretestError
 
 FRESH_PROCESS = """
 import sys
@@ -56,17 +55,6 @@ def test_a_patch_that_another_tool_took_off_is_put_back(monkeypatch):
 @pytest.fixture(params=["vcr", "cassetter"])
 def recorder(request):
     return pytest.importorskip(request.param)
-
-
-def test_a_recorder_entered_first_is_an_error(recorder, tmp_path):
-    with recorder.use_cassette(str(tmp_path / "a.yaml")), pytest.raises(WiretestError, match=recorder.__name__):
-        Ear().start()
-
-
-def test_a_recorder_entered_later_is_reported(recorder, tmp_path):
-    with Ear() as ear, recorder.use_cassette(str(tmp_path / "a.yaml")):
-        pass
-    assert recorder.__name__ in ear.problems[0]
 
 
 async def get_with_aiohttp(url):

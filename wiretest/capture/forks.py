@@ -33,7 +33,8 @@ _parent_ends: set[socket.socket] = set()
 class _Parent:
     """The child's listener. It passes each call to the same session in the parent."""
 
-    def __init__(self, channel: socket.socket, number: int) -> None:
+    def __init__(self, channel: socket.socket, number: int, only_watches: bool) -> None:
+        self.only_watches = only_watches
         self._channel = channel
         self._number = number
 
@@ -47,6 +48,12 @@ class _Parent:
     def report(self, problem: str) -> None:
         self.call("report", problem)
 
+    def claims(self, request: Request) -> bool:
+        return bool(self.call("claims", request))
+
+    def note_recorder(self, *, may_record: bool) -> None:
+        """The parent's keys and counts are its own."""
+
     def call(self, method: str, *args: Any, is_local: bool = True) -> Any:
         """Run a method of `_Child` in the parent. If the parent has gone, only what stays on this machine goes on."""
         try:
@@ -58,7 +65,7 @@ class _Parent:
                 ours.sendall(pickle.dumps((self._number, method, args)))
                 outcome = pickle.load(replies)
         except (OSError, EOFError):
-            outcome = None if is_local else Refused(OUT_OF_REACH)
+            outcome = None if is_local or self.only_watches else Refused(OUT_OF_REACH)
         if isinstance(outcome, Refused):
             raise outcome
         return outcome
@@ -78,6 +85,12 @@ class _ParentForward:
     def check(self, headers: dict[str, str], start: bytes) -> None:
         self._parent.call("check", self._number, headers, start)
 
+    def hides(self, header: str) -> bool:
+        return bool(self._parent.call("hides", self._number, header))
+
+    def played(self, stored: Request, file: str) -> None:
+        self._parent.call("played", self._number, stored, file)
+
     def fail(self, reason: str) -> None:
         self._parent.call("fail", self._number, reason)
 
@@ -89,6 +102,7 @@ class _Child:
         self.route = route
         self.check_connection = route.listener.check_connection
         self.report = route.listener.report
+        self.claims = route.listener.claims
         self._forwards: list[tuple[Forward, ResponseCollector]] = []
 
     def answer(self, request: Request) -> Response | int | None:
@@ -107,6 +121,12 @@ class _Child:
 
     def check(self, number: int, headers: dict[str, str], start: bytes) -> None:
         self._forwards[number][0].check(headers, start)
+
+    def hides(self, number: int, header: str) -> bool:
+        return self._forwards[number][0].hides(header)
+
+    def played(self, number: int, stored: Request, file: str) -> None:
+        self._forwards[number][0].played(stored, file)
 
     def fail(self, number: int, reason: str) -> None:
         self._forwards[number][1].end("cut", reason)
@@ -160,7 +180,7 @@ def _in_child() -> None:
         _parent_ends.pop().close()
     routes = vars(_forking).pop("routes", ())
     for number, route in enumerate(routes):
-        route.listener = _Parent(_forking.ends[1], number)
+        route.listener = _Parent(_forking.ends[1], number, route.listener.only_watches)
         route.recordings.clear()
     if routes and sys.version_info < (3, 12):
         _free_cached_properties()

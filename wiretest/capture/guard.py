@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from wiretest.capture.ownership import Route
 from wiretest.capture.patching import Patch
-from wiretest.capture.relay import Bypass, intercepting
+from wiretest.capture.relay import Bypass, guarding
 from wiretest.capture.seam import Refused, Stopped
 from wiretest.conversation.loopback import is_loopback
 
@@ -40,7 +40,7 @@ def _text(host: Any) -> str:
 def _check_address(sock: Any, address: Any) -> None:
     if sock.family not in (socket.AF_INET, socket.AF_INET6) or not isinstance(address, tuple) or len(address) < 2:
         return
-    if (route := intercepting()) is None:
+    if (route := guarding()) is None:
         return
     host, port = _text(address[0]) or "localhost", address[1]
     if is_loopback(host) and _is_proxy(port):
@@ -88,7 +88,7 @@ def _wrap_proactor(original: Any, _: Any) -> Any:
 
 def _check_name(host: str, port: Any) -> Route | None:
     """Ask the session whether a name may be looked up. Give that session, or `None` if none was asked."""
-    if not host or host == socket.gethostname() or (route := intercepting()) is None:
+    if not host or host == socket.gethostname() or (route := guarding()) is None:
         return None
     route.check_connection(route.names.get(host, host), int(port) if str(port).isdecimal() else 0)
     return route

@@ -2,13 +2,14 @@
 
 import queue
 
-from wiretest.capture import backoff, forks, guard, rivals, workers
-from wiretest.capture.clients import aiohttp, grpc, http_client, httpx, tornado, urllib3
+from wiretest.capture import backoff, forks, guard, workers
+from wiretest.capture.clients import aiohttp, grpc, http_client, httpx, requests, tornado, urllib3
 from wiretest.capture.dummy_keys import variables
 from wiretest.capture.locks import fork_safe_lock
 from wiretest.capture.ownership import Route, open_routes
 from wiretest.capture.patching import Patcher
-from wiretest.capture.seam import Listener
+from wiretest.capture.recorders import cassetter, vcrpy
+from wiretest.capture.seam import Watcher
 
 PATCHES = [
     *httpx.PATCHES,
@@ -16,7 +17,9 @@ PATCHES = [
     *urllib3.PATCHES,
     *aiohttp.PATCHES,
     *tornado.PATCHES,
-    *rivals.PATCHES,
+    *requests.PATCHES,
+    *vcrpy.PATCHES,
+    *cassetter.PATCHES,
     *guard.PATCHES,
     *grpc.PATCHES,
     *workers.PATCHES,
@@ -34,10 +37,9 @@ class Interception:
     def __init__(self) -> None:
         self._route: Route | None = None
 
-    def start(self, listener: Listener) -> None:
+    def start(self, listener: Watcher) -> None:
         """Send traffic to the listener. It is held only until `stop`, so that its bodies are freed at once."""
         if self._route is None:
-            rivals.refuse_active_recorder()
             with _arming:
                 _patcher.arm()
                 for patch in workers.QUEUE_PATCHES:

@@ -14,7 +14,7 @@ from itertools import count
 from typing import Any, Literal, NamedTuple, Protocol
 
 from wiretest.capture.locks import fork_safe_lock
-from wiretest.capture.seam import Listener, Refused, Stopped
+from wiretest.capture.seam import Refused, Stopped, Watcher
 from wiretest.conversation.http import Ending
 
 AMBIGUOUS = (
@@ -52,7 +52,7 @@ _open: tuple["Route", ...] = ()
 class Route:
     """Links running code to one session's listener, from its creation until `close`."""
 
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Watcher) -> None:
         global _open
         self.listener = listener
         self.recordings: dict[Unfinished, None] = {}
@@ -63,9 +63,11 @@ class Route:
         """The latest request was played or refused, so there is no server to wait for."""
         self.refusals: list[float] = []
         """When each one was."""
+        self.watched = False
+        """It only watched when it closed."""
         self.closed_at = 0
         self.thread = threading.current_thread()
-        self.task = _current_task()
+        self.task = current_task()
         self.parent = self._find_parent()
         self.left_behind = False
         """Closed, and gone from the opener's context. Only work that the session started still holds it."""
@@ -84,6 +86,7 @@ class Route:
 
     def close(self) -> None:
         global _open
+        self.watched = self.listener.only_watches
         with _lock:
             self.closed_at = next(ticks)
             _open = tuple(route for route in _open if route is not self)
@@ -131,6 +134,8 @@ def open_routes() -> tuple[Route, ...]:
 def current() -> Route | None:
     """The session to ask, which can be a closed one. Raises `Refused` if it could be any of several."""
     routes = candidates()
+    if len(routes) > 1 and all(route.listener.only_watches for route in routes):
+        return None  # Watching refuses nothing.
     if len(routes) > 1:
         for route in routes[1:]:
             route.listener.report(AMBIGUOUS)
@@ -144,6 +149,9 @@ def candidates() -> tuple[Route, ...]:
     if bound is None:
         return _unclaimed()
     route = bound.route
+    if route.watched and not route.is_open:
+        # Threads and tasks of a wider fixture go on to serve later tests, as they would with no session.
+        return (nearest,) if (nearest := _nearest_open(route)) else _unclaimed()
     if bound.origin == "job" or (bound.origin == "thread" and not route.is_open):
         return (route,)
     if nearest := _nearest_open(route):
@@ -152,7 +160,7 @@ def candidates() -> tuple[Route, ...]:
     outlived = (
         route.left_behind
         and bound.origin == "opened"
-        and (threading.current_thread() is not route.thread or _current_task() not in (None, route.task))
+        and (threading.current_thread() is not route.thread or current_task() not in (None, route.task))
     )
     return _unclaimed() or ((route,) if outlived else ())
 
@@ -187,6 +195,6 @@ def _nearest_open(route: Route | None) -> Route | None:
     return route
 
 
-def _current_task() -> Any:
+def current_task() -> Any:
     asyncio = sys.modules.get("asyncio")
     return asyncio.current_task() if asyncio and asyncio._get_running_loop() else None

@@ -1,7 +1,7 @@
 """Which requests a session takes, and which it leaves alone."""
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from fnmatch import fnmatchcase
 
 from wiretest.conversation.http import Request, port_of
@@ -23,10 +23,12 @@ def is_listed(host: str, port: int, passthrough: Sequence[str]) -> bool:
     return False
 
 
+def is_from_an_sdk(headers: Container[str]) -> bool:
+    return any(name in headers for name in _SDK_HEADERS)
+
+
 def is_for_a_model(request: Request) -> bool:
-    return bool(
-        recognise(request) or any(name in request.headers for name in _SDK_HEADERS) or answer_side_request(request)
-    )
+    return bool(recognise(request) or is_from_an_sdk(request.headers) or answer_side_request(request))
 
 
 def is_listening(request: Request) -> bool:

@@ -16,19 +16,25 @@ from typing import Any
 import wrapt
 from wrapt.importer import ImportHookFinder  # type: ignore[import-untyped]
 
-from wiretest.capture.relay import intercepting
+from wiretest.capture.relay import guarding
 
 Wrap = Callable[[Any, Any], Any]
 """Takes the original and the module that it was found in, and gives the replacement."""
 
 
 class Patch:
-    def __init__(self, module: str, target: str, wrap: Wrap, *, used_by: Iterable[str] = ()) -> None:
-        """If the target is missing, a call to one of `used_by` fails the test. With none of those, it is a warning."""
+    def __init__(
+        self, module: str, target: str, wrap: Wrap, *, used_by: Iterable[str] = (), optional: bool = False
+    ) -> None:
+        """If the target is missing, a call to one of `used_by` fails the test. With none of those, it is a warning.
+
+        An `optional` target is one that only some versions have.
+        """
         self.module = module
         self.target = target
         self._wrap = wrap
         self._used_by = tuple(used_by)
+        self._optional = optional
 
     def apply(self, module: ModuleType) -> bool:
         """Wrap the target unless that is done. False if this version of the library lacks it."""
@@ -50,7 +56,7 @@ class Patch:
             setattr(owner, name, wrapper.__wrapped__)
 
     def apply_or_complain(self, module: ModuleType) -> None:
-        if self.apply(module):
+        if self.apply(module) or self._optional:
             return
         refusing = [Patch(self.module, entry, self._wrap_refusing).apply(module) for entry in self._used_by]
         if not any(refusing):
@@ -58,7 +64,7 @@ class Patch:
 
     def _wrap_refusing(self, original: Any, module: ModuleType) -> Any:
         def refuse(*args: Any, **kwargs: Any) -> Any:
-            if not self.apply(module) and (route := intercepting()) is not None:
+            if not self.apply(module) and (route := guarding()) is not None:
                 raise route.refuse(
                     f"{describe_missing(self.module, self.target)}, so it cannot see that library's traffic; "
                     "upgrade wiretest, or use another version of the library"

@@ -1,10 +1,11 @@
 """What all adapters share: asking the listener, letting a request out, and reporting what came back."""
 
+from collections.abc import Iterable
 from contextvars import ContextVar
 from types import TracebackType
 from typing import Protocol
 
-from wiretest.capture import ownership
+from wiretest.capture import ownership, recorders
 from wiretest.capture.ownership import Route, Unfinished
 from wiretest.capture.refusals import refusal_response
 from wiretest.capture.seam import Forward, Listener, Refused
@@ -17,7 +18,9 @@ _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 class Owner(Protocol):
     """Holds a listener and its open recordings: a route, or the proxy."""
 
-    listener: Listener
+    @property
+    def listener(self) -> Listener: ...
+
     recordings: dict[Unfinished, None]
 
     def refuse(self, problem: str) -> Refused:
@@ -42,6 +45,13 @@ class ResponseCollector:
         self._forward.progress()
         if self._is_head or status in (204, 304):
             self.end("complete")
+
+    def hidden(self, names: Iterable[str]) -> list[str]:
+        """Give those of the response's header names that the client must not see."""
+        shown = (*_FRAMING, "connection")
+        return [
+            name for name in dict.fromkeys(names) if name.lower() not in shown and self._forward.hides(name.lower())
+        ]
 
     def add(self, chunk: bytes) -> None:
         # What is kept is enough for the listener to see that the limit was passed.
@@ -95,6 +105,8 @@ class Bypass:
 
 
 bypass: ContextVar[Bypass | None] = ContextVar("wiretest_passage", default=None)
+seen_below: ContextVar[list[Request] | None] = ContextVar("wiretest_seen_below", default=None)
+"""The requests that were reported from within a client's `send`."""
 
 
 class Playback:
@@ -125,10 +137,22 @@ class Playback:
             )
 
 
-def intercepting() -> Route | None:
-    """The session that should hear of what this code sends, if any."""
+def guarding() -> Route | None:
+    """Give the session that the running code belongs to, unless its request is on its way out."""
     out = bypass.get()
     return None if out is not None and out.entered else ownership.current()
+
+
+def intercepting(*, is_streamed: bool = False) -> Route | None:
+    """Give the session to which a client's adapter should put a request.
+
+    One that only watches hears from the other recorder if there is one, and leaves alone a body that
+    `is_streamed`, since reading it ahead would show.
+    """
+    route = guarding()
+    if route is not None and route.listener.only_watches and (is_streamed or recorders.is_any_active()):
+        return None
+    return route
 
 
 def ask(route: Route, request: Request) -> Playback | Bypass:
@@ -137,6 +161,8 @@ def ask(route: Route, request: Request) -> Playback | Bypass:
         # What follows the handshake is no HTTP, so it is a connection like any other.
         route.check_connection(request.host, port_of(request.url))
         return Bypass()
+    if (seen := seen_below.get()) is not None:
+        seen.append(request)
     try:
         outcome = route.listener.answer(request)
     except Refused as refusal:

@@ -29,6 +29,12 @@ class Forward(Protocol):
     def check(self, headers: dict[str, str], start: bytes) -> None:
         """Hear the start of a compressed body before the client does. Raises `Refused` if it unfolds too far."""
 
+    def hides(self, header: str) -> bool:
+        """Whether the client must not see this response header, since a replay would not have it."""
+
+    def played(self, stored: Request, file: str) -> None:
+        """Hear that another recorder answers from `file`, where it keeps `stored` for this request."""
+
     def fail(self, reason: str) -> None:
         """Report that no response began."""
 
@@ -45,3 +51,17 @@ class Listener(Protocol):
 
     def report(self, problem: str) -> None:
         """Fail the test for something that the adapter found."""
+
+
+class Watcher(Listener, Protocol):
+    """A listener in this process, which may share it with another recorder or a mock."""
+
+    @property
+    def only_watches(self) -> bool:
+        """Whether someone else answers, so that nothing may be refused, held back or changed."""
+
+    def claims(self, request: Request) -> bool:
+        """Whether the listener answers this request itself, although another recorder is active."""
+
+    def note_recorder(self, *, may_record: bool) -> None:
+        """Hear that another recorder has begun."""

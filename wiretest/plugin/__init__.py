@@ -91,7 +91,10 @@ def _wiretest(request: pytest.FixtureRequest) -> Iterator["FixtureSession"]:
     from wiretest.plugin.fixture import FixtureSession, open_session
 
     __tracebackhide__ = True
+    if watched := request.node.stash.get(SESSION, None):  # The test asked for the fixture only as it ran.
+        watched.stop_capturing()
     request.node.stash[SESSION] = session = open_session(request.node, request.config.stash[RUN_LOG])
+    session.test_ran = bool(watched and watched.test_ran)
     yield FixtureSession(session)
     session.stop_capturing()
 
@@ -107,6 +110,8 @@ def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, Any, None]:
     __tracebackhide__ = True
     if "wiretest" not in getattr(item, "fixturenames", ()):
+        if item.config.option.wiretest == "watch":
+            _watch(item)
         yield
         return
     from wiretest.plugin.fixture import keys_for_wider_fixtures
@@ -146,6 +151,16 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, Any, None]:
             # A stashed session would keep every body of every test in memory.
             del item.stash[SESSION]
             session.finish(passed=passed)
+
+
+def _watch(item: pytest.Item) -> None:
+    """Open a session around all of a test's fixtures, unless a wider one has opened its own."""
+    from wiretest.plugin.failures import open_sessions
+    from wiretest.plugin.fixture import open_session
+
+    __tracebackhide__ = True
+    if not open_sessions():
+        item.stash[SESSION] = open_session(item, item.config.stash[RUN_LOG], is_asked_for=False)
 
 
 def _with_ledger_first(item: pytest.Item) -> Generator[None, Any, None]:

@@ -18,6 +18,8 @@ class RunLog:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.summaries: list[dict[str, Any]] = []
+        self._watched: list[dict[str, Any]] = []
+        """The summaries of tests that are only watched, and so have no files of wiretest's."""
         self.claims: dict[str, str] = {}
         """The test that wrote or read each snapshot, by its path in lower case."""
         self.evidence = Evidence()
@@ -30,8 +32,8 @@ class RunLog:
         self._outgoing.setdefault("claims", []).append(str(path))
         return self._claim(str(path), nodeid)
 
-    def add_summary(self, summary: dict[str, Any]) -> None:
-        self._outgoing.setdefault("summaries", []).append(summary)
+    def add_summary(self, summary: dict[str, Any], *, uses_files: bool) -> None:
+        self._outgoing.setdefault("summaries" if uses_files else "watched", []).append(summary)
 
     def add_late_problem(self, nodeid: str, problem: str) -> None:
         self.evidence.late_problems.append((nodeid, problem))
@@ -96,16 +98,18 @@ class RunLog:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self.summaries or self._upkeep_lines:
+        if self.summaries or self._watched or self._upkeep_lines:
             from wiretest.reports.summary import summary_lines
 
-            if lines := [*summary_lines(self.summaries), *self._upkeep_lines]:
+            summaries, in_full = self.summaries + self._watched, self.config.option.verbose > 0
+            if lines := [*summary_lines(summaries, in_full=in_full), *self._upkeep_lines]:
                 terminalreporter.write_sep("-", "wiretest")
                 terminalreporter.write_line("\n".join(lines))
 
     def _receive(self, sent: dict[str, list[Any]], report: pytest.TestReport) -> None:
         self.evidence.opened.update(sent.get("opened", ()))
         self.summaries += [summary | {"test": report.nodeid} for summary in sent.get("summaries", ())]
+        self._watched += [summary | {"test": report.nodeid} for summary in sent.get("watched", ())]
         for path in sent.get("claims", ()):
             # Only the controller sees that tests on two workers claim one file.
             if (conflict := self._claim(path, report.nodeid)) and report.passed:

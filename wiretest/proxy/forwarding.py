@@ -85,6 +85,7 @@ def _pass_back(response: httpx.Response, client: Client, recording: ResponseColl
         recording.begin(response.status_code, join_headers(response.headers.raw))
     # With no length, the client waits for the last chunk.
     dropped = HOP_BY_HOP if response.request.method == "HEAD" else HOP_BY_HOP | {"content-length"}
+    dropped |= set(recording.hidden(response.headers) if recording else ())
     headers = [(name, value) for name, value in response.headers.raw if name.decode().lower() not in dropped]
     client.send(response_head(response.status_code, headers))
     try:

@@ -3,6 +3,7 @@
 A session's share is plain JSON, so that xdist can carry it.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
@@ -15,33 +16,47 @@ from wiretest.session.core import SessionCore
 from wiretest.session.drift import Drift
 
 _SHOWN = 10
+_LOSS = re.compile(r"(?s).*? \(([\w-]+)\): a loss against [^\n]*: ([^:\n]*)\n.*")
 _ITEMS = ("rules broken", "result", "image", "document", "audio", "video", "error flag", "name", "text", "arguments")
 
 
 def summarise(session: SessionCore, *, observes: bool) -> dict[str, Any]:
     """Give one session's share. With `observes`, what was sent stands in for verdicts if there are none."""
     observations = observe(session.tool_calls) if observes and not session.verdicts else {}
-    cassette = session.cassette
+    cassette, watch, expected = session.cassette, session.watch, session.expected_refusals
     verdicts = [(verdict.wire, verdict.item, verdict.outcome, bool(verdict.failure)) for verdict in session.verdicts]
     verdicts += [
-        (wire, seen.item, seen.outcome, seen.is_loss) for wire, lines in observations.items() for seen in lines
+        (wire, seen.item, seen.outcome, seen.is_loss)
+        for wire, lines in observations.items()
+        for seen in lines
+        if seen.item != "result" or not watch.attempts  # A run may end on a call, and the rules say if it may not.
     ]
     findings = session.options.unwaived(session.findings)
-    errors = [finding for finding in findings if finding.severity == "error"]
+    errors = [finding for finding in findings if finding.severity == "error" and finding not in expected]
     verdicts += [(session.exchanges[error.exchange].dialect, "rules broken", error.rule, False) for error in errors]
     return {
         "requests": dict(Counter(exchange.dialect for exchange in session.exchanges if exchange.wire)),
         "verdicts": [(wire, str(item), str(outcome), failed) for wire, item, outcome, failed in verdicts],
         "warnings": [(f"{one.rule} {one.wire}", str(one)) for one in findings if one.severity == "warning"],
-        "drift": [list(drift) for drift in cassette.drifts],
+        "drift": [list(drift) for drift in (*cassette.drifts, *watch.drifts)],
+        "is_watched": watch.has_recorder or session.options.mode == "watch",
+        "has_recorder": watch.has_recorder and not session.test_failed,
+        "losses": [_LOSS.sub(r"\1: \2", loss) for loss in watch.losses],
+        "expected_refusals": [one.rule for one in expected if not session.test_failed],
         "hosts": dict(cassette.recorder.hosts),
         "accepted_offline": sum(not entry.seen_by_provider for entry in cassette.entries),
         "oldest": min((entry.recorded_at.isoformat() for entry in cassette.entries), default=None),
     }
 
 
-def summary_lines(summaries: list[dict[str, Any]]) -> Iterator[str]:
+def summary_lines(summaries: list[dict[str, Any]], *, in_full: bool = False) -> Iterator[str]:
+    """`in_full` cuts no list of tests short."""
+    if watched := [summary for summary in summaries if summary["is_watched"]]:
+        counts = [sum(summary["requests"].values()) for summary in watched]
+        seen = f"{counted(sum(counts), 'model request')} in {sum(map(bool, counts))} of them"
+        yield f"watched {counted(len(watched), 'test')}, and saw {seen}"
     yield from _survival(summaries)
+    yield from _audit(summaries, None if in_full else _SHOWN)
     warnings: dict[str, dict[str, str]] = {}
     for summary in summaries:
         for kind, warning in summary["warnings"]:
@@ -60,6 +75,24 @@ def summary_lines(summaries: list[dict[str, Any]]) -> Iterator[str]:
         yield f"{counted(accepted, 'exchange')} accepted offline, not seen by a provider until --wiretest=rerecord"
     if oldest := min((summary["oldest"] for summary in summaries if summary["oldest"]), default=None):
         yield f"oldest recording: {oldest}, {counted((date.today() - date.fromisoformat(oldest)).days, 'day')} old"
+
+
+def _audit(summaries: list[dict[str, Any]], most: int | None) -> Iterator[str]:
+    lists: dict[str, dict[str, None]] = {}
+    for summary in summaries:
+        titles = [f"lost on {loss}" for loss in summary["losses"]]
+        titles += [
+            f"expected refusal, {rule}, which the recorded answer confirms" for rule in summary["expected_refusals"]
+        ]
+        if summary["has_recorder"] and not summary["requests"]:
+            titles.append("no model request was seen, although a recorder was active")
+        for title in titles:
+            lists.setdefault(title, {})[summary["test"]] = None
+    for title, tests in sorted(lists.items(), key=lambda item: not item[0].startswith("lost")):
+        yield f"{printable(title)}: {counted(len(tests), 'test')}"
+        yield from (f"  {printable(test)}" for test in [*tests][:most])
+        if most is not None and len(tests) > most:
+            yield f"  … and {len(tests) - most} more, which -v names"
 
 
 def _survival(summaries: list[dict[str, Any]]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from traceback import format_exc
 from typing import Protocol
 
-from wiretest.capture import passthrough
+from wiretest.capture import passthrough, recorders
 from wiretest.capture.dummy_keys.tokens import answer_token_exchange, is_token_exchange
 from wiretest.capture.dummy_keys.variables import DummyCredentials
 from wiretest.capture.guard import PROXY_ON
@@ -28,6 +28,7 @@ from wiretest.session.ledger import Ledger, Miss
 from wiretest.session.recorder import Attempt, Forwarding
 from wiretest.session.script import Script, ScriptStep
 from wiretest.session.snapshot_files import SnapshotFiles
+from wiretest.session.watch import Watch
 from wiretest.settings.options import Options
 
 
@@ -42,6 +43,9 @@ class Outlet(Protocol):
 class SessionCore(ExchangeLog):
     """The listener behind every capture adapter. `Session`, the fixture and `wiretest run` each drive one."""
 
+    watches_by_itself = False
+    """Beside another recorder it only watches, even if it was asked to record."""
+
     def __init__(self, cassette: Path | None, options: Options) -> None:
         options = options.about(cassette) if cassette else options
         super().__init__(options)
@@ -49,9 +53,14 @@ class SessionCore(ExchangeLog):
         self.volatile = Volatile(options.ignore)
         self.cassette = CassetteFile(cassette, options, self.scrubber, self.volatile, self.ledger)
         self.snapshots = SnapshotFiles(options, self.volatile, self.scrubber.text)
+        self.watch = Watch(options, self.scrubber, self.volatile)
+        self.expected_refusals: list[Finding] = []
+        """Errors that a recorded 4xx confirms. A test that passes all the same expects that refusal."""
         self.passthrough = list(options.passthrough)
         self.outlets: list[Outlet] = []
         self.has_refused = False
+        self.may_be_scripted = False
+        """It watches for now, but its fixtures may build a client before the test calls `script`."""
         self.test_failed = False
         """Set by the plugin, since pytest does not raise a test's failure in the fixture that opened a session."""
         self.raised: AssertionError | None = None
@@ -60,20 +69,27 @@ class SessionCore(ExchangeLog):
         self._lock = threading.RLock()
         self._interception = Interception()
         self._credentials = DummyCredentials()
-        self._opened = self._closed = False
+        self._opened = self._closed = self._is_read = self._has_cassette = False
 
     @property
     def is_open(self) -> bool:
         return self._opened and not self._closed
 
     @property
+    def only_watches(self) -> bool:
+        """Whether another recorder, a mock or the network answers. The session's own script or cassette comes first."""
+        if self._script is not None or self._has_cassette:
+            return False
+        return self.options.mode == "watch" or recorders.is_any_active()
+
+    @property
     def is_offline(self) -> bool:
-        """Whether a script or a cassette answers, and not the provider."""
-        return self._script is not None or self.cassette.replays
+        """Whether a script or a cassette answers."""
+        return self._script is not None or (self.cassette.replays and not self.only_watches)
 
     @property
     def asks_a_real_model(self) -> bool:
-        return not self.is_offline
+        return not self.is_offline and not self.watch.files
 
     def script(self, steps: Sequence[ScriptStep]) -> None:
         script = self._script or Script(any_tool=self.options.waives("tool-not-offered"))
@@ -82,19 +98,39 @@ class SessionCore(ExchangeLog):
             self._script = script
             self.supply_credentials()
 
+    def read_files(self) -> None:
+        """Read all that the run needs from disk, which it may not touch from within an event loop."""
+        with real_files():
+            self.cassette.read()
+            self._has_cassette = self.cassette.replays and bool(self.cassette.path and self.cassette.path.exists())
+        self._is_read = True
+
     def open(self) -> None:
         if self._opened:
             raise WiretestError("a Session opens once; make a new one")
+        self.watch.has_recorder = recorders.is_any_active()
+        if not self._is_read:
+            self.read_files()
         with real_files():
-            self.cassette.read()
             self._interception.start(self)
         self._opened = True
         self.supply_credentials()
 
     def supply_credentials(self) -> None:
         """Set dummy keys for the providers that have none, if no provider is to be asked."""
-        if self.is_open and self.is_offline:
+        if self.is_open and (self.is_offline or self.may_be_scripted):
             self._credentials.start()
+
+    def note_recorder(self, *, may_record: bool) -> None:
+        self.watch.has_recorder = True
+        if may_record and self._script is None and not self._has_cassette:
+            self.may_be_scripted = False
+            self._credentials.stop()  # A dummy would outrank a credentials file.
+
+    def claims(self, request: Request) -> bool:
+        if self.only_watches or self._is_passed_through(request):
+            return False
+        return passthrough.is_for_a_model(request) or not (self._script or is_loopback(request.host))
 
     def stop_capturing(self) -> None:
         if self._closed:
@@ -124,11 +160,13 @@ class SessionCore(ExchangeLog):
     def note_leftovers(self, *, more_may_come: bool = False) -> None:
         """Put into the ledger what shows only at the end, such as an unused step or a loss."""
         with self._lock:
-            self._note_errors(self.findings)
+            self._note_findings_and_losses()
             problems = [problem for outlet in self.outlets for problem in outlet.leftovers()]
             if self._script:
                 problems += self._script.leftovers()
-            else:
+            elif self.watch.attempts and self.options.mode in ("record", "rerecord") and not self.watches_by_itself:
+                problems.append("nothing was recorded, since another recorder answered; use one of the two")
+            elif self._has_cassette or self.cassette.recorder.attempts or not self._is_watched:
                 problems += self.cassette.leftovers(self.exchanges, more_may_come=more_may_come)
             for problem in problems:
                 self.ledger.add(problem)
@@ -136,9 +174,14 @@ class SessionCore(ExchangeLog):
     def raise_problems(self, error: BaseException | None = None) -> None:
         """Raise whatever is new in the ledger. `error` is what the test itself raised."""
         __tracebackhide__ = True
+        # A watched test keeps its own error, which an `xfail` can name.
+        keeps_error = isinstance(error, AssertionError) or (isinstance(error, Exception) and bool(self.watch.attempts))
+        if keeps_error and self.watch.attempts:
+            with self._lock:
+                self._note_findings_and_losses()
         if isinstance(error, KeyboardInterrupt) or not (problems := self.ledger.take()):
             return
-        if isinstance(error, AssertionError):
+        if error is not None and keeps_error:
             error.add_note(f"\n{problems}")
             return
         # The frames of a refused request are the SDK's, and their arguments hold keys and base64.
@@ -147,7 +190,7 @@ class SessionCore(ExchangeLog):
         raise self.raised from (None if self.has_refused or was_refused else error)
 
     def answer(self, request: Request) -> Response | Forward | None:
-        if self.passthrough and passthrough.is_listed(request.host, port_of(request.url), self.passthrough):
+        if self._is_passed_through(request):
             self.scrubber.learn_unrecorded(request)
             return None
         try:
@@ -156,13 +199,18 @@ class SessionCore(ExchangeLog):
             with self._lock:
                 return self._answer(request)
         except (Miss, WiretestError) as error:
-            raise self._refuse(str(error)) from None
-        except Exception as error:
+            problem = str(error)
+        except Exception:
             # An SDK would take this for a connection error and retry, and the test could pass.
-            raise self._refuse(f"a fault in wiretest stopped a request; please report it\n{format_exc()}") from error
+            problem = f"a fault in wiretest stopped a request; please report it\n{format_exc()}"
+        if not self.only_watches:
+            raise self._refuse(problem)
+        if passthrough.is_from_an_sdk(request.headers) or "json" in request.headers.get("content-type", ""):
+            self.report(problem)  # It may have been for a model, and was not judged.
+        return None
 
     def check_connection(self, host: str, port: int) -> None:
-        guarded = self.is_offline or self._closed
+        guarded = self.is_offline or (self._closed and not self.only_watches)
         if not guarded or is_loopback(host) or passthrough.is_listed(host, port, self.passthrough):
             return
         reason = "it came after the test had ended" if self._closed else "it is no HTTP request that can be replayed"
@@ -183,6 +231,8 @@ class SessionCore(ExchangeLog):
         if local and not passthrough.is_for_a_model(request):
             self.scrubber.learn_unrecorded(request)
             return None
+        if self._closed and self.only_watches:
+            return None
         if self._closed:
             raise Miss(
                 diagnostic(
@@ -191,22 +241,54 @@ class SessionCore(ExchangeLog):
                 )
             )
         exchange = self.add(request)
-        self._note_errors(self.judge_new())
+        attempt = Attempt(exchange)
+        if self.only_watches:
+            # Judged at the end, when it is known whether a recording confirms a finding.
+            self.watch.attempts.append(attempt)
+            return Forwarding(attempt, self._learn_response, self.report if exchange.wire else lambda problem: None)
+        found = self.judge_new()
+        if self.is_offline and not (local and exchange.is_report):
+            return self._play(exchange, found)
+        self._note_errors(found)
         if local and exchange.is_report:
-            return Forwarding(Attempt(exchange), self._learn_response, self.report)
-        if not self.is_offline:
-            self.scrubber.learn_environment()
-            self.cassette.recorder.attempts.append(attempt := Attempt(exchange))
             return Forwarding(attempt, self._learn_response, self.report)
-        exchange.response = (self._script or self.cassette).answer(exchange)
+        self.scrubber.learn_environment()
+        self.cassette.recorder.attempts.append(attempt)
+        keeps_header = None if self.options.mode == "live" else self.scrubber.keeps_header
+        return Forwarding(attempt, self._learn_response, self.report, keeps_header)
+
+    def _play(self, exchange: Exchange, found: list[Finding]) -> Response:
+        try:
+            exchange.response = (self._script or self.cassette).answer(exchange)
+        finally:
+            self._note_errors(found)  # Only now is it known whether the recording confirms them.
         self.reader.complete(exchange)
         return exchange.response
+
+    @property
+    def _is_watched(self) -> bool:
+        return self.options.mode == "watch" or self.watch.has_recorder
+
+    def _is_passed_through(self, request: Request) -> bool:
+        return bool(self.passthrough) and passthrough.is_listed(request.host, port_of(request.url), self.passthrough)
+
+    def _note_findings_and_losses(self) -> None:
+        self.options = self.options.about(*self.watch.files)
+        self._note_errors(self.findings)
+        self.watch.compare()
+        for loss in self.watch.losses:
+            self.ledger.add(loss)
 
     def _note_errors(self, findings: list[Finding]) -> None:
         for finding in self.options.unwaived(findings):
             if finding.severity == "error" and finding not in self._noted:
                 self._noted.add(finding)
-                self.ledger.add(str(finding))
+                exchange = self.exchanges[finding.exchange]
+                is_recorded = self.watch.was_played(exchange) or (self._has_cassette and self._script is None)
+                if is_recorded and finding.is_confirmed_by(exchange.response.status):
+                    self.expected_refusals.append(finding)
+                else:
+                    self.ledger.add(str(finding))
 
     def _answer_token_exchange(self, request: Request, local: bool) -> Response | Forward | None:
         """Answer or forward a token exchange, and never store it: its token is a secret, and soon expires."""

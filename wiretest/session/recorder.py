@@ -15,6 +15,7 @@ from wiretest.conversation.diagnostic import diagnostic, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Ending, Request, Response
 from wiretest.errors import WiretestError, check_body_size
+from wiretest.secrets.detection import is_secret_header
 from wiretest.wires import WIRES
 
 _OUTAGE_STATUSES = (401, 402, 403, 408, 429)
@@ -36,7 +37,7 @@ def _idle_clock() -> float:
 
 @dataclass
 class Attempt:
-    """What is kept of an errand, which refers to its session and would keep that from being freed."""
+    """What is kept of a forwarding, which refers to its session and would keep that from being freed."""
 
     exchange: Exchange
     failure: str = ""
@@ -45,6 +46,8 @@ class Attempt:
     """A time-out or a cancellation ended a read of the response."""
     silence: float = 0
     """The seconds from the last sign of life to the response's end."""
+    stored: tuple[Request, str] | None = None
+    """The request that another recorder keeps for this one, and its file."""
 
 
 @dataclass
@@ -54,6 +57,8 @@ class Forwarding:
     attempt: Attempt
     on_response: Callable[[Exchange], None]
     on_problem: Callable[[str], None]
+    keeps_header: Callable[[str], bool] | None = None
+    """Set if the response is to be saved."""
     _heard_at: float = field(default_factory=_idle_clock)
 
     def progress(self) -> None:
@@ -77,6 +82,16 @@ class Forwarding:
             decompress(headers, start)
         except WiretestError as error:
             raise Refused(self._note_too_large(error)) from None
+
+    def hides(self, header: str) -> bool:
+        if self.keeps_header is None or self.keeps_header(header):
+            return False
+        # A service's credentials are never stored, but the recording cannot go on without them.
+        grants_access = header in ("set-cookie", "mcp-session-id") or is_secret_header(header)
+        return bool(self.attempt.exchange.wire) or not grants_access
+
+    def played(self, stored: Request, file: str) -> None:
+        self.attempt.stored = stored, file
 
     def fail(self, reason: str) -> None:
         self.attempt.failure = reason

@@ -2,12 +2,14 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
+from wiretest.capture.ownership import current_task
 from wiretest.cassettes.files import real_files
 from wiretest.errors import WiretestError
 from wiretest.session.core import SessionCore
@@ -122,6 +124,8 @@ class Session(Traffic):
         self._log.raise_problems(error)
 
     async def __aenter__(self) -> Self:
+        if current_task():
+            await sys.modules["asyncio"].to_thread(lambda: self._log.read_files())
         return self.__enter__()
 
     async def __aexit__(

@@ -54,6 +54,8 @@ def _record(aiohttp: Any, response: Any, recording: ResponseCollector, decompres
         del headers["content-encoding"]
         headers.pop("content-length", None)
     recording.begin(response.status, headers)
+    if hidden := {name.lower() for name in recording.hidden(response.headers)}:
+        _hide_headers(response, hidden)
     for chunk in getattr(content, "_buffer", ()):
         recording.add(chunk)
     if content.is_eof() or content.exception():
@@ -77,7 +79,20 @@ def _record(aiohttp: Any, response: Any, recording: ResponseCollector, decompres
     content.on_eof(partial(recording.end, "complete"))
 
 
+def _hide_headers(response: Any, hidden: set[str]) -> None:
+    """aiohttp has no public way to change a response's headers."""
+    shown = response.headers.copy()
+    for name in hidden:
+        del shown[name]
+    response._headers = type(response.headers)(shown)
+    response._raw_headers = tuple(pair for pair in response.raw_headers if pair[0].decode().lower() not in hidden)
+    response._cache.pop("headers", None)
+    response._cache.pop("raw_headers", None)
+
+
 async def _intercept(aiohttp: Any, route: Route, decompresses: bool, request: Any, handler: Any) -> Any:
+    if route.listener.only_watches and request.body and not isinstance(request.body, aiohttp.BytesPayload):
+        return await handler(request)  # Reading a streamed body ahead would show.
     body = await request.body.as_bytes() if isinstance(request.body, aiohttp.Payload) else b""
     headers = join_headers(request.headers.items())
     if request.compress:  # That happens later, as the body is written.
@@ -99,7 +114,7 @@ def _refuse_without_middleware(route: Route, session: Any, method: str, url: Any
     headers = join_headers({**session.headers, **dict(options.get("headers") or {})}.items())
     body = data.encode() if isinstance(data, str) else data if isinstance(data, bytes) else b""
     with suppress(Refused):
-        if route.listener.answer(Request(method, address, headers, body)) is None:
+        if route.listener.answer(Request(method, address, headers, body)) is None or route.listener.only_watches:
             return
     missing = describe_missing("aiohttp", "ClientSession._middlewares")
     raise route.refuse(f"{missing}, so it cannot see that library's traffic; use aiohttp 3.12 or later")

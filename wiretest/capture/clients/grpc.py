@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wiretest.capture.patching import Patch, describe_missing, warn_once
-from wiretest.capture.relay import intercepting
+from wiretest.capture.relay import guarding
 from wiretest.capture.seam import Refused
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.loopback import is_loopback
@@ -31,7 +31,7 @@ def addresses_in(target: str) -> list[tuple[str, int]]:
 
 def _check(target: str | bytes) -> None:
     for host, port in addresses_in(target.decode() if isinstance(target, bytes) else target):
-        if is_loopback(host) or (route := intercepting()) is None:
+        if is_loopback(host) or (route := guarding()) is None or route.listener.only_watches:
             continue
         advice = f'gRPC cannot be recorded or replayed; use the client\'s REST transport, or `passthrough=["{host}"]`'
         try:

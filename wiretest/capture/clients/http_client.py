@@ -10,7 +10,9 @@ from typing import Any
 
 from wiretest.capture.framing import Unchunker, join_headers, write_response
 from wiretest.capture.ownership import Route
+from wiretest.capture.passthrough import is_from_an_sdk
 from wiretest.capture.patching import Patch
+from wiretest.capture.recorders import is_vcr_stub
 from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, intercepting
 from wiretest.conversation.http import Request
 from wiretest.conversation.loopback import is_loopback
@@ -164,6 +166,10 @@ class _Draft:
         self._left -= len(data)
         return self._chunks.done if self._chunks else self._left <= 0
 
+    @property
+    def is_opaque(self) -> bool:
+        return "json" not in self._headers.get("content-type", "") and not is_from_an_sdk(self._headers)
+
     def request(self) -> Request:
         return Request(self._method, self._url, self._headers, b"".join(self._body))
 
@@ -183,7 +189,7 @@ def _submit(connection: Any) -> None:
 
 def _wrap_putrequest(original: Any, _: Any) -> Any:
     def putrequest(connection: Any, method: str, url: str, *args: Any, **kwargs: Any) -> None:
-        route = intercepting()
+        route = None if is_vcr_stub(type(connection)) else intercepting()
         original(connection, method, url, *args, **kwargs)
         state = vars(connection)
         state.pop(_DRAFT, None)
@@ -204,6 +210,10 @@ def _wrap_send(original: Any, _: Any) -> Any:
             # Sent now, not from `getresponse`, because urllib makes a `URLError` only of errors raised here.
             if state[_DRAFT].add(read_body(data)):
                 _submit(connection)
+            elif state[_DRAFT].is_opaque and state[_DRAFT].route.listener.only_watches:
+                # Holding it back would show: the server may answer before the body ends.
+                with Bypass():
+                    original(connection, b"".join(state.pop(_DRAFT).sent))
         elif not isinstance(state.get(_OUTCOME), Playback):
             original(connection, data)
 
@@ -223,6 +233,8 @@ def _wrap_getresponse(original: Any, _: Any) -> Any:
         with Bypass(outcome.recording):
             response = original(connection)
         outcome.recording.begin(response.status, join_headers(response.getheaders()))
+        for name in outcome.recording.hidden(response.headers):
+            del response.headers[name]
         response.fp = _RecordedFile(response, outcome.recording)
         return response
 
@@ -234,7 +246,8 @@ def _wrap_connect(original: Any, module: Any) -> Any:
         # Connecting ahead of the request is put off, as `send` connects if the request does go out.
         # A subclass that extends this method needs the socket at once, as does a test that waits for its server.
         is_probe = module.__name__ == "http.client" and is_loopback(connection._tunnel_host or connection.host)
-        if is_probe or type(connection).connect is not connect or intercepting() is None:
+        route = None if is_probe or type(connection).connect is not connect else intercepting()
+        if route is None or route.listener.only_watches:
             original(connection)
 
     return connect

@@ -1,17 +1,20 @@
 """Captures httpx and httpx2, at the transports that reach the network.
 
-Mock, ASGI and WSGI transports are not touched. One that wraps another, or runs on aiohttp, is seen
-at the layer below it, where the request is final.
+Mock, ASGI and WSGI transports are not touched, and a session that only watches sees them from the client.
+A transport that wraps another, or runs on aiohttp, is seen at the layer below it, where the request is final.
 """
 
 import sys
 from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
 from wiretest.capture.ownership import Route
+from wiretest.capture.passthrough import is_from_an_sdk
 from wiretest.capture.patching import Patch
-from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, intercepting
+from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, guarding, intercepting
+from wiretest.capture.watching import collect, unless_seen_below, watching
 from wiretest.conversation.http import Request
 
 _CUT = "peer closed connection without sending complete message body"
@@ -37,6 +40,9 @@ class _Recorded:
     def __init__(self, stream: Any, recording: ResponseCollector) -> None:
         self._stream = stream
         self._recording = recording
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)  # httpx2 keeps the elapsed time on the stream.
 
     def __iter__(self) -> Iterator[bytes]:
         try:
@@ -83,9 +89,12 @@ def _library_of(request_class: type) -> Any:
     return sys.modules[kind.__module__.partition(".")[0]]
 
 
-def _route_for(transport: Any) -> Route | None:
-    on_unix_socket = getattr(getattr(transport, "_pool", None), "_uds", None)
-    return None if on_unix_socket else intercepting()
+def _route_for(transport: Any, request: Any) -> Route | None:
+    if guarding() is None or getattr(getattr(transport, "_pool", None), "_uds", None):
+        return None
+    # An SDK's upload is read ahead even so, or an image that is sent by its id could not be followed.
+    is_whole = isinstance(request.stream, _library_of(request.__class__).ByteStream)
+    return intercepting(is_streamed=not (is_whole or is_from_an_sdk(request.headers)))
 
 
 def _ask(route: Route, request: Any, body: bytes, library: Any) -> Any:
@@ -102,10 +111,13 @@ def _ask(route: Route, request: Any, body: bytes, library: Any) -> Any:
 def _record(response: Any, recording: ResponseCollector | None, library: Any) -> Any:
     if recording is not None:
         headers = dict(response.headers.items())
+        for name in recording.hidden(headers):
+            del response.headers[name]
         if response.is_closed:  # The transport has read and decoded it.
             headers.pop("content-encoding", None)
             recording.begin(response.status_code, headers)
-            recording.add(response.content)
+            with suppress(library.ResponseNotRead):
+                recording.add(response.content)
             recording.end("complete")
         else:
             recording.begin(response.status_code, headers)
@@ -115,7 +127,7 @@ def _record(response: Any, recording: ResponseCollector | None, library: Any) ->
 
 def _wrap_sync(original: Any, _: Any) -> Any:
     def handle_request(transport: Any, request: Any) -> Any:
-        if (route := _route_for(transport)) is None:
+        if (route := _route_for(transport, request)) is None:
             return original(transport, request)
         library = _library_of(request.__class__)
         outcome = _ask(route, request, b"".join(request.stream), library)
@@ -129,7 +141,7 @@ def _wrap_sync(original: Any, _: Any) -> Any:
 
 def _wrap_async(original: Any, _: Any) -> Any:
     async def handle_async_request(transport: Any, request: Any) -> Any:
-        if (route := _route_for(transport)) is None:
+        if (route := _route_for(transport, request)) is None:
             return await original(transport, request)
         library = _library_of(request.__class__)
         outcome = _ask(route, request, b"".join([chunk async for chunk in request.stream]), library)
@@ -139,6 +151,44 @@ def _wrap_async(original: Any, _: Any) -> Any:
             return _record(await original(transport, request), outcome.recording, library)
 
     return handle_async_request
+
+
+@contextmanager
+def _watched(route: Route, request: Any) -> Iterator[list[Any]]:
+    """Report a request that no recorder or adapter saw, with the response that is put into the list."""
+    library, answer = _library_of(request.__class__), list[Any]()
+
+    def report() -> None:
+        with suppress(library.RequestNotRead):
+            sent = Request(request.method, str(request.url), dict(request.headers.items()), request.content)
+            collector = collect(route, sent)
+            if answer and isinstance(answer[0], library.Response):
+                _record(answer[0], collector, library)
+
+    with unless_seen_below(route, request.url.path, report):
+        yield answer
+
+
+def _wrap_send(original: Any, _: Any) -> Any:
+    def send(client: Any, request: Any) -> Any:
+        if (route := watching()) is None:
+            return original(client, request)
+        with _watched(route, request) as answer:
+            answer.append(original(client, request))
+        return answer[0]
+
+    return send
+
+
+def _wrap_async_send(original: Any, _: Any) -> Any:
+    async def send(client: Any, request: Any) -> Any:
+        if (route := watching()) is None:
+            return await original(client, request)
+        with _watched(route, request) as answer:
+            answer.append(await original(client, request))
+        return answer[0]
+
+    return send
 
 
 _TRANSPORTS = [
@@ -156,4 +206,9 @@ PATCHES = [
         (sync, "handle_request", _wrap_sync, "Client.send"),
         (asynchronous, "handle_async_request", _wrap_async, "AsyncClient.send"),
     )
+]
+PATCHES += [
+    Patch(module, f"{client}._send_single_request", wrap, used_by=[f"{client}.send"])
+    for module in ("httpx", "httpx2")
+    for client, wrap in (("Client", _wrap_send), ("AsyncClient", _wrap_async_send))
 ]

@@ -94,7 +94,8 @@ class _Fetch:
             if not line.strip() and request.method != "HEAD" and (status := int(self._head[0].split()[1])) >= 200:
                 fields = (field.partition(":") for field in self._head[1:-1])
                 begin(status, ((name, value.strip()) for name, _, value in fields))
-            if request.header_callback:
+            name, is_field, _ = line.partition(":")
+            if request.header_callback and not (is_field and len(self._head) > 1 and recording.hidden([name])):
                 request.header_callback(line)
 
         def on_chunk(chunk: bytes) -> Any:
@@ -112,6 +113,8 @@ class _Fetch:
             else:
                 begin(response.code, response.headers.get_all())
                 recording.end("complete")
+                for name in recording.hidden(response.headers):
+                    del response.headers[name]
                 response.buffer = self._buffer
                 self._buffer.seek(0)
             self._callback(response)
@@ -145,7 +148,10 @@ class _Fetch:
 
 def _wrap_fetch(original: Any, module: Any) -> Any:
     def fetch_impl(client: Any, request: Any, callback: Any) -> None:
-        if getattr(request, "is_recorded", False) or (route := intercepting()) is None:
+        if (
+            getattr(request, "is_recorded", False)
+            or (route := intercepting(is_streamed=bool(request.body_producer))) is None
+        ):
             original(client, request, callback)
         else:
             client.io_loop.add_callback(_Fetch(module, client, request, callback).run, route, original)

@@ -5,6 +5,7 @@ from typing import Any
 from wiretest.capture.clients.http_client import full_url, playing, read_body, record_next_response
 from wiretest.capture.framing import join_headers
 from wiretest.capture.patching import Patch
+from wiretest.capture.recorders import is_vcr_stub
 from wiretest.capture.relay import Bypass, ask, intercepting
 from wiretest.conversation.http import Request
 
@@ -14,13 +15,14 @@ _TUNNEL_DUE = "_wiretest_tunnel_due"
 def _wrap_make_request(original: Any, _: Any) -> Any:
     def make_request(pool: Any, connection: Any, method: str, url: str, **options: Any) -> Any:
         tunnel_due = vars(connection).pop(_TUNNEL_DUE, False)
-        if (route := intercepting()) is None:
-            if tunnel_due:  # The session has closed since.
+        given, headers = options.get("body"), options.get("headers") or {}
+        is_streamed = not isinstance(given, bytes | bytearray | memoryview | str | None)
+        if is_vcr_stub(type(connection)) or (route := intercepting(is_streamed=is_streamed)) is None:
+            if tunnel_due:
                 pool._prepare_proxy(connection)
             return original(pool, connection, method, url, **options)
-        given, headers = options.get("body"), options.get("headers") or {}
         body = read_body(given)
-        if not isinstance(given, bytes | bytearray | memoryview | str | None):
+        if is_streamed:
             options["body"] = [body]  # The file or generator is spent. A list is framed as it would have been.
         address = full_url(pool.scheme, pool.host, pool.port, url)
         outcome = ask(route, Request(method, address, join_headers(headers.items()), body))
@@ -45,7 +47,7 @@ def _wrap_make_request(original: Any, _: Any) -> Any:
 
 def _wrap_prepare_proxy(original: Any, _: Any) -> Any:
     def prepare_proxy(pool: Any, connection: Any) -> None:
-        if intercepting() is None:
+        if (route := intercepting()) is None or route.listener.only_watches:
             original(pool, connection)
         else:
             vars(connection)[_TUNNEL_DUE] = True
