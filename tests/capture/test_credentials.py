@@ -15,11 +15,10 @@ from google.auth import impersonated_credentials
 from google.oauth2.credentials import Credentials
 
 from tests.capture.support import OUTSIDE, Ear
+from wiretest.capture.dummy_keys.tokens import answer_token_exchange, is_token_exchange
 from wiretest.capture.dummy_keys.variables import (
     DUMMY_ENVIRONMENT,
     DummyCredentials,
-    answer_token_exchange,
-    is_token_exchange,
     remove_restored_dummies,
 )
 from wiretest.conversation.http import Request, Response

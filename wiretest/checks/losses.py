@@ -15,19 +15,15 @@ from wiretest.checks.verdict_lines import Observation, VerdictChange, compare_ve
 from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list, as_object, strings_in
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.pairs import pair_up
 from wiretest.conversation.parts import Text
 from wiretest.conversation.tool_calls import ToolCall, gather_tool_calls
+from wiretest.rules import RULES
 from wiretest.settings.options import Options
 
 _STRUCTURE = re.compile(r"(?:type|Type|role|format|status|detail|name)\Z")
 _BETWEEN_PHRASES = re.compile(r"(<\w+/[^<>]*>)|<[^<>]*>|\n|data:[\w/+.-]+;base64,")
-_RULE_OF_LOSS = {
-    (True, "as text"): "image-as-text",
-    (False, "as text"): "file-as-text",
-    (True, "lost"): "media-in-result",
-    (False, "lost"): "media-in-result",
-}
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
 
 
@@ -131,13 +127,14 @@ def refused_losses(before: State, after: State, source: str, options: Options) -
         )
         for dialect, pairs in compare_states(before, after).items()
         for change in pairs.changes()
-        if change.trend < 0 and change.after != "altered" and not is_excused(change, options)
+        if change.trend < 0 and change.after != Outcome.ALTERED and not is_excused(change, options)
     ]
 
 
 def is_excused(change: VerdictChange, options: Options) -> bool:
     """Whether a waived rule names this change, and it takes away nothing that arrived before."""
-    return change.before == "none" and options.waives(_RULE_OF_LOSS.get((change.item == "image", change.after), ""))
+    rules = (rule for rule in RULES.values() if (change.item, change.after) in rule.excuses)
+    return change.before == Outcome.NONE and any(options.waives(rule.name) for rule in rules)
 
 
 class CallPairs:
@@ -146,7 +143,7 @@ class CallPairs:
     def __init__(self, old: list[_CallState], new: list[_CallState], after: State) -> None:
         old = [replace(call) for call in old]
         self._last_turn = after.last_turn
-        self._answered = {call.tool for call in new if any(line.item != "result" for line in call.lines)}
+        self._answered = {call.tool for call in new if any(line.item != Item.RESULT for line in call.lines)}
         self.renamed = _renamed_tools(*_withdrawn(old, new, after.offered))
         """For each tool that has another name now, that name."""
         names = {call: call.name for call in old}
@@ -158,13 +155,17 @@ class CallPairs:
         """The tools that were called more or less often."""
         self._before = [line._replace(call=now.name) for was, now in pairs for line in was.lines]
         # One more call with a loss that the tool had before is no news.
-        had = {(call.tool, line.item, line.outcome) for call in old for line in call.lines if line.item != "result"}
+        had = {(call.tool, line.item, line.outcome) for call in old for line in call.lines if line.item != Item.RESULT}
         known = {line for call in came for line in call.lines if (call.tool, line.item, line.outcome) in had}
         self._after = [line for call in new for line in call.lines if line not in known]
 
     def changes(self) -> list[VerdictChange]:
         changes = compare_verdicts(self._before, self._after)
-        return [one for one in changes if (one.item, one.before) != ("result", "none") or self._is_left_unanswered(one)]
+        return [
+            one
+            for one in changes
+            if (one.item, one.before) != (Item.RESULT, Outcome.NONE) or self._is_left_unanswered(one)
+        ]
 
     def _is_left_unanswered(self, change: VerdictChange) -> bool:
         """Whether a new call's missing result counts. A run may end on a call, as structured output does.

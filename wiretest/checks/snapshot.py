@@ -13,13 +13,15 @@ from wiretest.checks.call_order import in_steady_order, stand_ins
 from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import call_rank, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
-from wiretest.checks.verdicts import NO_FLAG, Examination, words_of
+from wiretest.checks.verdicts import Examination, words_of
 from wiretest.conversation import media
 from wiretest.conversation.diagnostic import concealed
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.noise import is_incidental, mask_by_key, number_calls, with_calls_numbered
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Media
 from wiretest.conversation.tool_calls import Delivery, ToolCall
-from wiretest.conversation.volatile import OMIT, Volatile, number_calls, with_calls_numbered
+from wiretest.conversation.volatile import OMIT, Volatile
 from wiretest.wires import WIRES
 
 FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
@@ -27,7 +29,7 @@ FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
 
 def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
     """For each dialect, what its requests carried for each call."""
-    calls = in_steady_order(calls) if len(calls) > 1 else calls
+    calls = in_steady_order(calls)
     observations: dict[str, list[Observation]] = {}
     unanswered: dict[str, list[Any]] = {call.made_in.dialect: [] for call in calls if call.made_in}
     for dialect, deliveries in (unanswered | first_deliveries(calls)).items():
@@ -37,24 +39,28 @@ def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
             if call in delivered or (call.made_in and call.made_in.dialect == dialect and not call.deliveries):
                 count[call.name] += 1
                 name = call.name if count[call.name] == 1 else f"{call.name} #{count[call.name]}"
-                seen = _observe_result(call, delivered[call]) if call in delivered else [("result", "not sent")]
-                observations.setdefault(dialect, []).extend(Observation(name, *fields) for fields in seen)
+                observations.setdefault(dialect, []).extend(_observe_result(name, call, delivered.get(call)))
     return observations
 
 
-def _observe_result(call: ToolCall, delivery: Delivery) -> Iterator[tuple[str, ...]]:
+def _observe_result(name: str, call: ToolCall, delivery: Delivery | None) -> Iterator[Observation]:
+    if delivery is None:
+        yield Observation(name, Item.RESULT, Outcome.NOT_SENT)
+        return
     examination, result = Examination(call, delivery), delivery.result
-    yield "name", examination.name().outcome
-    yield "text", "sent" if any(any(words_of(part)) for part in result.content) else "none"
-    yield "error flag", "set" if result.is_error else "not set" if result.can_flag else NO_FLAG
+    has_text = any(any(words_of(part)) for part in result.content)
+    flag = Outcome.SET if result.is_error else Outcome.NOT_SET if result.can_flag else Outcome.NO_FLAG
+    yield Observation(name, Item.NAME, examination.name().outcome)
+    yield Observation(name, Item.TEXT, Outcome.SENT if has_text else Outcome.NONE)
+    yield Observation(name, Item.ERROR_FLAG, flag)
     for block in examination.sent_media():
-        yield block.kind, examination.sent_block(block).outcome, _label(block)
+        yield Observation(name, Item(block.kind), examination.sent_block(block).outcome, _label(block))
     # With no label: the text is in the snapshot itself, where `ignore` applies to it.
-    yield from (("document", outcome) for _, outcome in examination.text_documents())
-    yield from (_as_text(found) for _, found in examination.files_as_text())
+    yield from (Observation(name, Item.DOCUMENT, outcome) for _, outcome in examination.text_documents())
+    yield from (Observation(name, *_as_text(found)) for _, found in examination.files_as_text())
 
 
-def excused_lines(calls: Sequence[ToolCall]) -> set[tuple[str, ...]]:
+def excused_lines(calls: Sequence[ToolCall]) -> set[tuple[Item, Outcome, str]]:
     """The `as text` lines, less their calls, for files that are spelled out with no fault, such as a page's icon.
 
     A stored snapshot of format 1 may have them or not.
@@ -64,8 +70,8 @@ def excused_lines(calls: Sequence[ToolCall]) -> set[tuple[str, ...]]:
     return written - {_as_text(found) for one in examinations for _, found in one.files_as_text()}
 
 
-def _as_text(found: media.Embedded) -> tuple[str, ...]:
-    return media.kind_of(found.media_type), "as text", media.label(found.data) if found.data else ""
+def _as_text(found: media.Embedded) -> tuple[Item, Outcome, str]:
+    return Item(media.kind_of(found.media_type)), Outcome.AS_TEXT, media.label(found.data) if found.data else ""
 
 
 def _label(block: Media) -> str:
@@ -81,7 +87,7 @@ def take_snapshots(exchanges: Sequence[Exchange], calls: Sequence[ToolCall], vol
     observations = observe(calls)
     snapshots = {}
     for dialect, exchange in last.items():
-        lines = observations.get(dialect) or [Observation(call.name, "result", "not sent") for call in calls]
+        lines = observations.get(dialect) or [Observation(call.name, Item.RESULT, Outcome.NOT_SENT) for call in calls]
         content = {"verdicts": [*map(str, lines)], **_Tail(exchange, volatile).content(), FORMAT_KEY: FORMAT}
         text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
         # Half a surrogate pair has no UTF-8 form, and this writes its JSON escape.
@@ -130,18 +136,15 @@ class _Tail:
             masked = self._volatile.rewrite(other.raw, other.path, self._mask, self._wire.payload_keys, key)
             self._placed = None
             return masked
-        incidental = self._wire.incidental_keys
-        # A cache mark can be a key, or a block of its own.
-        if key in incidental or (key and isinstance(value, dict) and value and value.keys() <= incidental):
+        if is_incidental(self._wire, key, value):
             return OMIT
-        if key in self._wire.opaque_keys and value:
-            return f"<{key}>"
-        if not isinstance(value, str):
-            return value
-        if key in self._wire.id_keys and value:
-            return self._ids.get(value) or self._other_ids.setdefault(value, f"<id {len(self._other_ids) + 1}>")
+        if (masked := mask_by_key(self._wire, key, value, self._name_id)) or not isinstance(value, str):
+            return masked or value
         head, comma, encoded = value.partition(",") if value.startswith("data:") else ("", "", value)
         if label := self._labels.get(encoded):
             return head + comma + label
         value = with_calls_numbered(value, self._ids)
         return self._volatile.mask(self._wire.mask_ids(concealed(self._exchange, value)))
+
+    def _name_id(self, value: str) -> str:
+        return self._ids.get(value) or self._other_ids.setdefault(value, f"<id {len(self._other_ids) + 1}>")

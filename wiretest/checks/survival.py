@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from wiretest.checks.moved_media import Siblings
-from wiretest.checks.verdicts import NO_FLAG, Examination, File, Verdict
+from wiretest.checks.verdicts import Examination, File, Verdict
 from wiretest.conversation import media
 from wiretest.conversation.diagnostic import diagnostic, subject
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.errors import WiretestError
 
@@ -129,7 +130,7 @@ def check_survival(
         else:
             verdicts.append(no_result(wanted.tool, dialect, calls, exchanges))
     if wanted.error and not (wanted.texts or wanted.files or wanted.error_marker):
-        return [_unchecked_error(verdict) if verdict.outcome == NO_FLAG else verdict for verdict in verdicts]
+        return [_unchecked_error(verdict) if verdict.outcome == Outcome.NO_FLAG else verdict for verdict in verdicts]
     return verdicts
 
 
@@ -138,7 +139,7 @@ def _unchecked_error(verdict: Verdict) -> Verdict:
         f"{verdict.tool} ({verdict.wire}): nothing to check: this wire has no error flag, so only the text can tell",
         help="give `text=` with what the failed tool said, or set `wiretest_error_marker`",
     )
-    return replace(verdict, outcome="unchecked", failure=failure)
+    return replace(verdict, outcome=Outcome.UNCHECKED, failure=failure)
 
 
 def _judge_calls(
@@ -169,22 +170,22 @@ def _judge_calls(
 def _falls_short(verdicts: list[Verdict], examination: Examination, wanted: Expectation) -> bool:
     """Whether a call only lacks something that is expected. One with other text or media is another outcome."""
     failed = {(verdict.item, verdict.outcome) for verdict in verdicts if verdict.failure}
-    if ("arguments", "differ") in failed:
+    if (Item.ARGUMENTS, Outcome.DIFFER) in failed:
         return False
-    if any(outcome == "changed" for _, outcome in failed):
+    if any(outcome == Outcome.CHANGED for _, outcome in failed):
         return True
     items = {item for item, _ in failed}
     is_other_outcome = (
-        ("error flag", "wrongly set") in failed
-        or ("text" in items and examination.has_other_text(wanted.texts))
-        or (bool(items - {"text", "error flag"}) and examination.has_other_file(wanted.files))
+        (Item.ERROR_FLAG, Outcome.WRONGLY_SET) in failed
+        or (Item.TEXT in items and examination.has_other_text(wanted.texts))
+        or (bool(items - {Item.TEXT, Item.ERROR_FLAG}) and examination.has_other_file(wanted.files))
     )
     return bool(failed) and not is_other_outcome
 
 
 def _distance(verdicts: list[Verdict]) -> tuple[bool, int]:
     failed = [verdict for verdict in verdicts if verdict.failure]
-    return any(verdict.outcome == "differ" for verdict in failed), len(failed)
+    return any(verdict.outcome == Outcome.DIFFER for verdict in failed), len(failed)
 
 
 def no_result(tool: str, dialect: str, calls: Sequence[ToolCall], exchanges: Sequence[Exchange]) -> Verdict:
@@ -199,4 +200,6 @@ def no_result(tool: str, dialect: str, calls: Sequence[ToolCall], exchanges: Seq
     else:
         headline = f"{subject(tool, asked[-1].wire, asked[-1].index)}: no result, since no call has that name"
         advice = f"the calls are named {', '.join(names)}" if names else "the model called no tool; script a `Call`"
-    return Verdict(asked[-1].dialect if asked else "", tool, "result", "lost", diagnostic(headline, help=advice))
+    return Verdict(
+        asked[-1].dialect if asked else "", tool, Item.RESULT, Outcome.LOST, diagnostic(headline, help=advice)
+    )

@@ -4,13 +4,10 @@ import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
-from wiretest.checks.verdicts import NO_FLAG
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.pairs import pair_up
 
 _LINE = re.compile(r"(?s)(?P<call>.*): (?P<item>error flag|\w+) (?P<outcome>[\w ]+?)(?: (?P<label><[^<>]*>))?")
-_LOSSES = ("lost", "as text", "changed", "not sent", "altered")
-_NOTHING = ("none", "not set", NO_FLAG)
-"""No loss in themselves: the tool may have returned no text, or succeeded."""
 _NO_MEDIA = ("<undecodable>", "<bytes ")
 """Labels of a block whose content is no file of a known type."""
 
@@ -19,13 +16,13 @@ class Observation(NamedTuple):
     """One verdict line, such as `screenshot #2: image moved <image/png 64x64 9f2c41d0>`."""
 
     call: str
-    item: str
-    outcome: str
+    item: Item
+    outcome: Outcome
     label: str = ""
 
     @property
     def is_loss(self) -> bool:
-        return self.outcome in _LOSSES
+        return self.outcome.is_loss
 
     def __str__(self) -> str:
         return f"{self.call}: {self.item} {self.outcome} {self.label}".rstrip()
@@ -33,16 +30,16 @@ class Observation(NamedTuple):
 
 class VerdictChange(NamedTuple):
     call: str
-    item: str
-    before: str
-    after: str
+    item: Item
+    before: Outcome
+    after: Outcome
     label: str = ""
     """Of the media, as it was before if it was there."""
 
     @property
     def trend(self) -> int:
         """Below zero if it got worse, above zero if it got better."""
-        return _rank(self.after) - _rank(self.before)
+        return self.after.rank - self.before.rank
 
 
 _Key = Callable[[Observation], Hashable]
@@ -56,7 +53,8 @@ def tool_of(call: str) -> str:
 
 
 def parse_lines(lines: Iterable[object]) -> list[Observation]:
-    return [Observation(**match.groupdict("")) for line in lines if (match := _LINE.fullmatch(str(line)))]
+    fields = (match.groups("") for line in lines if (match := _LINE.fullmatch(str(line))))
+    return [Observation(call, Item(item), Outcome(outcome), label) for call, item, outcome, label in fields]
 
 
 def compare_verdicts(before: list[Observation], after: list[Observation]) -> list[VerdictChange]:
@@ -64,28 +62,28 @@ def compare_verdicts(before: list[Observation], after: list[Observation]) -> lis
     pairs, gone, new = pair_up(before, after, _PAIRINGS)
     changes = [_changed(was, now) for was, now in pairs if was != now]
     # A result that goes or comes as a whole is one change, and not one for each thing in it.
-    answered_before, answered_now = ({line.call for line in side if line.item != "result"} for side in (before, after))
+    answered_before, answered_now = (
+        {line.call for line in side if line.item != Item.RESULT} for side in (before, after)
+    )
     for line in gone:
         if line.call in answered_now:
-            changes.append(VerdictChange(*line[:3], "sent" if line.item == "result" else "lost", line.label))
+            changes.append(
+                VerdictChange(*line[:3], Outcome.SENT if line.item == Item.RESULT else Outcome.LOST, line.label)
+            )
     for line in new:
         if line.is_loss or line.call in answered_before:
-            was = "sent" if line.item == "result" and line.call in answered_before else "none"
+            was = Outcome.SENT if line.item == Item.RESULT and line.call in answered_before else Outcome.NONE
             changes.append(VerdictChange(line.call, line.item, was, line.outcome, line.label))
     return _without_spare_copies(changes, after)
 
 
-def _rank(outcome: str) -> int:
-    return -1 if outcome in _LOSSES else 0 if outcome in _NOTHING else 1
-
-
 def _changed(was: Observation, now: Observation) -> VerdictChange:
     if was.label.startswith(_NO_MEDIA) and "/" in now.label and not now.is_loss:
-        return VerdictChange(was.call, was.item, "altered", now.outcome, now.label)
-    is_other_file = was.label != now.label and _rank(was.outcome) == _rank(now.outcome) == 1
+        return VerdictChange(was.call, was.item, Outcome.ALTERED, now.outcome, now.label)
+    is_other_file = was.label != now.label and was.outcome.rank == now.outcome.rank == 1
     # An upload or a URL shows no bytes, so nothing says that they changed.
     is_altered = is_other_file and "<by reference>" not in (was.label, now.label)
-    return VerdictChange(was.call, was.item, was.outcome, "altered" if is_altered else now.outcome, was.label)
+    return VerdictChange(was.call, was.item, was.outcome, Outcome.ALTERED if is_altered else now.outcome, was.label)
 
 
 def _without_spare_copies(changes: list[VerdictChange], after: list[Observation]) -> list[VerdictChange]:
@@ -93,8 +91,8 @@ def _without_spare_copies(changes: list[VerdictChange], after: list[Observation]
     arriving = {(line.call, line.label): line.outcome for line in after if line.label and not line.is_loss}
     settled = []
     for change in changes:
-        if change.after == "lost" and change.before in _LOSSES:
-            change = change._replace(after=arriving.get((change.call, change.label), "lost"))
+        if change.after == Outcome.LOST and change.before.is_loss:
+            change = change._replace(after=arriving.get((change.call, change.label), Outcome.LOST))
         if change.before != change.after:
             settled.append(change)
     return settled

@@ -14,6 +14,7 @@ from wiretest.conversation import media
 from wiretest.conversation.diagnostic import diagnostic, excerpt, subject, with_article
 from wiretest.conversation.differences import differences
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Data, Media, Part, Text
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.rules.media_support import UNSEEN, fate_in_result
@@ -21,7 +22,6 @@ from wiretest.rules.written_media import files_as_text, files_in
 from wiretest.wires import WIRES
 from wiretest.wires.blocks import is_text_document
 
-NO_FLAG = "no flag on this wire"
 _TELLING_BYTES = 42
 """So much of a file's start tells its base64 from other text, and fits the first line if that is wrapped."""
 _WORD = re.compile(r"[^\W_]")
@@ -37,9 +37,8 @@ class Verdict:
     wire: str
     """With its dialect."""
     tool: str
-    item: str
-    """`result`, `name`, `arguments`, `text`, `error flag`, or a kind of media."""
-    outcome: str
+    item: Item
+    outcome: Outcome
     failure: str = ""
     """The whole message, or empty if the item survived."""
 
@@ -71,47 +70,49 @@ class Examination:
         advice = "send back the name that the model used"
         if repeated.name != made:
             loss = f"the call was renamed to {excerpt(self._exchange, repeated.name)}"
-            return self._fail("name", "changed", loss, advice, repeated.path, repeated.raw)
+            return self._fail(Item.NAME, Outcome.CHANGED, loss, advice, repeated.path, repeated.raw)
         if self._result.name not in ("", made):
             loss = f"the result was sent under the name {excerpt(self._exchange, self._result.name)}"
-            return self._fail("name", "changed", loss, advice)
-        return self._pass("name", "kept")
+            return self._fail(Item.NAME, Outcome.CHANGED, loss, advice)
+        return self._pass(Item.NAME, Outcome.KEPT)
 
     def arguments(self, wanted: Any) -> Verdict:
         repeated, shown = self._delivery.call, excerpt(self._exchange, wanted)
         if any(differences(self._call.arguments, wanted)):
             loss, advice = f"the model's arguments are not {shown}", "state the arguments that the model gave"
-            return self._fail("arguments", "differ", loss, advice, repeated.path, self._call.arguments)
+            return self._fail(Item.ARGUMENTS, Outcome.DIFFER, loss, advice, repeated.path, self._call.arguments)
         if any(differences(repeated.arguments, wanted)):
             loss, advice = f"the arguments {shown} were changed", "repeat the call as the model made it"
-            return self._fail("arguments", "changed", loss, advice, repeated.path, repeated.arguments)
-        return self._pass("arguments", "kept")
+            return self._fail(Item.ARGUMENTS, Outcome.CHANGED, loss, advice, repeated.path, repeated.arguments)
+        return self._pass(Item.ARGUMENTS, Outcome.KEPT)
 
     def text(self, wanted: str) -> Verdict:
         if _spells(self._result.text, wanted):
-            return self._pass("text", "moved" if is_narrated(self._delivery) else "intact")
+            return self._pass(Item.TEXT, Outcome.MOVED if is_narrated(self._delivery) else Outcome.INTACT)
         if any(_spells(part.text, wanted) for part in _texts(parts_beside(self._delivery))):
-            return self._pass("text", "moved")
+            return self._pass(Item.TEXT, Outcome.MOVED)
         loss = f"the text {excerpt(self._exchange, wanted)} was lost"
-        return self._fail("text", "lost", loss, "send all of the tool's text in its result")
+        return self._fail(Item.TEXT, Outcome.LOST, loss, "send all of the tool's text in its result")
 
     def error(self, failed: bool, marker: str = "") -> Verdict:
-        result, item = self._result, "error flag"
+        result, item = self._result, Item.ERROR_FLAG
         if result.can_flag and failed and not result.is_error:
             advice = WIRES[self._exchange.wire or ""].how_to_flag
-            return self._fail(item, "lost", "the error flag was lost, so the failure reads as a success", advice)
+            return self._fail(item, Outcome.LOST, "the error flag was lost, so the failure reads as a success", advice)
         if result.is_error and not failed:
-            return self._fail(item, "wrongly set", "the error flag is set on a success", "flag only failed results")
+            return self._fail(
+                item, Outcome.WRONGLY_SET, "the error flag is set on a success", "flag only failed results"
+            )
         if result.can_flag:
-            return self._pass(item, "set" if failed else "not set")
+            return self._pass(item, Outcome.SET if failed else Outcome.NOT_SET)
         if failed and not result.text.strip():
-            loss = f"the error was lost: there is {NO_FLAG}, and the result has no text"
-            return self._fail(item, "lost", loss, "say in the result's text that the tool failed")
+            loss = f"the error was lost: there is {Outcome.NO_FLAG}, and the result has no text"
+            return self._fail(item, Outcome.LOST, loss, "say in the result's text that the tool failed")
         if marker and _spells(result.text, marker) != failed:
-            loss = f"the error marker {marker!r} {'was lost' if failed else 'is on a success'}, with {NO_FLAG}"
+            loss = f"the error marker {marker!r} {'was lost' if failed else 'is on a success'}, with {Outcome.NO_FLAG}"
             advice = "put `wiretest_error_marker` in the text of failed results, and of no others"
-            return self._fail(item, "lost" if failed else "wrongly set", loss, advice)
-        return self._pass(item, NO_FLAG if failed else "not set")
+            return self._fail(item, Outcome.LOST if failed else Outcome.WRONGLY_SET, loss, advice)
+        return self._pass(item, Outcome.NO_FLAG if failed else Outcome.NOT_SET)
 
     def files(self, wanted: Sequence[File], allow_altered: bool, siblings: Siblings) -> list[Verdict]:
         """Each block that was sent stands for one file at most, and files of one kind keep their order."""
@@ -131,14 +132,14 @@ class Examination:
             if not (block := found.get(number)):
                 verdicts.append(self._missing_file(file, free, allow_altered, siblings.taken))
                 continue
-            verdict = self.sent_block(block)
-            if not verdict.failure and order and order.index(block) < latest.get(block.kind, 0):
-                loss = f"the {block.kind} {self._name_of(file)} was sent ahead of one that the tool returned before it"
+            verdict, kind = self.sent_block(block), Item(block.kind)
+            if not verdict.failure and order and order.index(block) < latest.get(kind, 0):
+                loss = f"the {kind} {self._name_of(file)} was sent ahead of one that the tool returned before it"
                 advice = "send a result's files in the order in which the tool returned them"
-                verdict = self._fail(block.kind, "out of order", loss, advice, block.path, block.raw)
+                verdict = self._fail(kind, Outcome.OUT_OF_ORDER, loss, advice, block.path, block.raw)
             elif not verdict.failure and allow_altered and not self._holds(block, file):
-                verdict = self._pass(block.kind, "altered")
-            latest[block.kind] = order.index(block) if order else 0
+                verdict = self._pass(kind, Outcome.ALTERED)
+            latest[kind] = order.index(block) if order else 0
             verdicts.append(verdict)
         return verdicts
 
@@ -172,23 +173,26 @@ class Examination:
 
     def sent_block(self, block: Media) -> Verdict:
         """The verdict on a block that holds the right bytes, which depends on where it sits."""
-        if block.kind == "image" and (actual := self._other_than_image(block)):
+        kind = Item(block.kind)
+        if kind == Item.IMAGE and (actual := self._other_than_image(block)):
             loss = f"the {actual} was lost: it sits in an image block"
-            return self._fail(actual, "lost", loss, f"send {with_article(actual)} block", block.path, block.raw)
+            return self._fail(
+                Item(actual), Outcome.LOST, loss, f"send {with_article(actual)} block", block.path, block.raw
+            )
         if block not in self._result.content or is_narrated(self._delivery):
-            return self._pass(block.kind, "moved")
+            return self._pass(kind, Outcome.MOVED)
         fate = fate_in_result(self._exchange, block)
         if fate not in UNSEEN:
-            return self._pass(block.kind, "intact")
-        loss = f"the {block.kind} was lost: inside a tool result it is {fate} by this host or model"
-        advice = f"send the {block.kind} in a user message after the turn's last result"
-        return self._fail(block.kind, "lost", loss, advice, block.path, block.raw)
+            return self._pass(kind, Outcome.INTACT)
+        loss = f"the {kind} was lost: inside a tool result it is {fate} by this host or model"
+        advice = f"send the {kind} in a user message after the turn's last result"
+        return self._fail(kind, Outcome.LOST, loss, advice, block.path, block.raw)
 
-    def text_documents(self) -> Iterator[tuple[Text, str]]:
+    def text_documents(self) -> Iterator[tuple[Text, Outcome]]:
         """The files that went as text in a document block, each with its outcome."""
         beside = share_of(self._delivery, _documents(self._beside))
-        yield from ((part, "intact") for part in _documents(self._result.content))
-        yield from ((part, "moved") for part in beside)
+        yield from ((part, Outcome.INTACT) for part in _documents(self._result.content))
+        yield from ((part, Outcome.MOVED) for part in beside)
 
     def _other_than_image(self, block: Media) -> str:
         """The kind of the file in an image block, if that is known to be another."""
@@ -198,7 +202,7 @@ class Examination:
         kind = media.kind_of(actual)
         # Gemini's compatible endpoint and gateways take any file in `image_url`, if its type is declared.
         is_lenient = self._exchange.wire == "openai-chat" and self._exchange.provider not in ("openai", "azure")
-        return "" if kind == "image" or (is_lenient and media.kind_of(block.media_type) == kind) else kind
+        return "" if kind == Item.IMAGE or (is_lenient and media.kind_of(block.media_type) == kind) else kind
 
     def written_files(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
         """Every file that the text in or beside the result spells out, also one that is meant to be there."""
@@ -221,24 +225,26 @@ class Examination:
                 if upload.wire is None
             )
         # An image in a document block is not shown to the model as an image.
-        return block.data == file and (block.kind == "image" or _kind(file) != "image")
+        return block.data == file and (block.kind == Item.IMAGE or _kind(file) != Item.IMAGE)
 
     def _missing_file(self, file: File, free: list[Media], allow_altered: bool, used: Collection[Media]) -> Verdict:
         kind = _kind(file)
         name = self._name_of(file)
         if isinstance(file, bytes):
-            for document, outcome in self.text_documents() if kind == "document" else ():
+            for document, outcome in self.text_documents() if kind == Item.DOCUMENT else ():
                 if document.text.lstrip("\ufeff").splitlines() == file.decode("utf-8-sig", "replace").splitlines():
                     return self._pass(kind, outcome)
             if part := next(self._texts_spelling(file), None):
                 advice = f"send {with_article(kind)} block; see `wiretest rules image-as-text`"
                 loss = f"the {kind} reached the model as text"
-                return self._fail(kind, "as text", loss, advice, part.path, part.text)
+                return self._fail(kind, Outcome.AS_TEXT, loss, advice, part.path, part.text)
         for step in steps_of_turn(self._delivery):
             for other, call in step.call_of.items():
                 if other is not self._result and any(self._holds(one, file) and one not in used for one in other.media):
                     loss = f"the {kind} {name} was lost: it sits in the result of another call, to {call.name}"
-                    return self._fail(kind, "lost", loss, "keep each result with its own call", other.path, other.raw)
+                    return self._fail(
+                        kind, Outcome.LOST, loss, "keep each result with its own call", other.path, other.raw
+                    )
         for block in self._beside:
             if isinstance(block, Media) and block not in used and self._holds(block, file):
                 loss = f"the {kind} {name} was lost: by its place or caption it reads as another call's"
@@ -246,20 +252,20 @@ class Examination:
                     "send moved files in the order of their results, or each after a text with its call's id; "
                     "if this call returned more files, state them all"
                 )
-                return self._fail(kind, "lost", loss, advice, block.path, block.raw)
+                return self._fail(kind, Outcome.LOST, loss, advice, block.path, block.raw)
         if other_block := next((block for block in free if block.kind == kind and not block.reference), None):
             free.remove(other_block)
             advice = "send the tool's bytes unchanged"
-            if kind != "image":
+            if kind != Item.IMAGE:
                 advice += ", or state those that are meant to be sent"
             elif allow_altered:
                 advice = "send the same picture; `allow_altered` accepts it only resized or re-encoded"
             else:
                 advice += ", or pass `allow_altered=True` if they are resized on purpose"
             loss = f"the {kind} was altered: the tool returned {name}"
-            return self._fail(kind, "altered", loss, advice, other_block.path, other_block.raw)
+            return self._fail(kind, Outcome.ALTERED, loss, advice, other_block.path, other_block.raw)
         advice = f"send {with_article(kind)} block in the result, or in a user message after the turn's last result"
-        return self._fail(kind, "lost", f"the {kind} {name} was lost", advice)
+        return self._fail(kind, Outcome.LOST, f"the {kind} {name} was lost", advice)
 
     def _texts_spelling(self, file: bytes) -> Iterator[Text | Data]:
         for part, found in self.written_files():
@@ -277,10 +283,10 @@ class Examination:
             return ""
         return excerpt(self._exchange, file) if isinstance(file, str) else media.label(file)
 
-    def _pass(self, item: str, outcome: str) -> Verdict:
+    def _pass(self, item: Item, outcome: Outcome) -> Verdict:
         return Verdict(self._exchange.dialect, self._call.name, item, outcome)
 
-    def _fail(self, item: str, outcome: str, loss: str, advice: str, at: str = "", sent: Any = None) -> Verdict:
+    def _fail(self, item: Item, outcome: Outcome, loss: str, advice: str, at: str = "", sent: Any = None) -> Verdict:
         exchange = self._exchange
         if not self._explain:
             return Verdict(exchange.dialect, self._call.name, item, outcome, outcome)
@@ -307,7 +313,7 @@ def words_of(part: Part) -> Iterator[str]:
 def _shows(block: Media, file: File) -> bool:
     from wiretest.checks.pictures import is_same_picture  # Late, since Pillow is slow to import.
 
-    return block.kind == "image" and isinstance(file, bytes) and is_same_picture(file, block.data or b"")
+    return block.kind == Item.IMAGE and isinstance(file, bytes) and is_same_picture(file, block.data or b"")
 
 
 def _begins(file: File, data: bytes | None) -> bool:
@@ -341,5 +347,5 @@ def _spells(text: str, wanted: str) -> bool:
     return any(form in text for form in forms)
 
 
-def _kind(file: File) -> str:
-    return "image" if isinstance(file, str) else media.kind_of(media.sniff(file) or "")
+def _kind(file: File) -> Item:
+    return Item.IMAGE if isinstance(file, str) else Item(media.kind_of(media.sniff(file) or ""))

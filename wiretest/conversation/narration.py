@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable
 
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.noise import DISTINCTIVE_ID
 from wiretest.conversation.parts import Media, Message, Part, Text, ToolResult, ToolUse
-
-_DISTINCTIVE_ID = 8
-"""A shorter id could be an ordinary word or number."""
 
 
 def sent_instead_of_calls(asked: Exchange, then: Exchange) -> list[Message]:
@@ -50,7 +48,7 @@ def _words(parts: Iterable[Part]) -> str:
 
 
 def _names(call: ToolUse, text: str) -> bool:
-    if len(call.id) >= _DISTINCTIVE_ID and call.id in text:
+    if len(call.id) >= DISTINCTIVE_ID and call.id in text:
         return True
     # A name such as `search` is also a word, unless it is quoted or used as a label.
     ending = r"""["'`(:\]>]""" if call.name.isalpha() else r"(?!\w)"

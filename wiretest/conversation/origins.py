@@ -17,6 +17,7 @@ _CANDIDATES = 64
 class Origins:
     def __init__(self) -> None:
         self._unread: list[Exchange] = []
+        self._by_index: dict[int, Exchange] = {}
         self._by_call_id: dict[str, list[Exchange]] = {}
         self._by_reply_id: dict[str, Exchange] = {}
         self._by_context: dict[tuple[int, str], list[Exchange]] = {}
@@ -39,6 +40,7 @@ class Origins:
             exchange.conversation = self._by_history.get(_history(steps, len(steps) - 1), exchange.index)
         if not earlier:
             self._by_history[_history(steps, len(steps))] = exchange.conversation
+        self._by_index[exchange.index] = exchange
         self._unread.append(exchange)
 
     def _index_replies(self) -> None:
@@ -76,8 +78,8 @@ class Origins:
         candidates = (same_id or self._by_context.get(context, []))[-_CANDIDATES:]
         # A client's own call can reuse the id of one that the history has already repeated.
         candidates = [made_in for made_in in candidates if not _is_spent(made_in, steps, index)]
-        if step.said and step.said[0].source:
-            candidates = [step.said[0].source]
+        if step.said and step.said[0].made_in is not None:
+            candidates = [self._by_index[step.said[0].made_in]]
         elif len(candidates) > 1:
             # Some hosts give every call the same id, and concurrent runs can share a prompt.
             candidates.sort(

@@ -149,8 +149,8 @@ class Message:
     role: Role
     parts: list[Part]
     raw: Any = field(default=None, repr=False)
-    source: Any = field(default=None, repr=False)
-    """For the model's turn, the exchange that made it, on a wire that has no ids and works it out itself."""
+    made_in: int | None = field(default=None, repr=False)
+    """For the model's turn, the index of its exchange, on a wire that has no ids and works that out itself."""
 
 
 @dataclass(slots=True)

@@ -1,11 +1,11 @@
-"""Values that change from run to run with no change in behaviour. Drift and snapshots both look past them."""
+"""Applies the user's `ignore` list, which names values that drift, snapshots and reviews look past."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from wiretest.conversation.jsontext import child_path
-from wiretest.conversation.parts import ToolUse
+from wiretest.conversation.noise import without_port
 from wiretest.errors import WiretestError
 
 _KEY = r"(?:[A-Za-z_][\w-]*|\*)"
@@ -13,9 +13,6 @@ _INDEX = r"""\[(?:\d+|\*|"[^"]*"|'[^']*')\]"""
 _PATH = re.compile(rf"(?:\$?\.{{0,2}}{_KEY}|\$(?=\[))(?:\.{{1,2}}{_KEY}|{_INDEX})*")
 _SEGMENT = re.compile(rf"(\.\.)?({_KEY}|{_INDEX})")
 _ANY_SEGMENT = r"(?:\.[^.\[]+|\[[^\]]*\])"
-_LOOPBACK_PORT = re.compile(r"(//(?:127\.0\.0\.1|localhost|\[::1\])):\d+")
-_DISTINCTIVE_ID = 8
-"""A shorter id could be an ordinary word, so it is numbered only where it stands alone."""
 
 Ignored = Sequence[str | re.Pattern[str]]
 OMIT = object()
@@ -46,7 +43,7 @@ class Volatile:
     def mask(self, text: str) -> str:
         for pattern in self._patterns:
             text = pattern.sub("<ignored>", text)
-        return _LOOPBACK_PORT.sub(r"\1:<port>", text)
+        return without_port(text)
 
     def rewrite(self, value: Any, path: str, visit: Visit, payload_keys: frozenset[str], key: str | None = "") -> Any:
         """A copy of a JSON value without the ignored paths, with `visit` applied to all else.
@@ -66,18 +63,6 @@ class Volatile:
             if member is not OMIT:
                 copy[name] = member
         return copy if isinstance(value, dict) else list(copy.values())
-
-
-def number_calls(calls: Iterable[ToolUse]) -> dict[str, str]:
-    """For each call's id, what stands for it, so that pairing stays visible."""
-    return {call.id: f"<call {number}>" for number, call in enumerate(calls, 1) if call.id}
-
-
-def with_calls_numbered(text: str, numbers: dict[str, str]) -> str:
-    for call_id, number in numbers.items():
-        if len(call_id) >= _DISTINCTIVE_ID:
-            text = text.replace(call_id, number)
-    return text
 
 
 def _path_pattern(path: str) -> str:

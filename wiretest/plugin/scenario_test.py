@@ -56,7 +56,8 @@ class ScenarioTest:
         self._item.stash[_OUTCOME] = {
             "wire": wire,
             "streamed": any(exchange.prompt.stream for exchange in asked),
-            "verdicts": [{"tool": one.tool, "item": one.item, "outcome": one.outcome} for one in verdicts],
+            # xdist carries no subclass of `str`.
+            "verdicts": [{"tool": one.tool, "item": str(one.item), "outcome": str(one.outcome)} for one in verdicts],
             "losses": [_described(loss, message, known.get(loss)) for loss, message in dict.fromkeys(losses)],
             "fixed": fixed,
             "warnings": sorted({finding.rule for finding in findings if finding.severity == "warning"}),

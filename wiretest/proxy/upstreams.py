@@ -19,7 +19,7 @@ UNSET_DOMAIN = ".invalid"
 _VERSION = r"/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)"
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _UNVERSIONED_PATHS = ("/api/", "/model/", "/upload/", "/download/")
-_OPENAI_COMPATIBLE = Provider("", ())
+_SERVED = {name: provider for name, provider in PROVIDERS.items() if provider.variables}
 
 
 class Upstream(NamedTuple):
@@ -46,10 +46,10 @@ class Upstreams(dict[str, Upstream]):
             "google_location": "" if location == "global" else f"{location}-",
             "aws_region": environment.get("AWS_REGION") or environment.get("AWS_DEFAULT_REGION") or "us-east-1",
         }
-        for name in {**PROVIDERS, **given}:
+        for name in {**_SERVED, **given}:
             if not _NAME.fullmatch(str(name)):
                 raise WiretestError(f"an upstream's name is a lower-case word such as `openai`, not {name!r}")
-            provider = PROVIDERS.get(name, _OPENAI_COMPATIBLE)
+            provider = _SERVED.get(name, Provider())
             variable = next(filter(environment.get, provider.variables), None)
             if name in given:
                 url = _checked(str(given[name]), f"the upstream `{name}`")
@@ -83,7 +83,7 @@ def _split_version(path: str, mount: str = "") -> tuple[str, str]:
 def _guess_provider(path: str, headers: Mapping[str, str]) -> str:
     version, rest = _split_version(path)
     lines = "".join(f"\n{name}: {value}" for name, value in headers.items())
-    for name, provider in PROVIDERS.items():
+    for name, provider in _SERVED.items():
         if (provider.paths and re.search(provider.paths, rest)) or (
             provider.header and re.search(f"\n{provider.header}", lines)
         ):

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from wiretest.checks.verdict_lines import VerdictChange
 from wiretest.conversation.differences import Difference
+from wiretest.conversation.outcomes import Outcome
 from wiretest.review.requests import Piece, RequestPair
 from wiretest.review.sources import MediaShelf
 from wiretest.review.versions import Version
@@ -120,12 +121,12 @@ def group(changes: Iterable[Change]) -> list[Change]:
     groups: dict[Hashable, Change] = {}
     by_outcome: dict[Hashable, Change] = {}
     # A loss in a new file joins the same loss in an old one, which can say what it was before.
-    for change in sorted(changes, key=lambda change: bool(change.verdict and change.verdict.before == "none")):
+    for change in sorted(changes, key=lambda change: bool(change.verdict and change.verdict.before == Outcome.NONE)):
         known = groups.get(key := (change.trend, change.key))
         if verdict := change.verdict:
             outcome = (change.trend, change.dialect, verdict.call, verdict.item, verdict.after)
             first = by_outcome.setdefault(outcome, change)
-            known = first if verdict.before == "none" and first is not change else known
+            known = first if verdict.before == Outcome.NONE and first is not change else known
         if known:
             known.places += change.places
         else:

@@ -1,6 +1,5 @@
 """From the files that differ to a review. Each fault is said once, in the plainest way that it shows."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
@@ -11,6 +10,8 @@ from wiretest.conversation.diagnostic import address
 from wiretest.conversation.differences import ABSENT, Difference, differences
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import is_within
+from wiretest.conversation.noise import is_noise, without_region
+from wiretest.conversation.outcomes import Outcome
 from wiretest.errors import WiretestError
 from wiretest.review import edits
 from wiretest.review.changes import Change, Damage, FileChange, Occurrence, Review, Trend, group
@@ -18,18 +19,8 @@ from wiretest.review.renames import find_renames
 from wiretest.review.requests import HEADERS, Piece, RequestPair, compare_requests
 from wiretest.review.sources import File, Sources
 from wiretest.review.versions import CassetteVersion, SnapshotVersion, Version, VersionReader, is_same_json
-from wiretest.rules import Finding
-from wiretest.session.drift import without_region
+from wiretest.rules import RULES, Finding
 from wiretest.settings.options import Options
-
-# The rules that report the same fault as a verdict on this item.
-_RULES_OF_ITEM = {
-    "name": re.compile(r"call-renamed|result-name-mismatch|tool-not-offered"),
-    "error flag": re.compile(r"error-flag-missing"),
-    "text": re.compile(r"empty-.*"),
-    "result": re.compile(r"call-without-result|call-dropped|result-without-.*|result-id-mismatch"),
-}
-_MEDIA_RULES = re.compile(r".*(?:image|media|file).*|empty-.*|data-url-prefix")
 
 
 def review_changes(sources: Sources, options: Options) -> Review:
@@ -135,20 +126,19 @@ class _FileComparison:
             for difference in differences(before, after, path):
                 is_verdict = request is None and difference.path.startswith("verdicts")
                 # A snapshot holds what tools returned, where a date is data and not the time of recording.
-                if not is_verdict and (path == HEADERS or not edits.is_noise(difference, dates=not is_snapshot)):
+                if not is_verdict and (path == HEADERS or not is_noise(difference, dates=not is_snapshot)):
                     self._differences.append((request, difference))
 
     def _verdict(self, dialect: str, change: VerdictChange) -> Change:
         verdict = change._replace(call=tool_of(change.call))
-        if verdict.after == "altered" and any(
+        if verdict.after == Outcome.ALTERED and any(
             (one.rule, one.tool) == ("corrupt-media", verdict.call) for one in self._gone_findings
         ):
-            verdict = verdict._replace(before="altered", after=verdict.before)
+            verdict = verdict._replace(before=Outcome.ALTERED, after=verdict.before)
         shown = edits.showing(verdict, [difference for _, difference in self._differences])
         request = self._take(shown)
         findings = self._gone_findings if verdict.trend > 0 else self._new_findings
-        rules = _RULES_OF_ITEM.get(verdict.item, _MEDIA_RULES)
-        same = [one for one in findings if one.tool in ("", verdict.call) and rules.fullmatch(one.rule)]
+        same = [one for one in findings if one.tool in ("", verdict.call) and verdict.item in RULES[one.rule].items]
         same = same if verdict.trend else []
         findings[:] = [one for one in findings if one not in same]
         names = change.call, self._calls[dialect].earlier_names.get(change.call, "")

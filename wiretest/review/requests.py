@@ -14,11 +14,12 @@ from wiretest.conversation.diagnostic import address, concealed
 from wiretest.conversation.differences import ABSENT, align
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.http import Request
+from wiretest.conversation.noise import mask_by_key, number_calls, with_calls_numbered, without_region
 from wiretest.conversation.pairs import pair_up
 from wiretest.conversation.parts import Data, Media, Message, Reasoning, Text, ToolUse
-from wiretest.conversation.volatile import OMIT, Ignored, Volatile, number_calls, with_calls_numbered
+from wiretest.conversation.volatile import OMIT, Ignored, Volatile
 from wiretest.secrets.scrubbing import Scrubber
-from wiretest.session.drift import Comparer, without_region
+from wiretest.session.drift import Comparer
 from wiretest.wires import WIRES
 from wiretest.wires.conductor import Execution
 
@@ -197,13 +198,9 @@ class _Masker:
         wire = WIRES.get(exchange.wire or "")
 
         def mask(key: str, value: Any) -> Any:
-            # Outside the messages, a key such as `thinking` is a setting.
-            if wire and key in wire.opaque_keys and value and path:
-                return f"<{key}>"
-            if not isinstance(value, str):
-                return value
-            if wire and key in wire.id_keys and value:
-                return ids.get(value, "<id>")
+            masked = wire and mask_by_key(wire, key, value, lambda one: ids.get(one, "<id>"), in_history=bool(path))
+            if masked or not isinstance(value, str):
+                return masked or value
             if value in self._models_words:
                 return "<the model's words>"
             text = with_calls_numbered(self._text(exchange, value), ids)

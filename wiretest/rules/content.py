@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wiretest.conversation.jsontext import as_object, strings_in
+from wiretest.conversation.outcomes import MEDIA, Item
 from wiretest.conversation.parts import Data, Media, Message, Text, ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -28,6 +29,7 @@ def _is_blank(result: ToolResult) -> bool:
 @rule(
     "empty-text",
     Text,
+    item=(Item.TEXT, *MEDIA),
     help="leave the block out",
     scopes=[
         Scope(on.CLAUDE, "B", "vercel/ai#5576; anthropics/claude-code#23369", "text content blocks must be non-empty"),
@@ -63,6 +65,7 @@ def empty_text(part: Text, at: Place) -> Iterator[Fault]:
 @rule(
     "empty-message",
     Message,
+    item=(Item.TEXT, *MEDIA),
     help="leave the message or the empty list out",
     scopes=[
         Scope(on.CLAUDE, "B", on.QUOTED, "all messages must have non-empty content"),
@@ -95,6 +98,7 @@ def empty_message(message: Message, at: Place) -> Iterator[Fault]:
 @rule(
     "empty-error-result",
     ToolResult,
+    item=(Item.TEXT, *MEDIA),
     help="say what failed, if only the exception's type",
     scopes=[
         Scope(on.CLAUDE, "A", "anthropic SDK, _sanitize.py", "content cannot be empty if `is_error` is true"),
@@ -121,6 +125,7 @@ def empty_error_result(result: ToolResult, at: Place) -> Iterator[Fault]:
 @rule(
     "empty-result",
     ToolResult,
+    item=(Item.TEXT, *MEDIA),
     help="convert every kind of block that the tool can return, and say so when it returned nothing",
     scopes=[Scope(on.EVERYWHERE, "C", "patriceckhart/zot#40", effect="lost")],
     bad=ex.anthropic(ex.tool_result([])),
@@ -188,6 +193,7 @@ def malformed_result(result: ToolResult, at: Place) -> Iterator[Fault]:
 @rule(
     "error-flag-missing",
     ToolResult,
+    item=Item.ERROR_FLAG,
     help="turn the MCP result's `isError` into this wire's own flag",
     scopes=[Scope(on.EVERYWHERE, "C", "langchain4j/langchain4j#4481", effect="lost")],
     bad=ex.anthropic(ex.tool_result('{"content": "Timed out.", "isError": true}')),

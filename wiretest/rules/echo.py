@@ -7,6 +7,7 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Prompt, Step
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.narration import sent_instead_of_calls
+from wiretest.conversation.outcomes import Item
 from wiretest.conversation.parts import Reasoning, Text, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -35,6 +36,7 @@ def turns_of_reply(step: Step, at: Place) -> list[Step]:
 @rule(
     "call-dropped",
     Step,
+    item=Item.RESULT,
     help="run and repeat every call of the response, or turn parallel calls off",
     scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; mozilla-ai/any-llm#1013", effect="lost")],
     bad=ex.chat(ex.chat_turn(_CALL), ex.tool_message()).after(ex.chat_reply(_CALL, _SECOND_CALL)),
@@ -92,6 +94,7 @@ def turn_dropped(prompt: Prompt, at: Place) -> Iterator[Fault]:
 @rule(
     "call-renamed",
     ToolUse,
+    item=Item.NAME,
     help="repeat the call under the name that the model used",
     scopes=[Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")],
     bad=ex.chat(

@@ -8,6 +8,7 @@ from typing import Any
 
 from wiretest.conversation import media
 from wiretest.conversation.jsontext import as_object, as_text, strings_in
+from wiretest.conversation.outcomes import MEDIA
 from wiretest.conversation.parts import ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules.rule import Fault, Place, Scope, rule
@@ -66,6 +67,7 @@ def task_error_hidden(execution: Execution, at: Place) -> Iterator[Fault]:
 @rule(
     "task-media-as-text",
     Execution,
+    item=MEDIA,
     help="store the file and return its address, or say in words what it shows",
     scopes=_SCOPES,
     bad=_execution({"content": [{"type": "image", "data": ex.PNG, "mimeType": "image/png"}]}),

@@ -1,20 +1,22 @@
 """Walks what is new in each request once, and hands each piece to the rules that apply to it."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import lru_cache
+from typing import Any
 
 from wiretest.conversation.diagnostic import concealed, excerpt, printable
 from wiretest.conversation.exchange import Exchange, Step
-from wiretest.conversation.parts import Data, Text, Tool, ToolResult, ToolUse
+from wiretest.conversation.parts import Data, Message, Text, Tool, ToolResult, ToolUse
 from wiretest.rules.catalogue import RULES
 from wiretest.rules.finding import Finding
-from wiretest.rules.rule import Check, Fault, Place, Rule, Scope
+from wiretest.rules.rule import Fault, Place, Rule, Scope
 from wiretest.rules.where import Target, target_of
 from wiretest.wires import WIRES
 
-_Plan = dict[type, list[tuple[Check, Scope, Rule]]]
+_Plan = dict[type, list[tuple[Rule, Scope]]]
 _LONGEST_NAME = 130
+_NO_STEP, _NO_MESSAGE = Step(), Message("", "user", [])
 
 
 @lru_cache(maxsize=256)
@@ -25,7 +27,7 @@ def _plan_for(target: Target) -> _Plan:
         scopes = (scope for scope in rule.scopes if scope.where.wires or WIRES[target.wire].is_model)
         if scope := next((scope for scope in scopes if scope.where.holds(target)), None):
             for subject in rule.subjects:
-                plan[subject].append((rule.check, scope, rule))
+                plan[subject].append((rule, scope))
     return plan
 
 
@@ -43,42 +45,44 @@ class Judge:
         """The faults that no earlier request of the run had."""
         if exchange.wire not in WIRES:
             return []
-        at = Place()
-        at.exchange, at.offered, at.noted, at.result = exchange, self._offered, self._noted, None
-        at.previous, self._previous = self._previous, exchange
-        at.target = target_of(exchange)
-        plan = _plan_for(at.target)
+        previous, self._previous = self._previous, exchange
+        target = target_of(exchange)
+        plan = _plan_for(target)
+        indexes: dict[object, Any] = {}
         found: list[Finding] = []
+        for subject, step, position, message, result in self._subjects(exchange, target):
+            text = subject.text if type(subject) is Text or type(subject) is Data else ""
+            at = Place(
+                exchange, previous, target, self._offered, self._noted, step, position, message, result, text, indexes
+            )
+            for rule, scope in plan[type(subject)]:
+                at.scope = scope
+                for fault in rule.check(subject, at):
+                    found += self._report(rule, fault, subject, at)
+        return found
 
-        def visit(subject: object) -> None:
-            if type(subject) is Text or type(subject) is Data:
-                at.text = subject.text
-            for check, at.scope, rule in plan[type(subject)]:
-                for fault in check(subject, at):
-                    found.extend(self._report(rule, fault, subject, at))
-
+    def _subjects(
+        self, exchange: Exchange, target: Target
+    ) -> Iterator[tuple[object, Step, int, Message, ToolResult | None]]:
+        """Each new piece of the request, with the step, its position, the message and the result that hold it."""
         tools = exchange.prompt.tools
-        if tools and self._last_tools != (at.target, tools):
-            self._last_tools = (at.target, tools)
+        if tools and self._last_tools != (target, tools):
+            self._last_tools = (target, tools)
             for tool in tools:
                 self._offered.add(tool.name)
-                visit(tool)
-        visit(exchange.prompt)
-        for at.position, at.step in enumerate(exchange.new_steps, exchange.repeated_steps):
-            step: Step = at.step
-            for at.message in step.said + step.answer:
-                visit(at.message)
-                for part in at.message.parts:
-                    visit(part)
+                yield tool, _NO_STEP, 0, _NO_MESSAGE, None
+        yield exchange.prompt, _NO_STEP, 0, _NO_MESSAGE, None
+        message = _NO_MESSAGE
+        for position, step in enumerate(exchange.new_steps, exchange.repeated_steps):
+            for message in step.said + step.answer:
+                yield message, step, position, message, None
+                for part in message.parts:
+                    yield part, step, position, message, None
                     if type(part) is ToolResult:
-                        at.result = part
-                        for inner in part.content:
-                            visit(inner)
-                        at.result = None
+                        yield from ((inner, step, position, message, part) for inner in part.content)
             # Rules about a whole step are all about tool use.
             if step.calls or step.results:
-                visit(step)
-        return found
+                yield step, step, position, message, None
 
     def _report(self, rule: Rule, fault: Fault, subject: object, at: Place) -> list[Finding]:
         exchange, scope = at.exchange, at.scope

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from wiretest.conversation import media
 from wiretest.conversation.jsontext import as_object, as_text, child_path, strings_in
+from wiretest.conversation.outcomes import MEDIA, Item, Outcome
 from wiretest.conversation.parts import Data, Text, ToolResult
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -58,6 +59,8 @@ def _string_holding(part: Text | Data, opening: str) -> tuple[str, object]:
     "image-as-text",
     Text,
     Data,
+    item=MEDIA,
+    excuses=[(Item.IMAGE, Outcome.AS_TEXT)],
     help="send an image block",
     scopes=[Scope(on.EVERYWHERE, "B", "anomalyco/opencode#28861; microsoft/semantic-kernel#13430", effect="lost")],
     bad=ex.anthropic(ex.tool_result(json.dumps([{"type": "image", "data": ex.PNG}]))),
@@ -86,6 +89,8 @@ def image_as_text(part: Text | Data, at: Place) -> Iterator[Fault]:
     "file-as-text",
     Text,
     Data,
+    item=MEDIA,
+    excuses=[(kind, Outcome.AS_TEXT) for kind in MEDIA if kind != Item.IMAGE],
     help="send a document, audio or video block, or the text that the file holds",
     scopes=[Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")],
     bad=ex.anthropic(ex.tool_result(f"data:application/pdf;base64,{ex.PDF}")),
@@ -144,6 +149,7 @@ def _runs_code(result: ToolResult, at: Place) -> bool:
 @rule(
     "placeholder-for-media",
     ToolResult,
+    item=MEDIA,
     help="send the media in the result, or in a user message after the turn's last result",
     scopes=[Scope(on.EVERYWHERE, "C", "lidge-jun/opencodex#912", effect="lost")],
     bad=ex.chat(ex.chat_turn(), ex.tool_message("[image]")),

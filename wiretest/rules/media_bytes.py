@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from wiretest.conversation import media
 from wiretest.conversation.jsontext import as_object, as_text, strings_in
+from wiretest.conversation.outcomes import MEDIA
 from wiretest.conversation.parts import Media, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -71,6 +72,7 @@ def _has_real_header(data: bytes, media_type: str | None) -> bool:
 @rule(
     "corrupt-media",
     Media,
+    item=MEDIA,
     help="send the whole file as standard base64, and keep output limits and text decoding away from it",
     scopes=[_CLAUDE_BASE64, _ELSEWHERE],
     bad=ex.anthropic(ex.tool_result([ex.image(f"{_HALF_A_PNG}... [truncated]")])),
@@ -118,6 +120,7 @@ def _should_be_known(part: Media) -> bool:
 @rule(
     "double-encoded-media",
     Media,
+    item=MEDIA,
     help="encode the file once: boto3 and google-genai take raw bytes and encode them for you",
     scopes=[Scope(on.EVERYWHERE, "A", f"{on.EVIDENT}; {on.BOTOCORE}", effect="lost")],
     bad=ex.converse(ex.converse_result(ex.converse_image(base64.b64encode(ex.PNG.encode()).decode()))),
@@ -136,6 +139,7 @@ def double_encoded_media(part: Media, at: Place) -> Iterator[Fault]:
     "data-url-prefix",
     Media,
     Unknown,
+    item=MEDIA,
     help="OpenAI's wires and Cohere take `data:TYPE;base64,...` with one prefix; the others take bare base64",
     scopes=[
         _CLAUDE_BASE64,
@@ -173,6 +177,7 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
 @rule(
     "wrong-media-type",
     Media,
+    item=MEDIA,
     help="take the type from the file's bytes, not from its name or a default",
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#12041", "does not match the provided media type"),

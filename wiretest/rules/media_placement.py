@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wiretest.conversation import media
 from wiretest.conversation.diagnostic import with_article
 from wiretest.conversation.exchange import Prompt
+from wiretest.conversation.outcomes import MEDIA, Outcome
 from wiretest.conversation.parts import Media, Text
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -37,6 +38,7 @@ def _media_in(prompt: Prompt, kind: str) -> list[Media]:
 @rule(
     "image-in-error-result",
     Media,
+    item=MEDIA,
     help="keep the flag and the text in the result, and put the image after the turn's last result",
     scopes=[
         Scope(on.CLAUDE, "A", "anthropic SDK, _sanitize.py; vellum-ai/vellum-assistant#18387", _ONLY_TEXT),
@@ -61,6 +63,8 @@ def image_in_error_result(part: Media, at: Place) -> Iterator[Fault]:
 @rule(
     "media-in-result",
     Media,
+    item=MEDIA,
+    excuses=[(kind, Outcome.LOST) for kind in MEDIA],
     help="keep the text in the result, and send the media in a user message after the turn's last result",
     scopes=[
         *(
@@ -115,6 +119,7 @@ _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
 @rule(
     "unsupported-media-type",
     Media,
+    item=MEDIA,
     help="convert the file to a type that the provider takes, and declare it by its standard name",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, terms=_Types({"image": _COMMON_IMAGES, "document": "application/pdf"})),
@@ -191,6 +196,7 @@ _IMAGES = _Kinds("image", "image")
 @rule(
     "media-by-reference",
     Media,
+    item=MEDIA,
     help="fetch the file and send its bytes",
     scopes=[
         Scope(Where("anthropic", "bedrock vertex"), "A", _VISION_GUIDE, terms=_IMAGES),
@@ -230,6 +236,7 @@ def media_by_reference(part: Media, at: Place) -> Iterator[Fault]:
 @rule(
     "image-too-large",
     Media,
+    item=MEDIA,
     help="scale the image down, or drop older images from the history",
     scopes=[Scope(on.CLAUDE, "A", _VISION_GUIDE), Scope(on.CONVERSE_CLAUDE, "A", _VISION_GUIDE)],
     bad=ex.anthropic(ex.tool_result([ex.image(ex.blank_png(8001))])),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object, as_text
+from wiretest.conversation.outcomes import Item
 from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -43,6 +44,7 @@ def _near(name: str, offered: str) -> bool:
 @rule(
     "tool-not-offered",
     Step,
+    item=Item.NAME,
     help="use one name for the tool in the declaration, the call and the result",
     scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; NousResearch/hermes-agent#12230", effect="lost")],
     bad=ex.chat(ex.chat_turn(ex.chat_call(name=ex.TOOL * 2)), ex.tool_message()).after(ex.chat_reply()),
@@ -76,6 +78,7 @@ def tool_not_offered(step: Step, at: Place) -> Iterator[Fault]:
 @rule(
     "result-name-mismatch",
     ToolResult,
+    item=Item.NAME,
     help="name the result after the tool that the model called",
     scopes=[
         Scope(Where("gemini gemini-interactions"), "B", f"aaif-goose/goose#6293; {on.GEMINI_GUIDE}", effect="lost"),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.conversation.outcomes import Item
 from wiretest.conversation.parts import ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -32,6 +33,7 @@ def _counted_not_paired(step: Step, at: Place) -> bool:
 @rule(
     "call-without-result",
     Step,
+    item=Item.RESULT,
     help="send one result for each call, also for a call that failed or was cancelled",
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#8210", _CLAUDE_UNANSWERED),
@@ -75,6 +77,7 @@ def call_without_result(step: Step, at: Place) -> Iterator[Fault]:
 @rule(
     "result-without-call",
     ToolResult,
+    item=Item.RESULT,
     help="keep the model's turn that made the call, with the same id, or remove the result along with it",
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#18947", "unexpected `tool_use_id` found"),
@@ -122,6 +125,7 @@ def _whole_chain_was_seen(at: Place) -> bool:
 @rule(
     "result-without-id",
     ToolResult,
+    item=Item.RESULT,
     help="copy the call's id into the result, under this wire's key for it",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK),
@@ -238,6 +242,7 @@ def _earlier_uses(exchange: Exchange) -> dict[ToolUse, ToolUse]:
 @rule(
     "result-id-mismatch",
     Step,
+    item=Item.RESULT,
     help="copy the call's `id` into its response",
     scopes=[
         Scope(Where("gemini", gemini=(3.5, 100)), "A", on.GEMINI_GUIDE, effect="lost", terms="ids expected"),

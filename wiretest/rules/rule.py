@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from wiretest.conversation.diagnostic import excerpt
 from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
 from wiretest.rules.examples import Example
 from wiretest.rules.finding import Effect, Severity
@@ -50,29 +51,14 @@ class Fault(NamedTuple):
     """Set where it differs from the scope's."""
 
 
+@dataclass(slots=True)
 class Place:
-    """Where the judge stands in a request as it calls a check."""
-
-    __slots__ = (
-        "_indexes",
-        "exchange",
-        "message",
-        "noted",
-        "offered",
-        "position",
-        "previous",
-        "result",
-        "scope",
-        "step",
-        "target",
-        "text",
-    )
+    """Where a subject stands in its request. For a tool or the prompt, `step` and `message` are empty."""
 
     exchange: Exchange
     previous: Exchange | None
     """The run's last request to a model before this one."""
     target: Target
-    scope: Scope
     offered: set[str]
     """The name of each tool that this request or an earlier one offered."""
     noted: set[str]
@@ -85,9 +71,9 @@ class Place:
     """The result that holds the part, if one does."""
     text: str
     """For `Text` and `Data`, what the model reads, worked out once for all rules."""
-
-    def __init__(self) -> None:
-        self._indexes: dict[object, Any] = {}
+    _indexes: dict[object, Any]
+    scope: Scope = field(init=False)
+    """The row of the rule in hand that holds for this request."""
 
     def index(self, build: Callable[[Exchange], _Index], of: Exchange | None = None) -> _Index:
         """What `build` makes of this exchange or another, worked out once however many parts of the request ask."""
@@ -119,6 +105,10 @@ class Rule:
     good: Example
     subjects: tuple[type, ...]
     check: Check = field(repr=False)
+    items: tuple[Item, ...] = ()
+    """What its fault harms. A review lists a finding under a changed verdict on such an item, and not a second time."""
+    excuses: Sequence[tuple[Item, Outcome]] = ()
+    """The losses that are accepted in a new call where the rule is waived."""
 
     @property
     def summary(self) -> str:
@@ -126,7 +116,17 @@ class Rule:
 
 
 def rule(
-    name: str, *subjects: type, help: str, scopes: Sequence[Scope], bad: Example, good: Example
+    name: str,
+    *subjects: type,
+    help: str,
+    scopes: Sequence[Scope],
+    bad: Example,
+    good: Example,
+    item: Item | tuple[Item, ...] = (),
+    excuses: Sequence[tuple[Item, Outcome]] = (),
 ) -> Callable[[Check], Rule]:
     """Make a rule of a check, which is called for each new one of its `subjects`. Its docstring is the manual."""
-    return lambda check: Rule(name, help, inspect.getdoc(check) or "", scopes, bad, good, subjects, check)
+    items = item if isinstance(item, tuple) else (item,)
+    return lambda check: Rule(
+        name, help, inspect.getdoc(check) or "", scopes, bad, good, subjects, check, items, excuses
+    )

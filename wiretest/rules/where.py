@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wiretest.conversation.exchange import Exchange
+from wiretest.providers.table import PROVIDERS
 from wiretest.wires.hosts import gemini_version
 
 BEFORE_GEMINI_3 = (0, 3)
@@ -14,25 +15,6 @@ FROM_GEMINI_3 = (3, 100)
 _LOOPBACK = re.compile(r"localhost|127\..*|::1|0\.0\.0\.0|testserver|.*\.(test|localhost|invalid)")
 _PLACEHOLDER_MODEL = re.compile(r".?|model|.*\b(test|fake|mock|dummy|stub|scripted)\b.*")
 _OTHER_VENDORS = re.compile(r"grok|[sx]tral|deepseek|llama|kimi|qwen|glm|minimax|cohere|\bphi|gpt-oss")
-_OPENAI_MODEL = r"(gpt-\d|chatgpt-|o\d\b|codex-|computer-use).*"
-# For each wire, the providers that an unknown host may stand for, by the names that only they give
-# to models. Open models are absent on purpose: a server that runs them accepts nearly anything.
-_NATIVE_MODELS = {
-    "anthropic": {"anthropic": r"claude.*", "bedrock": r"([\w-]+\.)?anthropic\.claude.*"},
-    "openai-chat": {
-        "openai": _OPENAI_MODEL,
-        "gemini": r"(models/)?gemini-.*",
-        "mistral": r"(mi[ns]|code|dev|magi|pix)\w*tral-[\w-]*(latest|\d{4})",
-        "deepseek": r"deepseek-(chat|reasoner)",
-        "xai": r"grok-.*",
-    },
-    "openai-responses": {"openai": _OPENAI_MODEL, "xai": r"grok-.*"},
-    "gemini": {"gemini": r".*"},
-    "gemini-interactions": {"gemini": r".*"},
-    "bedrock-converse": {"bedrock": r".*"},
-    "cohere": {"cohere": r".*"},
-    "ollama": {"ollama": r".*"},
-}
 
 
 class Target(NamedTuple):
@@ -53,18 +35,19 @@ def target_of(exchange: Exchange) -> Target:
 @lru_cache(maxsize=512)
 def _target(wire: str, provider: str, host: str, model: str) -> Target:
     model = model.lower()
-    if provider in ("azure", "bedrock") and wire != "bedrock-converse" and _OTHER_VENDORS.search(model):
-        # These clouds put other vendors' models behind OpenAI's and Anthropic's wires, with checks of their own.
+    row = PROVIDERS.get(provider)
+    if row and row.resells and wire not in row.wires and _OTHER_VENDORS.search(model):
         return Target(wire, "", model, relayed=True)
     if provider:
         return Target(wire, provider, model, relayed=False)
-    native = _NATIVE_MODELS.get(wire, {})
     local = bool(_LOOPBACK.fullmatch(host))
     if local and _PLACEHOLDER_MODEL.fullmatch(model):
-        provider = next(iter(native), "")
+        implied = (name for name, row in PROVIDERS.items() if wire in row.wires)
     else:
-        provider = next((name for name, pattern in native.items() if re.fullmatch(pattern, model)), "")
-    return Target(wire, provider, model, relayed=not local)
+        implied = (
+            name for name, row in PROVIDERS.items() if wire in row.models and re.fullmatch(row.models[wire], model)
+        )
+    return Target(wire, next(implied, ""), model, relayed=not local)
 
 
 @dataclass(frozen=True)

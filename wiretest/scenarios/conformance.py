@@ -11,6 +11,7 @@ from wiretest.checks.turn import parts_beside
 from wiretest.checks.verdicts import Examination, Verdict
 from wiretest.conversation.diagnostic import diagnostic, excerpt, subject
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.outcomes import SCENARIO_LOSSES, Item, Outcome
 from wiretest.conversation.parts import Media, Text
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.errors import WiretestError
@@ -19,21 +20,9 @@ from wiretest.scenarios.builtin import SCENARIOS, Answer, Output, Scenario
 from wiretest.session.exchange_log import ExchangeLog
 from wiretest.wires import WIRES
 
-NOTED = "replaced by a note"
 _NOTE = re.compile(r"image|picture|photo|attach|media|\bfile|binary|vision|omit|support|remov", re.IGNORECASE)
 _WORDS_OF_A_NOTE = 5
-_LOSSES = {
-    "result": ("lost",),
-    "name": ("changed",),
-    "arguments": ("changed",),
-    "text": ("lost",),
-    "error flag": ("lost", "wrongly set"),
-    "image": ("lost", "as text", "altered", "out of order"),
-    "document": ("lost", "as text", "altered"),
-    "note": ("missing",),
-    "unseen image": ("sent", "as text"),
-}
-_ITEM_OF_LOSS = {f"{item} {outcome}": item for item, outcomes in _LOSSES.items() for outcome in outcomes}
+_ITEM_OF_LOSS = {f"{item} {outcome}": item for item, outcomes in SCENARIO_LOSSES.items() for outcome in outcomes}
 
 
 def judge_scenario(scenario: Scenario, session: ExchangeLog) -> list[Verdict]:
@@ -56,7 +45,7 @@ def judge_scenario(scenario: Scenario, session: ExchangeLog) -> list[Verdict]:
         elif not (asked[-1].prompt.stateful and scenario.vision):
             headline = f"{subject(call.name, asked[-1].wire, asked[-1].index)}: the result was lost from the history"
             failure = diagnostic(headline, help="send each of `scenario.turns` in the same conversation")
-            verdicts.append(Verdict(asked[-1].dialect, call.name, "result", "lost", failure))
+            verdicts.append(Verdict(asked[-1].dialect, call.name, Item.RESULT, Outcome.LOST, failure))
     return verdicts
 
 
@@ -93,7 +82,7 @@ def _judge_without_vision(output: Output, call: ToolCall, delivery: Delivery) ->
     exchange, result = delivery.exchange, delivery.result
     beside = list(parts_beside(delivery))
 
-    def loss(item: str, outcome: str, what: str, at: str, sent: object) -> Verdict:
+    def loss(item: Item, outcome: Outcome, what: str, at: str, sent: object) -> Verdict:
         failure = diagnostic(
             f"{subject(call.name, exchange.wire, exchange.index)}: {what}",
             at=at,
@@ -103,15 +92,19 @@ def _judge_without_vision(output: Output, call: ToolCall, delivery: Delivery) ->
         return Verdict(exchange.dialect, call.name, item, outcome, failure)
 
     if block := next((part for part in [*result.content, *beside] if isinstance(part, Media)), None):
-        return loss("unseen image", "sent", "the image was sent to a text-only model", block.path, block.raw)
+        return loss(Item.UNSEEN_IMAGE, Outcome.SENT, "the image was sent to a text-only model", block.path, block.raw)
     if written := next(Examination(call, delivery).written_files(), None):
         part = written[0]
-        return loss("unseen image", "as text", "the image reached a text-only model as text", part.path, part.text)
+        return loss(
+            Item.UNSEEN_IMAGE, Outcome.AS_TEXT, "the image reached a text-only model as text", part.path, part.text
+        )
     added = " ".join([result.text, *(part.text for part in beside if isinstance(part, Text))]).replace(output.text, "")
     # A few stray words are only the keys of JSON around the tool's text.
     if _NOTE.search(added) or len(set(re.findall(r"\w+", added))) >= _WORDS_OF_A_NOTE:
-        return Verdict(exchange.dialect, call.name, "image", NOTED)
-    return loss("note", "missing", "the image was left out, and no note tells the model", result.path, result.raw)
+        return Verdict(exchange.dialect, call.name, Item.IMAGE, Outcome.NOTED)
+    return loss(
+        Item.NOTE, Outcome.MISSING, "the image was left out, and no note tells the model", result.path, result.raw
+    )
 
 
 @dataclass(frozen=True)
@@ -170,14 +163,14 @@ def _can_show(scenario: Scenario, loss: str) -> bool:
     """Whether the scenario has the thing that the loss is about."""
     outputs = [answer.output for answer in scenario.answers]
     at_stake = {
-        "text": any(output.text for output in outputs),
-        "image": any(output.images for output in outputs) and any(turn.vision for turn in scenario.turns),
-        "document": any(output.documents for output in outputs),
-        "error flag": any(output.failed == (loss == "error flag lost") for output in outputs),
-        "note": not scenario.vision,
-        "unseen image": not scenario.vision,
+        Item.TEXT: any(output.text for output in outputs),
+        Item.IMAGE: any(output.images for output in outputs) and any(turn.vision for turn in scenario.turns),
+        Item.DOCUMENT: any(output.documents for output in outputs),
+        Item.ERROR_FLAG: any(output.failed == (loss == "error flag lost") for output in outputs),
+        Item.NOTE: not scenario.vision,
+        Item.UNSEEN_IMAGE: not scenario.vision,
     }
-    return at_stake.get(_ITEM_OF_LOSS.get(loss, ""), True)
+    return at_stake.get(_ITEM_OF_LOSS.get(loss, Item.RESULT), True)
 
 
 def both_forms() -> Iterator[Scenario]:

@@ -10,12 +10,11 @@ from itertools import groupby, zip_longest
 from operator import itemgetter
 from typing import Any
 
-from wiretest.checks.verdicts import NO_FLAG
 from wiretest.conversation.diagnostic import printable
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.reports.markup import backticks, escaped
 from wiretest.rules import RULES
 from wiretest.scenarios.builtin import SCENARIOS
-from wiretest.scenarios.conformance import NOTED
 
 Cell = dict[str, Any]
 _Row = list[list[str]]
@@ -24,11 +23,11 @@ FORMAT_KEY, FORMAT = "wiretest_matrix", 1
 LEGEND = "Capitals: a loss. !rule: a protocol fault. ?rule: a warning. (known): marked as expected."
 _ORDER = {scenario.name: place for place, scenario in enumerate(SCENARIOS)}
 _WORTH_SAYING = {
-    ("error flag", "set"): "flag set",
-    ("error flag", NO_FLAG): "no flag",
-    ("text", "moved"): "text moved",
-    ("image", NOTED): "note",
-    **{(item, outcome): outcome for item in ("image", "document") for outcome in ("intact", "moved")},
+    (Item.ERROR_FLAG, Outcome.SET): "flag set",
+    (Item.ERROR_FLAG, Outcome.NO_FLAG): "no flag",
+    (Item.TEXT, Outcome.MOVED): "text moved",
+    (Item.IMAGE, Outcome.NOTED): "note",
+    **{(item, outcome): outcome for item in (Item.IMAGE, Item.DOCUMENT) for outcome in (Outcome.INTACT, Outcome.MOVED)},
 }
 
 

@@ -42,7 +42,7 @@ Span = tuple[int, int, bytes]
 
 
 @dataclass(slots=True)
-class _Block:
+class _Searched:
     """What was found in a stretch of text. Each request repeats its history, which is thus searched once."""
 
     spans: list[Span]
@@ -62,7 +62,7 @@ class KnownSecrets:
         self._by_start: dict[bytes, list[bytes]] = {}
         self._across_blocks: list[bytes] = []
         self._words: dict[bytes, bool] = {}
-        self._blocks: dict[int, _Block] = {}
+        self._blocks: dict[int, _Searched] = {}
 
     def add(self, value: str, source: str = "", *, may_be_name: bool = False, in_base64: bool = True) -> None:
         """With `may_be_name`, the value is left alone in text that uses it as a key."""
@@ -90,7 +90,7 @@ class KnownSecrets:
         """Grows whenever text that was clean may no longer be."""
         return len(self._replacements) + len(self._words)
 
-    def learn_from(self, data: bytes) -> list[tuple[int, bytes, _Block]]:
+    def learn_from(self, data: bytes) -> list[tuple[int, bytes, _Searched]]:
         """Add the credentials that the text gives away. Returns its blocks, each with its start and its bytes."""
         blocks, start = [], 0
         while start < len(data):
@@ -98,7 +98,7 @@ class KnownSecrets:
             end = data.find(_BLOCK_START, end) if end > 0 else end
             text = data[start : end if end > 0 else len(data)]
             if (digest := xxhash.xxh3_128_intdigest(text)) not in self._blocks:
-                self._blocks[digest] = block = _Block(list(_shaped_like_keys(text)))
+                self._blocks[digest] = block = _Searched(list(_shaped_like_keys(text)))
                 for found in find_in_text(text, self._named):
                     block.spans.append((found.start, found.end, _REDACTED))
                     for value in found.values:

@@ -170,7 +170,7 @@ def _after_names(data: bytes, lowered: bytes) -> Iterator[FoundSecret]:
                 judged = end
 
 
-class _Place(NamedTuple):
+class _Naming(NamedTuple):
     """How a value is tied to the name before it."""
 
     name: str
@@ -187,7 +187,7 @@ class _Place(NamedTuple):
     has_scheme: bool
 
     @classmethod
-    def of(cls, data: bytes, link: re.Match[bytes]) -> "_Place":
+    def of(cls, data: bytes, link: re.Match[bytes]) -> "_Naming":
         before, written = _name_before(data, link.start("name_end"))
         name = _in_words(written)
         if name in ("key", "token") and before.endswith(b" "):  # As in "API key: ...".
@@ -211,7 +211,7 @@ class _Place(NamedTuple):
 
 def _judge(data: bytes, link: re.Match[bytes]) -> tuple[int, bool]:
     """Where the value after a name ends, and whether it is a secret."""
-    start, place = link.end(), _Place.of(data, link)
+    start, place = link.end(), _Naming.of(data, link)
     is_password = bool(_PASSWORD_NAME.search(place.name))
     if link["sign"] == b"%3d":
         pattern = _ENCODED_TOKEN
@@ -242,11 +242,11 @@ def _judge(data: bytes, link: re.Match[bytes]) -> tuple[int, bool]:
     return end, _may_hold_a_key(place, data[max(start - 200, 0) : end + 200]) and is_generated(value, _shortest(place))
 
 
-def _shortest(place: _Place) -> int:
+def _shortest(place: _Naming) -> int:
     return SHORTEST_CODE if place.name == "code" else SHORTEST_IF_UNSURE
 
 
-def _may_hold_a_key(place: _Place, around: bytes) -> bool:
+def _may_hold_a_key(place: _Naming, around: bytes) -> bool:
     """For names that hold ordinary values too."""
     name = place.name
     if place.is_loose or holds_no_secret(name.upper()) or (name == "client_token" and not place.is_capitals):
@@ -266,7 +266,7 @@ def _is_dotted_name(value: str) -> bool:
     return bool(_DOTTED_NAME.fullmatch(value[:_LONG_VALUE])) and not is_random(max(value.split("."), key=len))
 
 
-def _is_key(value: str, place: _Place) -> bool:
+def _is_key(value: str, place: _Naming) -> bool:
     if place.is_loose:
         return is_generated(value, _CHOSEN)
     if is_generated(value, SHORTEST) or (place.in_url and is_credential(value) and not speaks_of_a_secret(value)):
@@ -277,7 +277,7 @@ def _is_key(value: str, place: _Place) -> bool:
     return (place.is_setting or place.has_scheme) and is_credential(value, _CHOSEN) and any(map(str.isdigit, value))
 
 
-def _is_password(value: str, place: _Place) -> bool:
+def _is_password(value: str, place: _Naming) -> bool:
     if _USUAL_PASSWORD.fullmatch(value) or _HASH_OR_TIME.match(value):
         return False
     if not place.is_literal and _IDENTIFIER.fullmatch(value[:_LONG_VALUE]):

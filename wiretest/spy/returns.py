@@ -96,7 +96,7 @@ class Returned:
 
 def read_return(value: Any) -> Returned:
     """A copy, so that it does not matter what becomes of the value, or of a file that it names."""
-    reader = _Reader()
+    reader = _ReturnReader()
     try:
         reader.read(value, speaks_for_call=True)
     except (RecursionError, LimitError):
@@ -127,7 +127,7 @@ def fields_of(value: Any) -> Mapping[Any, Any] | None:
     return {name: getattr(value, name, None) for name in names if not name.startswith("_")}
 
 
-class _Reader:
+class _ReturnReader:
     def __init__(self) -> None:
         self.found = Returned()
         self._open: set[int] = set()

@@ -14,6 +14,7 @@ from wiretest.checks.turn import parts_beside, steps_of_turn
 from wiretest.checks.verdicts import Examination, File, Verdict
 from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Media
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.errors import WiretestError
@@ -246,7 +247,7 @@ def _media_sent(examination: Examination, delivery: Delivery) -> Iterator[bytes]
 
 def _briefly(verdicts: list[Verdict]) -> list[Verdict]:
     """A table of rows has a text for each cell, and they tend to be lost together."""
-    surplus = set([id(one) for one in verdicts if one.item == "text" and one.failure][_LOST_TEXTS_SHOWN:])
+    surplus = set([id(one) for one in verdicts if one.item == Item.TEXT and one.failure][_LOST_TEXTS_SHOWN:])
     return [verdict for verdict in verdicts if id(verdict) not in surplus]
 
 
@@ -258,7 +259,7 @@ def _never_asked_for(run: ToolRun, calls: Sequence[ToolCall], exchanges: Sequenc
         help=f"the calls are named {', '.join(sorted({call.name for call in calls}))}; give `spy(..., name=)` the "
         "model's name for the tool, and use the unwrapped function where the test calls it itself",
     )
-    return Verdict("", run.tool, "result", "lost", failure)
+    return Verdict("", run.tool, Item.RESULT, Outcome.LOST, failure)
 
 
 def _unchecked(runs: Sequence[ToolRun]) -> Iterator[Verdict]:
@@ -272,4 +273,6 @@ def _unchecked(runs: Sequence[ToolRun]) -> Iterator[Verdict]:
 
 
 def _nothing_to_check(tool: str, reason: str, advice: str = _STATE_THE_VALUES) -> Verdict:
-    return Verdict("", tool, "result", "unchecked", diagnostic(f"{tool}: nothing to check: {reason}", help=advice))
+    return Verdict(
+        "", tool, Item.RESULT, Outcome.UNCHECKED, diagnostic(f"{tool}: nothing to check: {reason}", help=advice)
+    )

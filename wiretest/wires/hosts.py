@@ -4,50 +4,24 @@ import re
 from functools import lru_cache
 
 from wiretest.conversation.http import Request
-
-PROVIDER_HOSTS = {
-    "anthropic": r"api\.anthropic\.com",
-    "azure": (
-        r".+\.((openai|cognitiveservices|(services|inference|models)\.ai)\.azure|api\.cognitive\.microsoft)"
-        r"\.(com|us|cn)"
-    ),
-    "bedrock": r"(.+\.)?bedrock(-runtime|-mantle)?(-fips)?\..+\.(amazonaws\.com|api\.aws)",
-    "codex": r"chatgpt\.com",
-    "cohere": r"api\.cohere\.(com|ai)",
-    "copilot": r"(.+\.)?githubcopilot\.com|copilot-api\..+\.ghe\.com",
-    "deepseek": r"api\.deepseek\.com",
-    "gemini": r"generativelanguage\.googleapis\.com",
-    "groq": r"api\.groq\.com",
-    "mistral": r"(api|codestral)\.mistral\.ai",
-    "ollama": r"ollama\.com",
-    "openai": r"(\w+\.)?api\.openai\.com",
-    "openrouter": r"(\w+\.)?openrouter\.ai",
-    "vertex": r"(.+-)?aiplatform\.(.+\.rep\.)?googleapis\.com",
-    "xai": r"(.+\.)?api\.x\.ai",
-}
-_OLLAMA_PORT = re.compile(r"//[^/]*:11434(/|$)")
-_HOME_OF_WIRE = {
-    "bedrock-converse": "bedrock",
-    "gemini-interactions": "gemini",
-    "openai-chat": "openai",
-    "openai-responses": "openai",
-}
+from wiretest.providers.table import PROVIDERS
 
 
 def provider_of(request: Request) -> str:
-    """A key of `PROVIDER_HOSTS`, or empty for a gateway or a local server."""
+    """A key of `PROVIDERS`, or empty for a gateway or a local server."""
     return _provider_at(request.host, request.url)
 
 
 @lru_cache(maxsize=512)
 def _provider_at(host: str, url: str) -> str:
-    known = (provider for provider, pattern in PROVIDER_HOSTS.items() if re.fullmatch(pattern, host))
-    return next(known, "ollama" if _OLLAMA_PORT.search(url) else "")
+    by_host = (name for name, row in PROVIDERS.items() if row.hosts and re.fullmatch(row.hosts, host))
+    by_port = (name for name, row in PROVIDERS.items() if row.port and re.search(rf"//[^/]*:{row.port}(/|$)", url))
+    return next(by_host, "") or next(by_port, "")
 
 
 @lru_cache(maxsize=512)
 def gemini_version(model: str) -> tuple[int, int] | None:
-    """`None` for other models, and for aliases such as `gemini-flash-latest`, which hide it."""
+    """The version in a Gemini model's name. `None` for other models, and for aliases such as `gemini-flash-latest`."""
     match = re.search(r"gemini-(\d{1,2})(?:\.(\d{1,2}))?(?!\d)", model)
     return (int(match[1]), int(match[2] or 0)) if match else None
 
@@ -57,6 +31,6 @@ def dialect_of(wire: str, provider: str, model: str) -> str:
     words = [wire]
     if wire == "gemini" and (version := gemini_version(model)) and version < (3, 0):
         words.append("2")
-    if provider and provider != _HOME_OF_WIRE.get(wire, wire):
+    if provider and not (provider in PROVIDERS and wire in PROVIDERS[provider].wires):
         words.append(provider)
     return "-".join(words)

@@ -7,41 +7,17 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from wiretest.capture.dummy_keys.tokens import DUMMY_AWS_KEY_ID, DUMMY_KEY, answer_token_exchange, is_token_exchange
+from wiretest.capture.dummy_keys.tokens import DUMMY_AWS_KEY_ID, DUMMY_KEY
 from wiretest.capture.locks import fork_safe_lock
 from wiretest.capture.patching import Patch
+from wiretest.providers.table import PROVIDERS, KeySet
 
-__all__ = [
-    "DUMMY_ENVIRONMENT",
-    "DummyCredentials",
-    "answer_token_exchange",
-    "is_token_exchange",
-    "missing_settings",
-    "remove_restored_dummies",
-]
+_KEY_SETS = [keys for row in PROVIDERS.values() for keys in row.key_sets or [KeySet(row.keys)] if keys.names]
+_OTHER_DUMMIES = {"AWS_ACCESS_KEY_ID": DUMMY_AWS_KEY_ID}
 
-_KEYS = (
-    "AZURE_API_KEY",
-    "CEREBRAS_API_KEY",
-    "DEEPSEEK_API_KEY",
-    "FIREWORKS_API_KEY",
-    "GROQ_API_KEY",
-    "MISTRAL_API_KEY",
-    "OPENAI_API_KEY",
-    "OPENROUTER_API_KEY",
-    "TOGETHER_API_KEY",
-    "XAI_API_KEY",
-)
-
-# Each row is supplied whole or not at all, since a dummy could win over the user's value under another
-# name. The second column has further names that stand for the row.
+# Each row is supplied whole or not at all, as a `KeySet` is. The second column has further names that stand for it.
 _SETTINGS: list[tuple[dict[str, str], tuple[str, ...]]] = [
-    *(({name: DUMMY_KEY}, ()) for name in _KEYS),
-    ({"ANTHROPIC_API_KEY": DUMMY_KEY}, ("ANTHROPIC_AUTH_TOKEN",)),
-    ({"AZURE_OPENAI_API_KEY": DUMMY_KEY}, ("AZURE_OPENAI_AD_TOKEN",)),
-    ({"CO_API_KEY": DUMMY_KEY, "COHERE_API_KEY": DUMMY_KEY}, ()),
-    ({"GEMINI_API_KEY": DUMMY_KEY, "GOOGLE_API_KEY": DUMMY_KEY}, ()),
-    ({"AWS_ACCESS_KEY_ID": DUMMY_AWS_KEY_ID, "AWS_SECRET_ACCESS_KEY": DUMMY_KEY}, ()),
+    *(({name: _OTHER_DUMMIES.get(name, DUMMY_KEY) for name in keys.names}, keys.unless) for keys in _KEY_SETS),
     ({"AWS_DEFAULT_REGION": "us-east-1", "AWS_REGION": "us-east-1"}, ()),
     ({"GOOGLE_APPLICATION_CREDENTIALS": str(Path(__file__).with_name("dummy_google_credentials.json"))}, ()),
     ({"GOOGLE_CLOUD_PROJECT": "wiretest-dummy"}, ("GCLOUD_PROJECT",)),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from wiretest.checks.reported.claims import Item, read_calls, read_events
+from wiretest.checks.reported.claims import Claim, read_calls, read_events
 from wiretest.checks.reported.matching import Asked, Pairing, asked_calls
 from wiretest.conversation.diagnostic import diagnostic, excerpt, unquoted
 from wiretest.conversation.exchange import Exchange
@@ -34,7 +34,7 @@ def check_reported(
 
 
 class _Events:
-    def __init__(self, events: list[Item], asked: list[Asked], exchanges: list[Exchange]) -> None:
+    def __init__(self, events: list[Claim], asked: list[Asked], exchanges: list[Exchange]) -> None:
         self._events = events
         self._last = exchanges[-1]
         self._executions = _outermost_executions(exchanges)
@@ -46,7 +46,7 @@ class _Events:
         yield from self._ending_faults()
 
     def _result_faults(self) -> Iterator[str]:
-        pairs, waiting = self._pairing.pairs, list[Item]()
+        pairs, waiting = self._pairing.pairs, list[Claim]()
         times_called = Counter(one.call.name for one in pairs.values())
         for event in self._events:
             if event.kind == "call":
@@ -68,8 +68,8 @@ class _Events:
             if (one := pairs.get(call)) and (one.call.result or not (ended_badly or one.exchange.is_report)):
                 yield diagnostic(one.headline(f"the result event is missing after {call.place}"), help=_EVENT_ORDER)
 
-    def _call_of(self, result: Item, waiting: list[Item]) -> Item | None:
-        def may_answer(call: Item) -> bool:
+    def _call_of(self, result: Claim, waiting: list[Claim]) -> Claim | None:
+        def may_answer(call: Claim) -> bool:
             one = self._pairing.pairs.get(call)
             return None in (result.name, call.name) or result.name in (call.name, one and one.call.name)
 
@@ -96,7 +96,7 @@ class _Events:
             yield diagnostic(f"{run}: {ending.place} says {ending.kind}{status}", help=advice)
 
 
-def _compare_result(event: Item, call: Item, one: Asked, *, is_sure: bool) -> Iterator[str]:
+def _compare_result(event: Claim, call: Claim, one: Asked, *, is_sure: bool) -> Iterator[str]:
     """`is_sure` is false where the event could as well belong to another call."""
     if event.name not in (None, call.name, one.call.name):
         fault = f"the result event is misnamed: {event.place} reports it as {excerpt(one.exchange, event.name)}"

@@ -37,7 +37,7 @@ _PLAIN = (str, bytes, int, float, list, tuple, type(None))
 
 
 @dataclass(eq=False)
-class Item:
+class Claim:
     """A reported call or event. Whatever is `None` was not stated."""
 
     place: str
@@ -49,10 +49,10 @@ class Item:
     is_error: bool | None = None
 
 
-def read_calls(calls: Iterable[Any]) -> list[Item]:
+def read_calls(calls: Iterable[Any]) -> list[Claim]:
     items = []
     for place, value in _numbered("calls", calls):
-        item = Item(place, _word(value)) if isinstance(value, str | Enum) else _read_item(place, value)
+        item = Claim(place, _word(value)) if isinstance(value, str | Enum) else _read_item(place, value)
         if item.name is None:
             raise WiretestError(
                 f"{place} ({_describe(value)}) has no tool name that wiretest can find; "
@@ -62,7 +62,7 @@ def read_calls(calls: Iterable[Any]) -> list[Item]:
     return items
 
 
-def read_events(events: Iterable[Any]) -> list[Item]:
+def read_events(events: Iterable[Any]) -> list[Claim]:
     """Those about tools and the end of the run. Others, such as thinking or a handoff, are passed over."""
     items = []
     stated: Any
@@ -122,16 +122,16 @@ def _numbered(label: str, values: Any) -> list[tuple[str, Any]]:
     return [(f"{label}[{index}]", value) for index, value in enumerate(values)]
 
 
-def _read_item(place: str, value: Any) -> Item:
+def _read_item(place: str, value: Any) -> Claim:
     if isinstance(value, tuple | list) and not hasattr(value, "_fields") and len(value) in (1, 2):
         if name := _word(value[0]):
-            return Item(place, name, _arguments(value[1]) if value[1:] else None)
+            return Claim(place, name, _arguments(value[1]) if value[1:] else None)
         # An action and what came of it, as in LangChain's intermediate steps.
         value = value[0]
     layers = _layers(value)
     # A wrapper can have a name of its own, such as that of the event, so the layer with the arguments goes first.
     holder = next((layer for layer in layers if _first([layer], _ARGUMENTS) is not None), None)
-    return Item(
+    return Claim(
         place,
         _first([holder, *layers], _NAMES, str | Enum),
         _arguments(_first([holder], _ARGUMENTS)),

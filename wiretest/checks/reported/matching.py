@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from wiretest.checks.reported.claims import Item, frozen
+from wiretest.checks.reported.claims import Claim, frozen
 from wiretest.conversation.diagnostic import diagnostic, excerpt, subject, unquoted
 from wiretest.conversation.differences import ABSENT, differences
 from wiretest.conversation.exchange import Exchange
@@ -108,13 +108,13 @@ _Key = Callable[[str | None, Hashable, str | None], tuple[Any, ...]]
 class Pairing:
     """Pairs by the best evidence first, in any order. Ids only help: frameworks replace them freely."""
 
-    items: Sequence[Item]
+    items: Sequence[Claim]
     asked: Sequence[Asked]
-    pairs: dict[Item, Asked] = field(default_factory=dict)
-    repeats: dict[Item, Item] = field(default_factory=dict)
+    pairs: dict[Claim, Asked] = field(default_factory=dict)
+    repeats: dict[Claim, Claim] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        both: list[Item | Asked] = [*self.items, *self.asked]
+        both: list[Claim | Asked] = [*self.items, *self.asked]
         self._frozen = {one: frozen(one.arguments) for one in both}
         self._pair_by(lambda name, arguments, id: (name, arguments, id))
         self._pair_by(lambda name, arguments, id: (name, arguments))
@@ -130,7 +130,7 @@ class Pairing:
         self._find_repeats()
 
     @property
-    def unpaired(self) -> list[Item]:
+    def unpaired(self) -> list[Claim]:
         return [item for item in self.items if item not in self.pairs and item not in self.repeats]
 
     @property
@@ -196,15 +196,15 @@ class Pairing:
             )
 
 
-def _same_arguments(item: Item, one: Asked) -> bool:
+def _same_arguments(item: Claim, one: Asked) -> bool:
     return item.arguments is None or one.arguments is None or frozen(item.arguments) == frozen(one.arguments)
 
 
-def _agrees(item: Item, one: Asked) -> bool:
+def _agrees(item: Claim, one: Asked) -> bool:
     return item.name in (None, one.call.name) and _same_arguments(item, one)
 
 
-def _looks_like(item: Item, one: Asked) -> bool:
+def _looks_like(item: Claim, one: Asked) -> bool:
     """The name but for its case, the type of the task that ran it, or the model's arguments among others."""
     task_type = task_type_of(one.call.result) if one.call.result else ""
     if item.name and item.name.casefold() in (one.call.name.casefold(), task_type.casefold()):
@@ -213,11 +213,11 @@ def _looks_like(item: Item, one: Asked) -> bool:
     return bool(given) and all(reported.get(key, ABSENT) == value for key, value in given.items())
 
 
-def _says_too_little(item: Item, one: Asked) -> bool:
+def _says_too_little(item: Claim, one: Asked) -> bool:
     return item.name is None or item.arguments is None
 
 
-def _pair_faults(item: Item, one: Asked) -> Iterator[str]:
+def _pair_faults(item: Claim, one: Asked) -> Iterator[str]:
     if item.name not in (None, one.call.name):
         yield diagnostic(
             one.headline(f"the call is misnamed: {item.place} reports it as {excerpt(one.exchange, item.name)}"),

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from wiretest.checks.verdicts import NO_FLAG
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import map_strings
+from wiretest.conversation.outcomes import Outcome
 from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
 from wiretest.reports.pages.document import LABEL, Pictures
 from wiretest.reports.transcript import Shown, new_parts
@@ -57,7 +57,7 @@ class Drawer:
                 return [Block("call", self._json(part.arguments), self.safe(part.name))]
             case ToolResult():
                 content = [block for inner in part.content for block in self.blocks(inner, in_result=True)]
-                flag = "error flag set" if part.is_error else "" if part.can_flag else NO_FLAG
+                flag = "error flag set" if part.is_error else "" if part.can_flag else Outcome.NO_FLAG
                 return [Block("result", "", self.safe(name or part.name), flag, part.is_error, content)]
             case Reasoning():
                 return [Block("reasoning", self.safe(part.text), note="signed" * bool(part.signature))]
@@ -72,7 +72,7 @@ class Drawer:
         labels = dict.fromkeys(label[0] for label in LABEL.finditer(shown) if "/" in label["type"])
         # A snapshot has only the labels, and so cannot tell an icon from a loss.
         is_bad = self._exchange is None or any(files_as_text(text, Step(), None))
-        return [Block("text", shown), *(Block("media", label, note="as text", is_bad=is_bad) for label in labels)]
+        return [Block("text", shown), *(Block("media", label, note=Outcome.AS_TEXT, is_bad=is_bad) for label in labels)]
 
     def _label(self, part: Media) -> str:
         if part.data:

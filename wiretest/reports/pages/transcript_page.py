@@ -16,7 +16,7 @@ from wiretest.secrets.scrubbing import Scrubber
 from wiretest.session.exchange_log import ExchangeLog
 
 
-class _Request(NamedTuple):
+class _DrawnRequest(NamedTuple):
     exchange: Exchange
     address: str
     model: str
@@ -32,7 +32,7 @@ def render(traffic: ExchangeLog, name: str) -> str:
     return fill("conversation.html", pictures, name=name, requests=requests, traffic=traffic)
 
 
-def _requests(traffic: ExchangeLog, pictures: Pictures) -> Iterator[_Request]:
+def _requests(traffic: ExchangeLog, pictures: Pictures) -> Iterator[_DrawnRequest]:
     shown: Shown = {}
     scrubber = Scrubber()
     previous = None
@@ -53,7 +53,7 @@ def _requests(traffic: ExchangeLog, pictures: Pictures) -> Iterator[_Request]:
             previous = exchange
         turns = exchange_turns(exchange, shown, pictures)
         model = safe(exchange.prompt.model)
-        yield _Request(exchange, address(exchange), model, turns, lines, findings, pin(findings, lines))
+        yield _DrawnRequest(exchange, address(exchange), model, turns, lines, findings, pin(findings, lines))
 
 
 def _repeated_paths(exchange: Exchange, previous: Exchange | None) -> Iterator[str]:

@@ -20,14 +20,14 @@ _FILES_SHOWN = 5
 _EDITS_SHOWN = 4
 
 
-class _Item(NamedTuple):
+class _Bullet(NamedTuple):
     line: str
     detail: str = ""
 
 
 class _Chapter(NamedTuple):
     heading: str
-    items: list[_Item]
+    items: list[_Bullet]
     is_open: bool = True
 
 
@@ -61,7 +61,7 @@ def _sections(review: Review) -> Iterator[_Chapter]:
         f"Folded away: {wording.FOLDED}": [_code(file.name) for file in review.folded],
     }
     for number, (heading, lines) in enumerate(lists.items()):
-        yield _Chapter(heading, [_Item(f"- {line}") for line in lines], is_open=number < 2)
+        yield _Chapter(heading, [_Bullet(f"- {line}") for line in lines], is_open=number < 2)
 
 
 def _fit(sections: list[_Chapter], room: int) -> tuple[list[list[str]], Counter[str]]:
@@ -87,7 +87,7 @@ def _fit(sections: list[_Chapter], room: int) -> tuple[list[list[str]], Counter[
     return kept, left_out
 
 
-def _change(change: Change) -> _Item:
+def _change(change: Change) -> _Bullet:
     spread = f" ({wording.spread(change)})" if wording.is_spread(change) else ""
     edits, places = wording.edits(change), wording.places(change)
     diff = []
@@ -100,7 +100,7 @@ def _change(change: Change) -> _Item:
     lines += [f"- {_code(f'{one.rule} at {one.location}: {one.message}')}" for one in change.findings[:_EDITS_SHOWN]]
     lines += [f"- in {_code(place)}" for place in places[:_FILES_SHOWN]]
     lines += [f"- and {counted(len(places) - _FILES_SHOWN, 'more file')}"] * (len(places) > _FILES_SHOWN)
-    return _Item(f"- **{_code(change.title)}**{spread}", "".join(f"\n  {line}" for line in lines))
+    return _Bullet(f"- **{_code(change.title)}**{spread}", "".join(f"\n  {line}" for line in lines))
 
 
 def _code(text: str) -> str:

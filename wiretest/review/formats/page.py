@@ -12,6 +12,7 @@ from wiretest.conversation.diagnostic import address
 from wiretest.conversation.differences import split_edit
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list
+from wiretest.conversation.outcomes import Item
 from wiretest.conversation.parts import Text, ToolResult
 from wiretest.reports.pages.document import Pictures, fill
 from wiretest.reports.pages.drawing import Block, Drawer, DrawnTurn, exchange_turns, in_turns
@@ -27,7 +28,7 @@ from wiretest.wires import WIRES
 _WEIGHT = ("worse", "fixed", "other")
 
 
-class _Outcome(NamedTuple):
+class _SentResult(NamedTuple):
     """What one state sent for one call."""
 
     lines: list[Observation]
@@ -66,7 +67,7 @@ class _Page:
     def __init__(self, pictures: Pictures) -> None:
         self._pictures = pictures
 
-    def outcomes(self, change: Change) -> list[_Outcome | None]:
+    def outcomes(self, change: Change) -> list[_SentResult | None]:
         place = change.example
         sides = (place.file.before, place.earlier_call), (place.file.after, place.call)
         return [self._outcome(version, change.dialect, call) if version else None for version, call in sides]
@@ -97,14 +98,14 @@ class _Page:
         exchanges = version.traffic.exchanges if isinstance(version, CassetteVersion) else []
         return {exchange: exchange_turns(exchange, shown, self._pictures) for exchange in exchanges}
 
-    def _outcome(self, version: Version, dialect: str, call: str) -> _Outcome:
+    def _outcome(self, version: Version, dialect: str, call: str) -> _SentResult:
         dialect = dialect if dialect in version.observations else next(iter(version.observations), "")
         lines, tool = version.observations.get(dialect, []), tool_of(call)
-        answered = [line.call for line in lines if line.item == "name" and tool_of(line.call) == tool]
+        answered = [line.call for line in lines if line.item == Item.NAME and tool_of(line.call) == tool]
         # From the end, since a snapshot holds only the last results.
         results = dict(zip(reversed(answered), reversed(self._results(version, dialect, tool)), strict=False))
         texts = [block for block in results[call].content if block.kind != "media"] if call in results else []
-        return _Outcome([line for line in lines if line.call == call], texts)
+        return _SentResult([line for line in lines if line.call == call], texts)
 
     def _results(self, version: Version, dialect: str, tool: str) -> list[Block]:
         if isinstance(version, SnapshotVersion):

@@ -165,7 +165,7 @@ def _add_turn(prompt: TextPrompt, link: _Link, media: list[Media]) -> None:
         lines = [prompt.lines[index] for index in link.change.added]
         # The model is asked anew, so a prompt that ends with its call is no prefill.
         answer = answer or [Message(path, "user", [], "")]
-        repeated = Message(path, "assistant", [*said, *turn.calls], source=link.exchange)
+        repeated = Message(path, "assistant", [*said, *turn.calls], made_in=link.exchange.index)
         prompt.additions.append(Addition([repeated, *answer], lines))
 
 

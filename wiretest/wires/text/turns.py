@@ -56,7 +56,7 @@ class PromptTurn(NamedTuple):
     """What follows the results and belongs to none."""
 
 
-class _Piece(NamedTuple):
+class _Candidate(NamedTuple):
     """Text that may be a result."""
 
     start: int
@@ -193,7 +193,7 @@ def read_turn(
     pieces = [*_inside_calls(echoes)] or _labelled(sections, len(made), names, echoes[0].start if echoes else 0)
     if not pieces and echoes and not labelled:
         pieces = [
-            _Piece(start, "", _LEAD_IN.sub("", kept), kept)
+            _Candidate(start, "", _LEAD_IN.sub("", kept), kept)
             for start, section in sections
             if start >= echoes[0].end and (kept := _trim(section, nudges=True))
         ]
@@ -204,11 +204,11 @@ def read_turn(
     return PromptTurn(calls, results, "\n".join(piece.rest for piece in pieces if piece.rest))
 
 
-def _inside_calls(echoes: list[Written]) -> Iterator[_Piece]:
+def _inside_calls(echoes: list[Written]) -> Iterator[_Candidate]:
     for echo in echoes:
         for call in echo.calls:
             if values := [call.raw[key] for key in _RESULT_KEYS if as_object(call.raw).get(key) is not None]:
-                yield _Piece(echo.start, call.name, _spelled(values[0]), _spelled(call.raw))
+                yield _Candidate(echo.start, call.name, _spelled(values[0]), _spelled(call.raw))
 
 
 def _spelled(value: Any) -> str:
@@ -228,7 +228,7 @@ def _sections(text: str, echoes: list[Written]) -> Iterator[tuple[int, str]]:
     yield start, label + text[start:]
 
 
-def _labelled(sections: list[tuple[int, str]], wanted: int, names: Collection[str], after: int) -> list[_Piece]:
+def _labelled(sections: list[tuple[int, str]], wanted: int, names: Collection[str], after: int) -> list[_Candidate]:
     found = [
         (start, label) for start, section in sections for label in LABEL.finditer(section) if _counts(label, names)
     ]
@@ -282,7 +282,7 @@ def _name_in(label: str, names: Collection[str]) -> str:
     return next((word for word in re.findall(r"[\w.-]*\w", label) if word in names), "")
 
 
-def _piece(start: int, label: re.Match[str], end: int | None) -> _Piece:
+def _piece(start: int, label: re.Match[str], end: int | None) -> _Candidate:
     body = label.string[label.end() : end]
     if label["tag"] and (closing := body.rfind(tag := f"</{label['tag']}>")) >= 0:
         text, rest, raw = body[:closing].strip(), body[closing + len(tag) :], label[0] + body[: closing + len(tag)]
@@ -292,7 +292,7 @@ def _piece(start: int, label: re.Match[str], end: int | None) -> _Piece:
         raw = label[0] + body[: body.find(text) + len(text)]
         # With no flag on this wire, that word is all that marks a failure.
         text = raw[label.start("word") - label.start() :] if label["word"] and "error" in _kind(label) else text
-    return _Piece(start + label.start(), label[0], text, raw.strip(), _trim(rest))
+    return _Candidate(start + label.start(), label[0], text, raw.strip(), _trim(rest))
 
 
 def _trim(text: str, *, nudges: bool = False) -> str:
@@ -320,7 +320,7 @@ def _is_filler(line: str) -> bool:
     return not line or bool(re.search(r"[a-z]\W|\W[a-z]|^[-=#*]{3,}$", line, re.IGNORECASE))
 
 
-def _divide(piece: _Piece, made: Sequence[ToolUse]) -> list[_Piece]:
+def _divide(piece: _Candidate, made: Sequence[ToolUse]) -> list[_Candidate]:
     """Share out one stretch of text among parallel calls: by their names, by paragraph, or by line."""
     names, lines = {call.name for call in made}, [line for line in piece.text.split("\n") if line.strip()]
     heads = [index for index, line in enumerate(lines) if _identifies(line[:_REACH], names)]
@@ -336,10 +336,10 @@ def _divide(piece: _Piece, made: Sequence[ToolUse]) -> list[_Piece]:
         # Where no cut can be told, each call gets the whole.
         is_many = len(lines) > len(made) or re.search(r"[;|]|\A\W*\[.*,", piece.text)
         parts = [piece.text] * len(made) if is_many else lines or [""]
-    return [_Piece(piece.start, part[:_REACH] if heads else "", part, part, piece.rest) for part in parts]
+    return [_Candidate(piece.start, part[:_REACH] if heads else "", part, part, piece.rest) for part in parts]
 
 
-def _result(piece: _Piece, names: Collection[str], path: str) -> ToolResult:
+def _result(piece: _Candidate, names: Collection[str], path: str) -> ToolResult:
     text, name = piece.text, _name_in(piece.label, names)
     given = object_at(text, 0)
     if given and given.end == len(text) and given.value.keys() & _ENVELOPE_KEYS:
@@ -351,7 +351,7 @@ def _result(piece: _Piece, names: Collection[str], path: str) -> ToolResult:
     return ToolResult(path, find_id(piece.label), name, [Text(path, text)], raw=piece.raw)
 
 
-def _name_by_place(results: list[ToolResult], pieces: list[_Piece], echoes: list[Written]) -> None:
+def _name_by_place(results: list[ToolResult], pieces: list[_Candidate], echoes: list[Written]) -> None:
     """Where calls and results alternate, a result is of the call before it, even if an earlier call has none."""
     if len(echoes) > 1 and pieces and pieces[0].start < echoes[-1].start:
         for result, piece in zip(results, pieces, strict=False):
