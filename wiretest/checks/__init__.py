@@ -1,1 +1,1 @@
-"""Judgements over the neutral view: rules, survival and snapshots."""
+"""Judgements over the neutral view: survival, snapshots, losses and reported calls."""

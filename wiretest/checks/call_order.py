@@ -21,7 +21,7 @@ _Belongings = dict[ToolUse, list[Located]]
 
 
 def in_steady_order(calls: Sequence[ToolCall]) -> list[ToolCall]:
-    """Turns keep their order, and the calls of each go by tool and arguments."""
+    """Sort the calls of each turn by tool and arguments. Turns keep their order."""
     turns = (list(turn) for _, turn in groupby(calls, _turn_of))
     return [call for turn in turns for call in (sorted(turn, key=call_rank) if len(turn) > 1 else turn)]
 
@@ -52,7 +52,7 @@ def stand_ins(exchange: Exchange, steps: list[Step], steady: list[ToolUse]) -> d
 
 
 def _exchanged(belongings: _Belongings, steady: list[ToolUse]) -> dict[int, Located]:
-    """Nothing, unless the values can trade places one for one."""
+    """Map each value's `id` to the value for its place. Empty unless they can trade places one for one."""
     places = [id(value.raw) for values in belongings.values() for value in values]
     if len({len(values) for values in belongings.values() if values}) != 1 or len(set(places)) < len(places):
         return {}

@@ -51,7 +51,7 @@ class _CallState:
 
 
 def _same(*traits: str) -> Callable[[_CallState], Hashable]:
-    """A call of which one of the traits is not known equals no other."""
+    """A key of these traits. A call of which one of them is not known equals no other."""
 
     def key(call: _CallState) -> Hashable:
         values = tuple(getattr(call, trait) for trait in traits)
@@ -160,18 +160,15 @@ class CallPairs:
         self._after = [line for call in new for line in call.lines if line not in known]
 
     def changes(self) -> list[VerdictChange]:
-        changes = compare_verdicts(self._before, self._after)
-        return [
-            one
-            for one in changes
-            if (one.item, one.before) != (Item.RESULT, Outcome.NONE) or self._is_left_unanswered(one)
-        ]
+        return [change for change in compare_verdicts(self._before, self._after) if self._counts(change)]
 
-    def _is_left_unanswered(self, change: VerdictChange) -> bool:
-        """Whether a new call's missing result counts. A run may end on a call, as structured output does.
+    def _counts(self, change: VerdictChange) -> bool:
+        """Whether a change is reported. A new call's missing result need not be, since a run may end on a call.
 
-        In a cassette the rules tell that from a loss.
+        Structured output does so. In a cassette the rules tell that from a loss.
         """
+        if (change.item, change.before) != (Item.RESULT, Outcome.NONE):
+            return True
         return (tool := tool_of(change.call)) in self._last_turn and tool not in self._answered
 
 
@@ -185,7 +182,7 @@ def _withdrawn(
 
 
 def _renamed_tools(gone: list[_CallState], came: list[_CallState]) -> dict[str, str]:
-    """By a name that gained or lost words, else by what the calls have in common. Other tools were replaced."""
+    """Map tools to their new names: by a name that gained or lost words, else by what the calls have in common."""
     old, new = ({call.tool: _words(call.tool) for call in side} for side in (gone, came))
     alike = [
         (len(words ^ others), tool, other)
@@ -238,7 +235,7 @@ def _recorded_traits(calls: list[ToolCall], dialect: str) -> Iterator[tuple[Hash
 
 
 def _describe_last_turn(calls: list[_CallState], tools: list[str], content: dict[str, Any]) -> None:
-    """A snapshot holds no arguments, but lists parallel calls of one tool in the order of theirs."""
+    """Set the last calls' text and rank. A snapshot holds no arguments, but lists parallel calls in their order."""
     text = next(
         (phrase for phrase in phrases_in(texts_of_snapshot(content)) if phrase and not phrase.startswith("<")), ""
     )

@@ -107,11 +107,8 @@ class _Tail:
         if answered := next(iter(steps[start].call_of.items()), None):
             start = steps.index(steps_of_turn(Delivery(exchange, steps[start], answered[1], answered[0]))[0])
         self._steps = steps[start:]
-        self._calls = [call for step in self._steps for call in step.calls]
-        self._stand_ins = {}
-        if len(self._calls) > 1:
-            self._calls.sort(key=call_rank)
-            self._stand_ins = stand_ins(exchange, self._steps, self._calls)
+        self._calls = sorted((call for step in self._steps for call in step.calls), key=call_rank)
+        self._stand_ins = stand_ins(exchange, self._steps, self._calls)
         self._placed: Any = None
         self._ids = number_calls(self._calls)
         self._other_ids: dict[str, str] = {}

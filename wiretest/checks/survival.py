@@ -200,6 +200,5 @@ def no_result(tool: str, dialect: str, calls: Sequence[ToolCall], exchanges: Seq
     else:
         headline = f"{subject(tool, asked[-1].wire, asked[-1].index)}: no result, since no call has that name"
         advice = f"the calls are named {', '.join(names)}" if names else "the model called no tool; script a `Call`"
-    return Verdict(
-        asked[-1].dialect if asked else "", tool, Item.RESULT, Outcome.LOST, diagnostic(headline, help=advice)
-    )
+    failure = diagnostic(headline, help=advice)
+    return Verdict(asked[-1].dialect if asked else "", tool, Item.RESULT, Outcome.LOST, failure)

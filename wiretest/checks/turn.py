@@ -15,7 +15,7 @@ _Moved = TypeVar("_Moved", Media, Text)
 
 
 def call_rank(call: ToolCall | ToolUse) -> tuple[str, str]:
-    """Sorts calls by tool and arguments, as the model made them."""
+    """A key that sorts calls by tool and arguments, as the model made them."""
     made = call.origin or call if isinstance(call, ToolUse) else call
     return made.name, json.dumps(made.arguments, sort_keys=True, default=repr)
 
@@ -42,14 +42,14 @@ def results_of_turn(delivery: Delivery) -> dict[ToolResult, ToolUse]:
 
 
 def _is_filler(step: Step, *, certain: bool) -> bool:
-    """A few words that a client puts in the model's mouth, for hosts that take no user message after a result."""
+    """Whether the client put these few words in the model's mouth, as hosts need before a user message."""
     said = "".join(part.text for message in step.said for part in message.parts if isinstance(part, Text))
     has_media = any(isinstance(part, Media) for message in step.answer for part in message.parts)
     return has_media and not step.calls and (certain or (len(said) <= _LONGEST_FILLER and "?" not in said))
 
 
 def is_narrated(delivery: Delivery) -> bool:
-    """The request has no result, and the client's plain messages stand for it."""
+    """Whether the request has no result, and the client's plain messages stand for it."""
     return delivery.result not in delivery.step.call_of
 
 
@@ -88,7 +88,7 @@ def share_of(delivery: Delivery, beside: list[_Moved]) -> list[_Moved]:
 
 
 def _doubt(result: ToolResult, call: ToolUse, said: str) -> tuple[object, ...]:
-    """Least for the result that most likely had a file. The order of the calls is the model's, and tells nothing."""
+    """A sort key that is least for the result that most likely had a file. The calls' order tells nothing."""
     is_named = len(call.id) > 1 and call.id in said
     return not is_named, call.name not in said, result.is_error, not stands_for_media(result, call), call_rank(call)
 

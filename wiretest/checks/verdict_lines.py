@@ -48,7 +48,7 @@ _PAIRINGS: tuple[_Key, ...] = (tuple, lambda line: (line.call, line.item, line.l
 
 
 def tool_of(call: str) -> str:
-    """`screenshot` for `screenshot #2`."""
+    """The tool's name without the call's number: `screenshot` for `screenshot #2`."""
     return re.sub(r" #\d+\Z", "", call)
 
 
@@ -57,19 +57,21 @@ def parse_lines(lines: Iterable[object]) -> list[Observation]:
     return [Observation(call, Item(item), Outcome(outcome), label) for call, item, outcome, label in fields]
 
 
+def _answered(lines: Iterable[Observation]) -> set[str]:
+    """The calls whose result was sent. The others have only a `result` line."""
+    return {line.call for line in lines if line.item != Item.RESULT}
+
+
 def compare_verdicts(before: list[Observation], after: list[Observation]) -> list[VerdictChange]:
-    """A call that is no longer made gives no change, and a new one gives only its losses."""
+    """The changes between two lists of lines. A call that is gone gives none, and a new one only its losses."""
     pairs, gone, new = pair_up(before, after, _PAIRINGS)
     changes = [_changed(was, now) for was, now in pairs if was != now]
     # A result that goes or comes as a whole is one change, and not one for each thing in it.
-    answered_before, answered_now = (
-        {line.call for line in side if line.item != Item.RESULT} for side in (before, after)
-    )
+    answered_before, answered_now = _answered(before), _answered(after)
     for line in gone:
         if line.call in answered_now:
-            changes.append(
-                VerdictChange(*line[:3], Outcome.SENT if line.item == Item.RESULT else Outcome.LOST, line.label)
-            )
+            outcome = Outcome.SENT if line.item == Item.RESULT else Outcome.LOST
+            changes.append(VerdictChange(*line[:3], outcome, line.label))
     for line in new:
         if line.is_loss or line.call in answered_before:
             was = Outcome.SENT if line.item == Item.RESULT and line.call in answered_before else Outcome.NONE
@@ -87,7 +89,7 @@ def _changed(was: Observation, now: Observation) -> VerdictChange:
 
 
 def _without_spare_copies(changes: list[VerdictChange], after: list[Observation]) -> list[VerdictChange]:
-    """Dropping a copy that went as text is a fix if the file itself arrives. Equal outcomes are no change."""
+    """Count a dropped text copy as a fix if the file itself arrives, and leave out equal outcomes."""
     arriving = {(line.call, line.label): line.outcome for line in after if line.label and not line.is_loss}
     settled = []
     for change in changes:

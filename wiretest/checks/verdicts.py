@@ -49,7 +49,7 @@ class Examination:
     def __init__(
         self, call: ToolCall, delivery: Delivery, exchanges: Sequence[Exchange] = (), *, explain: bool = True
     ) -> None:
-        """Without `explain`, a failure has no message fit to show. Writing one is slow if it quotes an image."""
+        """Pass `explain=False` to skip the failures' messages, which are slow to write if they quote an image."""
         self._explain = explain
         self._call = call
         self._delivery = delivery
@@ -70,20 +70,20 @@ class Examination:
         advice = "send back the name that the model used"
         if repeated.name != made:
             loss = f"the call was renamed to {excerpt(self._exchange, repeated.name)}"
-            return self._fail(Item.NAME, Outcome.CHANGED, loss, advice, repeated.path, repeated.raw)
+            return self.fail(Item.NAME, Outcome.CHANGED, loss, advice, repeated.path, repeated.raw)
         if self._result.name not in ("", made):
             loss = f"the result was sent under the name {excerpt(self._exchange, self._result.name)}"
-            return self._fail(Item.NAME, Outcome.CHANGED, loss, advice)
+            return self.fail(Item.NAME, Outcome.CHANGED, loss, advice)
         return self._pass(Item.NAME, Outcome.KEPT)
 
     def arguments(self, wanted: Any) -> Verdict:
         repeated, shown = self._delivery.call, excerpt(self._exchange, wanted)
         if any(differences(self._call.arguments, wanted)):
             loss, advice = f"the model's arguments are not {shown}", "state the arguments that the model gave"
-            return self._fail(Item.ARGUMENTS, Outcome.DIFFER, loss, advice, repeated.path, self._call.arguments)
+            return self.fail(Item.ARGUMENTS, Outcome.DIFFER, loss, advice, repeated.path, self._call.arguments)
         if any(differences(repeated.arguments, wanted)):
             loss, advice = f"the arguments {shown} were changed", "repeat the call as the model made it"
-            return self._fail(Item.ARGUMENTS, Outcome.CHANGED, loss, advice, repeated.path, repeated.arguments)
+            return self.fail(Item.ARGUMENTS, Outcome.CHANGED, loss, advice, repeated.path, repeated.arguments)
         return self._pass(Item.ARGUMENTS, Outcome.KEPT)
 
     def text(self, wanted: str) -> Verdict:
@@ -92,30 +92,29 @@ class Examination:
         if any(_spells(part.text, wanted) for part in _texts(parts_beside(self._delivery))):
             return self._pass(Item.TEXT, Outcome.MOVED)
         loss = f"the text {excerpt(self._exchange, wanted)} was lost"
-        return self._fail(Item.TEXT, Outcome.LOST, loss, "send all of the tool's text in its result")
+        return self.fail(Item.TEXT, Outcome.LOST, loss, "send all of the tool's text in its result")
 
     def error(self, failed: bool, marker: str = "") -> Verdict:
         result, item = self._result, Item.ERROR_FLAG
         if result.can_flag and failed and not result.is_error:
             advice = WIRES[self._exchange.wire or ""].how_to_flag
-            return self._fail(item, Outcome.LOST, "the error flag was lost, so the failure reads as a success", advice)
+            return self.fail(item, Outcome.LOST, "the error flag was lost, so the failure reads as a success", advice)
         if result.is_error and not failed:
-            return self._fail(
-                item, Outcome.WRONGLY_SET, "the error flag is set on a success", "flag only failed results"
-            )
+            loss, advice = "the error flag is set on a success", "flag only failed results"
+            return self.fail(item, Outcome.WRONGLY_SET, loss, advice)
         if result.can_flag:
             return self._pass(item, Outcome.SET if failed else Outcome.NOT_SET)
         if failed and not result.text.strip():
             loss = f"the error was lost: there is {Outcome.NO_FLAG}, and the result has no text"
-            return self._fail(item, Outcome.LOST, loss, "say in the result's text that the tool failed")
+            return self.fail(item, Outcome.LOST, loss, "say in the result's text that the tool failed")
         if marker and _spells(result.text, marker) != failed:
             loss = f"the error marker {marker!r} {'was lost' if failed else 'is on a success'}, with {Outcome.NO_FLAG}"
             advice = "put `wiretest_error_marker` in the text of failed results, and of no others"
-            return self._fail(item, Outcome.LOST if failed else Outcome.WRONGLY_SET, loss, advice)
+            return self.fail(item, Outcome.LOST if failed else Outcome.WRONGLY_SET, loss, advice)
         return self._pass(item, Outcome.NO_FLAG if failed else Outcome.NOT_SET)
 
     def files(self, wanted: Sequence[File], allow_altered: bool, siblings: Siblings) -> list[Verdict]:
-        """Each block that was sent stands for one file at most, and files of one kind keep their order."""
+        """A verdict on each wanted file. A block stands for one file at most, and files of a kind keep their order."""
         found: dict[int, Media] = {}
         self._match(wanted, self._result.media, self._holds, found)
         if len(found) < len(wanted):
@@ -136,7 +135,7 @@ class Examination:
             if not verdict.failure and order and order.index(block) < latest.get(kind, 0):
                 loss = f"the {kind} {self._name_of(file)} was sent ahead of one that the tool returned before it"
                 advice = "send a result's files in the order in which the tool returned them"
-                verdict = self._fail(kind, Outcome.OUT_OF_ORDER, loss, advice, block.path, block.raw)
+                verdict = self.fail(kind, Outcome.OUT_OF_ORDER, loss, advice, block.path, block.raw)
             elif not verdict.failure and allow_altered and not self._holds(block, file):
                 verdict = self._pass(kind, Outcome.ALTERED)
             latest[kind] = order.index(block) if order else 0
@@ -176,9 +175,8 @@ class Examination:
         kind = Item(block.kind)
         if kind == Item.IMAGE and (actual := self._other_than_image(block)):
             loss = f"the {actual} was lost: it sits in an image block"
-            return self._fail(
-                Item(actual), Outcome.LOST, loss, f"send {with_article(actual)} block", block.path, block.raw
-            )
+            advice = f"send {with_article(actual)} block"
+            return self.fail(Item(actual), Outcome.LOST, loss, advice, block.path, block.raw)
         if block not in self._result.content or is_narrated(self._delivery):
             return self._pass(kind, Outcome.MOVED)
         fate = fate_in_result(self._exchange, block)
@@ -186,7 +184,7 @@ class Examination:
             return self._pass(kind, Outcome.INTACT)
         loss = f"the {kind} was lost: inside a tool result it is {fate} by this host or model"
         advice = f"send the {kind} in a user message after the turn's last result"
-        return self._fail(kind, Outcome.LOST, loss, advice, block.path, block.raw)
+        return self.fail(kind, Outcome.LOST, loss, advice, block.path, block.raw)
 
     def text_documents(self) -> Iterator[tuple[Text, Outcome]]:
         """The files that went as text in a document block, each with its outcome."""
@@ -210,7 +208,7 @@ class Examination:
             yield from ((part, found) for found in files_in(part.text))
 
     def files_as_text(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
-        """Those of them that are surely a fault."""
+        """The written files that are surely a fault."""
         step, call = self._delivery.step, self._delivery.call
         for part in _texts([*self._result.content, *self._beside]):
             yield from ((part, found) for found, is_sure in files_as_text(part.text, step, call) if is_sure)
@@ -237,14 +235,13 @@ class Examination:
             if part := next(self._texts_spelling(file), None):
                 advice = f"send {with_article(kind)} block; see `wiretest rules image-as-text`"
                 loss = f"the {kind} reached the model as text"
-                return self._fail(kind, Outcome.AS_TEXT, loss, advice, part.path, part.text)
+                return self.fail(kind, Outcome.AS_TEXT, loss, advice, part.path, part.text)
         for step in steps_of_turn(self._delivery):
             for other, call in step.call_of.items():
                 if other is not self._result and any(self._holds(one, file) and one not in used for one in other.media):
                     loss = f"the {kind} {name} was lost: it sits in the result of another call, to {call.name}"
-                    return self._fail(
-                        kind, Outcome.LOST, loss, "keep each result with its own call", other.path, other.raw
-                    )
+                    advice = "keep each result with its own call"
+                    return self.fail(kind, Outcome.LOST, loss, advice, other.path, other.raw)
         for block in self._beside:
             if isinstance(block, Media) and block not in used and self._holds(block, file):
                 loss = f"the {kind} {name} was lost: by its place or caption it reads as another call's"
@@ -252,7 +249,7 @@ class Examination:
                     "send moved files in the order of their results, or each after a text with its call's id; "
                     "if this call returned more files, state them all"
                 )
-                return self._fail(kind, Outcome.LOST, loss, advice, block.path, block.raw)
+                return self.fail(kind, Outcome.LOST, loss, advice, block.path, block.raw)
         if other_block := next((block for block in free if block.kind == kind and not block.reference), None):
             free.remove(other_block)
             advice = "send the tool's bytes unchanged"
@@ -263,9 +260,9 @@ class Examination:
             else:
                 advice += ", or pass `allow_altered=True` if they are resized on purpose"
             loss = f"the {kind} was altered: the tool returned {name}"
-            return self._fail(kind, Outcome.ALTERED, loss, advice, other_block.path, other_block.raw)
+            return self.fail(kind, Outcome.ALTERED, loss, advice, other_block.path, other_block.raw)
         advice = f"send {with_article(kind)} block in the result, or in a user message after the turn's last result"
-        return self._fail(kind, Outcome.LOST, f"the {kind} {name} was lost", advice)
+        return self.fail(kind, Outcome.LOST, f"the {kind} {name} was lost", advice)
 
     def _texts_spelling(self, file: bytes) -> Iterator[Text | Data]:
         for part, found in self.written_files():
@@ -286,7 +283,8 @@ class Examination:
     def _pass(self, item: Item, outcome: Outcome) -> Verdict:
         return Verdict(self._exchange.dialect, self._call.name, item, outcome)
 
-    def _fail(self, item: Item, outcome: Outcome, loss: str, advice: str, at: str = "", sent: Any = None) -> Verdict:
+    def fail(self, item: Item, outcome: Outcome, loss: str, advice: str, at: str = "", sent: Any = None) -> Verdict:
+        """A failed verdict that quotes what was `sent` at a path, or else the whole result."""
         exchange = self._exchange
         if not self._explain:
             return Verdict(exchange.dialect, self._call.name, item, outcome, outcome)
@@ -311,7 +309,7 @@ def words_of(part: Part) -> Iterator[str]:
 
 
 def _shows(block: Media, file: File) -> bool:
-    from wiretest.checks.pictures import is_same_picture  # Late, since Pillow is slow to import.
+    from wiretest.checks.pictures import is_same_picture  # Imported here, since Pillow is slow to load.
 
     return block.kind == Item.IMAGE and isinstance(file, bytes) and is_same_picture(file, block.data or b"")
 

@@ -39,7 +39,7 @@ def unquoted(exchange: Exchange, name: str) -> str:
 
 
 def subject(tool: str, wire: str | None, index: int) -> str:
-    """Such as `screenshot (anthropic, request 2)`, for the exchange at `index`."""
+    """Name a request in a message, such as `screenshot (anthropic, request 2)`."""
     place = f"{wire or 'other traffic'}, request {index + 1}"
     return f"{tool} ({place})" if tool else place
 

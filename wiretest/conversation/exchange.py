@@ -83,7 +83,7 @@ class Exchange:
 
     @property
     def reply(self) -> Reply:
-        """Read on first use, since most streams are never asked about."""
+        """The model's answer. It is read on first use, since most streams are never asked about."""
         if self._reply is None:
             if self.read_reply is None or not 200 <= self.response.status < 300:
                 return Reply()

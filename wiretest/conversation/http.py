@@ -3,6 +3,7 @@
 Bodies are held after any `Content-Encoding` is undone. Header names are lower case.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
@@ -64,6 +65,22 @@ class Request:
     def json(self) -> Any:
         """The parsed body, or `None` if it is not JSON. Shared, so never change it."""
         return jsontext.parse(self.body) if len(self.pieces) == 1 else LongStrings.parse(self.pieces)
+
+    @property
+    def outline(self) -> list[bytes]:
+        """The stretches of the body between its shared strings."""
+        return [piece for piece in self.pieces if isinstance(piece, bytes)]
+
+    def edited(
+        self, url: str, headers: dict[str, str], outline: Callable[[bytes], bytes], shared: Callable[[str], str]
+    ) -> "Request":
+        """A copy whose body has gone through the two functions, piece by piece, so that long strings stay shared."""
+        copy = Request(self.method, url, headers)
+        copy.pieces = [outline(piece) if isinstance(piece, bytes) else shared(piece) for piece in self.pieces]
+        copy.size = sum(map(len, copy.pieces))
+        if copy.pieces == self.pieces:
+            copy.digest, copy.json = self.digest, self.json
+        return copy
 
     def share(self, strings: LongStrings) -> None:
         """Hold and parse each image once, however many requests resend it."""

@@ -79,7 +79,7 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def as_object(value: Any) -> dict[str, Any]:
-    """The `as_*` functions let a reader pass over a malformed field, which a rule then reports."""
+    """The value if it is an object, else an empty one. Readers thus pass over a field that a rule then reports."""
     return value if isinstance(value, dict) else {}
 
 

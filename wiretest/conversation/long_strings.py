@@ -1,4 +1,4 @@
-"""Agents resend every earlier screenshot with each request. This holds and parses each one once."""
+"""Holds and parses each long string once, since agents resend every earlier screenshot with each request."""
 
 from typing import Any
 
@@ -58,7 +58,7 @@ class LongStrings:
 
 
 def _opens_string(body: bytes, start: int) -> bool:
-    """A quote opens a string if it is not escaped and what follows could not follow a closing one."""
+    """Whether the quote opens a string: it is not escaped, and what follows could not follow a closing one."""
     return body[start - 2] != ord("\\") and body[start] not in b":,]} \t\r\n"
 
 

@@ -10,11 +10,13 @@ from typing import NamedTuple
 import filetype
 import pybase64
 
+from wiretest.conversation.spans import spliced
+
 _BASE64 = r"[A-Za-z0-9+/_-]"
-# How PNG, JPEG, GIF, WebP and WAV, PDF, MP3, Ogg, FLAC, MP4, WebM and TIFF files begin once encoded.
+# How PNG, JPEG, GIF, WebP and WAV, PDF, MP3, Ogg, FLAC, WebM, TIFF and MP4 files begin once encoded.
+_PLAIN_OPENINGS = "iVBORw0KGgo|_9j_|R0lGOD|UklGR|JVBERi0|SUQz|SUQ0|T2dnUw|ZkxhQ|GkXfo|SUkqA|TU0AK"
 _OPENINGS = (
-    r"iVBORw0KGgo|\\{0,4}/9j\\{0,4}/|_9j_|R0lGOD|UklGR|"
-    r"JVBERi0|SUQz|SUQ0|T2dnUw|ZkxhQ|AAAA.GZ0eX|GkXfo|SUkqA|TU0AK|"
+    rf"{_PLAIN_OPENINGS}|\\{{0,4}}/9j\\{{0,4}}/|AAAA.GZ0eX|"
     # An MP3 with no tag. So short an opening also occurs in URLs and within other base64.
     rf"//(?<![\w+/:\\-]//)[uN]{_BASE64}{{200}}"
 )
@@ -33,23 +35,7 @@ _PRINTED_MEDIA = re.compile(
     r"""|\{(?:\\*"0\\*": ?137, ?\\*"1\\*": ?80|\\*"0\\*": ?255, ?\\*"1\\*": ?216)(?:, ?\\*"\d+\\*": ?\d+){16,}+\}?"""
 )
 # Substring tests are many times quicker than those two patterns on long prose.
-_ENCODED_HINTS = [
-    "iVBORw0KGgo",
-    "/9j",
-    "_9j_",
-    "R0lGOD",
-    "UklGR",
-    "JVBERi0",
-    "SUQ",
-    "T2dnUw",
-    "ZkxhQ",
-    "GZ0eX",
-    "GkXfo",
-    "SUkqA",
-    "TU0AK",
-    "//u",
-    "//N",
-]
+_ENCODED_HINTS = [*_PLAIN_OPENINGS.split("|"), "/9j", "GZ0eX", "//u", "//N"]
 _PRINTED_HINTS = ["\\x89PNG", "\\xd8", "GIF8", "RIFF", "%PDF", "137,", "255,"]
 _OTHER_BASE64 = re.compile(rf"{_BASE64}{{200,}}+={{0,2}}")
 
@@ -65,7 +51,7 @@ class Embedded(NamedTuple):
 
 
 def decode_base64(encoded: str) -> bytes | None:
-    """Either alphabet, padded or not. `None` if it is not base64."""
+    """Decode either alphabet, padded or not. `None` if it is not base64."""
     if "-" in encoded or "_" in encoded:
         encoded = encoded.replace("-", "+").replace("_", "/")
     try:
@@ -89,7 +75,7 @@ def sniff(data: bytes) -> str | None:
 
 @lru_cache(maxsize=8)
 def _sniff_start(start: bytes) -> str | None:
-    """Several rules and checks ask about one image in turn."""
+    """Sniff once for the several rules and checks that ask about one image in turn."""
     media_type: str | None = filetype.guess_mime(start)
     return "image/png" if media_type == "image/apng" else media_type
 
@@ -100,7 +86,7 @@ def kind_of(media_type: str) -> str:
 
 
 def dimensions(data: bytes) -> tuple[int, int] | None:
-    import imagesize  # Late, since it imports urllib.
+    import imagesize  # Imported here, since it loads urllib.
 
     try:
         width, height = imagesize.get(io.BytesIO(data))
@@ -110,12 +96,12 @@ def dimensions(data: bytes) -> tuple[int, int] | None:
 
 
 def fingerprint(data: bytes) -> str:
-    """Names a file in the media store. Labels hold its start."""
+    """The hash that names a file in the media store. Labels hold its start."""
     return hashlib.sha256(data).hexdigest()
 
 
 def label(data: bytes) -> str:
-    """Such as `<image/png 64x64 9f2c41d0>`."""
+    """Name a file by type, size and hash, such as `<image/png 64x64 9f2c41d0>`."""
     media_type = sniff(data) or "bytes"
     size = dimensions(data) if media_type.startswith("image/") else None
     return f"<{media_type} {'{}x{}'.format(*size) if size else f'{len(data)}B'} {fingerprint(data)[:8]}>"
@@ -134,14 +120,9 @@ def embedded_in(text: str) -> Iterator[Embedded]:
 
 def conceal(text: str) -> str:
     """The text with each media file, and any other long base64, replaced by a label."""
-    pieces = []
-    taken = 0
-    for found in sorted(embedded_in(text), key=lambda found: found.start):
-        if found.start >= taken:
-            name = label(found.data) if found.data else f"<{found.media_type} printed as text>"
-            pieces += [text[taken : found.start], name]
-            taken = found.end
-    return _OTHER_BASE64.sub(_label_base64, "".join(pieces) + text[taken:])
+    files = sorted(embedded_in(text), key=lambda found: found.start)
+    names = ((start, end, label(data) if data else f"<{kind} printed as text>") for start, end, kind, data in files)
+    return _OTHER_BASE64.sub(_label_base64, spliced(text, names))
 
 
 def _label_base64(match: re.Match[str]) -> str:

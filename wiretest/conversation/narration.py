@@ -1,4 +1,4 @@
-"""Clients that never repeat the model's calls, and tell it in plain messages how they went."""
+"""Reads the results of clients that never repeat the model's calls, and tell it in plain messages how they went."""
 
 import re
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ def _added_after(last: Message, grown: Message, later: list[Message]) -> list[Me
 
 
 def narrated_result(call: ToolUse, added: list[Message]) -> ToolResult | None:
-    """The client's own messages stand for the result of each call that the added text names."""
+    """A result made of the client's own messages, if the added text names the call."""
     answers = [message for message in added if message.role == "user"]
     if not (answers and _names(call, _words(part for message in added for part in message.parts))):
         return None

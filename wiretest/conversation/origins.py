@@ -141,10 +141,10 @@ def _wording(parts: Iterable[Part]) -> set[str | bytes]:
 
 
 def _match(repeated: list[ToolUse], made: list[ToolUse]) -> dict[ToolUse, ToolUse]:
-    """Clients drop, invent and rewrite ids, so fall back to weaker evidence, in order."""
+    """Pair repeated calls with the model's: by id, then by weaker evidence, since clients drop and rewrite ids."""
     origins: dict[ToolUse, ToolUse] = {}
     free = list(made)
-    for same in (_same_id, _same_call, _same_name, _same_but_for_name):
+    for same in (_same_id, same_call, _same_name, _same_but_for_name):
         for call in repeated:
             if call not in origins and (origin := next((one for one in free if same(call, one)), None)):
                 origins[call] = origin
@@ -158,7 +158,7 @@ def _same_id(call: ToolUse, origin: ToolUse) -> bool:
     return bool(call.id) and call.id == origin.id
 
 
-def _same_call(call: ToolUse, origin: ToolUse) -> bool:
+def same_call(call: ToolUse, origin: ToolUse) -> bool:
     return call.name == origin.name and bool(call.arguments == origin.arguments)
 
 

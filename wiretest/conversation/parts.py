@@ -58,7 +58,7 @@ class Media:
 
     @cached_property
     def data(self) -> bytes | None:
-        """`None` for a reference, or for base64 that does not decode."""
+        """The decoded bytes. `None` for a reference, or for base64 that does not decode."""
         return None if self.encoded is None else media.decode_base64(self.encoded)
 
     def __repr__(self) -> str:

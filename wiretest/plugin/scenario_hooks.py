@@ -1,4 +1,4 @@
-"""The `wiretest_scenario` fixture and the matrix. Every pytest run imports this, so the rest is imported late."""
+"""The `wiretest_scenario` fixture and the matrix. Every pytest run imports this, so it imports the rest only on use."""
 
 from collections.abc import Generator
 from pathlib import Path
@@ -50,7 +50,7 @@ def _wiretest_scenario(request: pytest.FixtureRequest, wiretest: "Session") -> "
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
-    """Innermost, so that known losses leave the ledger before it is raised."""
+    """Judge a scenario test. This hook is innermost, so that known losses leave the ledger before it is raised."""
     __tracebackhide__ = True
     if not _is_scenario(item):
         return (yield)  # type: ignore[no-any-return]

@@ -100,7 +100,7 @@ class ScenarioTest:
 
 
 def cell_of(item: pytest.Item, report: pytest.TestReport) -> dict[str, Any]:
-    """Plain JSON, so that xdist can carry it."""
+    """The test's cell of the matrix, as plain JSON so that xdist can carry it."""
     callspec = cast(pytest.Function, item).callspec
     scenario = cast(Scenario, callspec.params[_FIXTURE])
     skipped = report.skipped and isinstance(report.longrepr, tuple)

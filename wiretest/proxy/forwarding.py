@@ -34,7 +34,7 @@ class Forwarder:
     def forward(self, request: Request, client: Client, recording: ResponseCollector | None) -> None:
         headers = {name: value for name, value in request.headers.items() if name not in _SET_ANEW}
         try:
-            # Within a passage, this process's own interception does not see the request a second time.
+            # Within a bypass, this process's own interception does not see the request a second time.
             with Bypass(recording):
                 outgoing = httpx.Request(
                     request.method,

@@ -16,7 +16,7 @@ _WIDTH = 100
 _INTRODUCTION = """\
 # Rules
 
-<!-- Written by `wiretest rules --markdown > docs/rules.md`. Edit the rules in wiretest/checks/rules/ instead. -->
+<!-- Written by `wiretest rules --markdown > docs/rules.md`. Edit the rules in wiretest/rules/ instead. -->
 
 wiretest judges each request that a test sends, and each one in the recordings given to `wiretest check`. Rules look at
 the request and at earlier responses, never at the status that the request got. A fault is reported once, however many

@@ -23,7 +23,7 @@ Shown = dict[Hashable, "Shown"]
 
 
 def conversation_lines(traffic: ExchangeLog, *, full: bool = False) -> Iterator[str]:
-    """`full` prints each text whole. Media stays a label, and secrets stay out, either way."""
+    """The whole run as lines. `full` prints each text whole; media stays a label, and secrets stay out."""
     findings = findings_by_exchange(traffic)
     shown: Shown = {}
     for exchange in traffic.exchanges:

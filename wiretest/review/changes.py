@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from wiretest.checks.verdict_lines import VerdictChange
 from wiretest.conversation.differences import Difference
 from wiretest.conversation.outcomes import Outcome
-from wiretest.review.requests import Piece, RequestPair
+from wiretest.review.requests import RequestPair
 from wiretest.review.sources import MediaShelf
 from wiretest.review.versions import Version
 from wiretest.rules import Finding
@@ -22,7 +22,7 @@ class FileChange:
     after: Version | None
     requests: list[RequestPair] = field(default_factory=list)
     """Of a cassette."""
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[Difference] = field(default_factory=list)
     """Of a snapshot."""
     trends: set[Trend] = field(default_factory=set)
     is_renamed: bool = False
@@ -45,7 +45,7 @@ class FileChange:
 
 
 class Occurrence(NamedTuple):
-    """One occurrence of a change."""
+    """One place in which a change shows."""
 
     file: FileChange
     request: int | None = None
@@ -76,12 +76,12 @@ class Change:
 
     @property
     def example(self) -> Occurrence:
-        """A snapshot shows a change in fewer words than a cassette does."""
+        """The place to show. A snapshot comes first, since it shows a change in fewer words than a cassette."""
         return min(self.places, key=lambda place: (not place.file.before, place.file.latest.kind != "snapshot"))
 
     @property
     def findings(self) -> list[Finding]:
-        """One for each rule."""
+        """The first finding of each rule."""
         found = [finding for place in self.places for finding in place.findings]
         return list({finding.rule: finding for finding in reversed(found)}.values())
 
@@ -112,12 +112,12 @@ class Review:
 
     @property
     def folded(self) -> list[FileChange]:
-        """Their bytes differ, and nothing that a client did."""
+        """The files whose bytes differ, though nothing that a client did."""
         return [file for file in self.files if file.status == "changed" and not (file.trends or file.latest.offline)]
 
 
 def group(changes: Iterable[Change]) -> list[Change]:
-    """Verdicts come first, then whatever is in more files."""
+    """Merge the changes that read as one. Verdicts come first, then whatever is in more files."""
     groups: dict[Hashable, Change] = {}
     by_outcome: dict[Hashable, Change] = {}
     # A loss in a new file joins the same loss in an old one, which can say what it was before.

@@ -1,4 +1,4 @@
-"""From the files that differ to a review. Each fault is said once, in the plainest way that it shows."""
+"""Makes a review of the files that differ. Each fault is said once, in the plainest way that it shows."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -16,7 +16,7 @@ from wiretest.errors import WiretestError
 from wiretest.review import edits
 from wiretest.review.changes import Change, Damage, FileChange, Occurrence, Review, Trend, group
 from wiretest.review.renames import find_renames
-from wiretest.review.requests import HEADERS, Piece, RequestPair, compare_requests
+from wiretest.review.requests import HEADERS, RequestPair, compare_requests
 from wiretest.review.sources import File, Sources
 from wiretest.review.versions import CassetteVersion, SnapshotVersion, Version, VersionReader, is_same_json
 from wiretest.rules import RULES, Finding
@@ -90,7 +90,9 @@ class _FileComparison:
         if after is None:
             return
         if isinstance(after, SnapshotVersion):
-            file.pieces = [Piece("", before.content if isinstance(before, SnapshotVersion) else ABSENT, after.content)]
+            file.pieces = [
+                Difference("", before.content if isinstance(before, SnapshotVersion) else ABSENT, after.content)
+            ]
             self._find_differences(None, file.pieces)
         else:
             earlier = before.traffic.exchanges if isinstance(before, CassetteVersion) else []
@@ -120,7 +122,7 @@ class _FileComparison:
             place = Occurrence(file, request, (difference,))
             yield Change("other", difference.path or "the body", edits.likeness(difference), [place])
 
-    def _find_differences(self, request: int | None, pieces: list[Piece]) -> None:
+    def _find_differences(self, request: int | None, pieces: list[Difference]) -> None:
         is_snapshot = isinstance(self._file.after, SnapshotVersion)
         for path, before, after in pieces if self._file.before else ():
             for difference in differences(before, after, path):
@@ -190,7 +192,7 @@ class _FileComparison:
 
 
 def _beyond(findings: list[Finding], others: list[Finding], recounted: set[str]) -> list[Finding]:
-    """Those that the other state does not have.
+    """The findings that the other state does not have.
 
     A finding can move, so its place does not count. Nor does its number, for a tool that is called more or less often.
     """

@@ -21,7 +21,7 @@ _KEYS_OF_ITEM = {
 
 
 def likeness(difference: Difference) -> Hashable:
-    """Equal for one edit wherever in the history it is, and whatever text surrounds it."""
+    """A key that is equal for one edit wherever in the history it is, and whatever text surrounds it."""
     path, before, after = difference
     shape = re.sub(r"\[\d+\]", "[]", _HISTORY_ITEM.sub("", path))
     if isinstance(before, str) and isinstance(after, str):

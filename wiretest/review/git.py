@@ -64,7 +64,7 @@ class Repository:
         return {path: status.split()[2] for status, _, path in entries if status.startswith("100")}
 
     def read(self, blobs: Iterable[str]) -> dict[str, bytes]:
-        """All in one run of git."""
+        """Read the blobs, all in one run of git."""
         wanted = dict.fromkeys(blobs)
         if not wanted:
             return {}

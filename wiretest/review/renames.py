@@ -55,7 +55,7 @@ def find_renames(removed: Sequence[Version], added: Sequence[Version]) -> dict[V
 
 
 def _likeness(old: _Traits, new: _Traits) -> float:
-    """Zero if they are different tests."""
+    """Score how alike two files are. Zero if they are different tests."""
     if old.family != new.family or (old.tools.isdisjoint(new.tools) and old.tools | new.tools):
         return 0
     by_content = max(_overlap(old.content, new.content), _overlap(old.words, new.words))

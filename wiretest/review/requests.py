@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from wiretest.checks.losses import opening_of
 from wiretest.conversation import media
 from wiretest.conversation.diagnostic import address, concealed
-from wiretest.conversation.differences import ABSENT, align
+from wiretest.conversation.differences import ABSENT, Difference, align
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.http import Request
 from wiretest.conversation.noise import mask_by_key, number_calls, with_calls_numbered, without_region
@@ -28,18 +28,11 @@ _Messages = list[tuple[str, Any]]
 """Each with its path."""
 
 
-class Piece(NamedTuple):
-    """Two states of one JSON value. One is `ABSENT` if the value came or went."""
-
-    path: str
-    before: Any
-    after: Any
-
-
 class RequestPair(NamedTuple):
     before: Exchange | None
     after: Exchange | None
-    pieces: list[Piece]
+    pieces: list[Difference]
+    """Both states of the headers, the settings and each message, whether or not they differ."""
 
 
 def compare_requests(before: Sequence[Exchange], after: Sequence[Exchange], ignore: Ignored) -> list[RequestPair]:
@@ -58,20 +51,20 @@ class _Comparison:
         self._is_reworded = is_reworded
         self._compared: set[tuple[Step | None, Step | None]] = set()
 
-    def pieces(self, old: Exchange | None, new: Exchange | None) -> Iterator[Piece]:
+    def pieces(self, old: Exchange | None, new: Exchange | None) -> Iterator[Difference]:
         if old and new:
-            yield Piece(HEADERS, self._before.headers(old), self._after.headers(new))
-            yield Piece("", self._before.settings(old), self._after.settings(new))
+            yield Difference(HEADERS, self._before.headers(old), self._after.headers(new))
+            yield Difference("", self._before.settings(old), self._after.settings(new))
             if not new.wire:
-                yield Piece(RESPONSE, self._before.response(old), self._after.response(new))
+                yield Difference(RESPONSE, self._before.response(old), self._after.response(new))
             yield from self._histories(old, new)
         elif new:
-            yield Piece("", ABSENT, self._after.settings(new))
+            yield Difference("", ABSENT, self._after.settings(new))
             for step in new.new_steps:
                 for turn in self._after.turns(new, step):
                     yield from _pair_messages([], turn)
 
-    def _histories(self, old: Exchange, new: Exchange) -> Iterator[Piece]:
+    def _histories(self, old: Exchange, new: Exchange) -> Iterator[Difference]:
         before, after = self._before, self._after
         for was, now in zip_longest(old.steps, new.steps):
             if (was, now) in self._compared:
@@ -114,13 +107,13 @@ def _echo_alike(was: Step | None, now: Step | None) -> bool:
     return bool(was and now and was.source and now.source and _wording(was.source) == _wording(now.source))
 
 
-def _pair_messages(old: _Messages, new: _Messages) -> Iterator[Piece]:
+def _pair_messages(old: _Messages, new: _Messages) -> Iterator[Difference]:
     for place, before, after in align("", [value for _, value in old], [value for _, value in new]):
         path = (old if after is ABSENT else new)[int(place[1:-1])][0]
         if isinstance(before, dict) and isinstance(after, dict) and before.get("role") != after.get("role"):
-            yield from (Piece(path, before, ABSENT), Piece(path, ABSENT, after))
+            yield from (Difference(path, before, ABSENT), Difference(path, ABSENT, after))
         else:
-            yield Piece(path, before, after)
+            yield Difference(path, before, after)
 
 
 class _Masker:
@@ -139,7 +132,7 @@ class _Masker:
         return {name: value.partition("; boundary=")[0] for name, value in headers.items()}
 
     def response(self, exchange: Exchange) -> Any:
-        """Of other traffic, such as a page that a tool fetched. It is read as a request's body is."""
+        """The masked response to other traffic, such as a page that a tool fetched."""
         return self._opaque(
             exchange, Request("GET", "", body=self._scrubber.response(exchange.response, exchange.request).body)
         )

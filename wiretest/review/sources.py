@@ -64,7 +64,7 @@ class Sources:
 
 
 def from_git(repository: Repository, commit: str, title: str, root: Path, folders: Sequence[Path]) -> Sources:
-    """Every JSON file in the project is looked at, since a test can put its files anywhere and folders get moved."""
+    """Compare a commit with the working tree. Every JSON file counts, since a test can put its files anywhere."""
     top = repository.top
     touched = {name: blob for name, blob in sorted(repository.touched(commit).items()) if name.endswith(".json")}
     scope, expected = _prefixes([root, *folders], top), _prefixes(folders, top)
@@ -114,7 +114,7 @@ def _differing(pairs: Iterable[tuple[File | None, File | None]]) -> list[tuple[F
 
 
 def _prefixes(folders: Iterable[Path], top: Path) -> tuple[str, ...]:
-    """As git spells them. A folder above the repository holds all of it."""
+    """The folders as git spells them. One above the repository holds all of it."""
     resolved = [folder.resolve() for folder in folders]
     inside = (folder.relative_to(top).as_posix() + "/" for folder in resolved if top in folder.parents)
     return (*inside, *("" for folder in resolved if top.is_relative_to(folder)))
@@ -125,7 +125,7 @@ def _read_blob(repository: Repository, blob: str) -> bytes:
 
 
 def _shelf_around(homes: Iterable[Path], folders: Sequence[Path]) -> MediaShelf:
-    """A snapshot does not say where its media is, so look in and beside each folder above it."""
+    """The media in and beside each folder above the files, since a snapshot does not say where its media is."""
     above = {folder for home in {*homes} for folder in (home.resolve(), *home.resolve().parents)}
     places = [*folders, *above, *(folder / one.name for folder in above for one in folders)]
     return MediaShelf(_on_disk(place / DEFAULT_FOLDER for place in places))

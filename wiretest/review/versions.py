@@ -33,10 +33,13 @@ class SnapshotVersion:
     kind: ClassVar[str] = "snapshot"
     name: str
     content: dict[str, Any]
+    # Both need whole requests, so a snapshot has none.
+    findings: list[Finding] = field(default_factory=list)
+    offline: list[int] = field(default_factory=list)
 
     @cached_property
     def wire(self) -> str:
-        """Only the file's name tells, so this is empty for a copy under another name."""
+        """The wire in the file's name, or empty for a copy under another name."""
         return wire_of_dialect(self._suffix)
 
     @property
@@ -58,15 +61,6 @@ class SnapshotVersion:
     @property
     def state(self) -> State:
         return State.of_snapshot(self.content, self.dialect)
-
-    @property
-    def findings(self) -> list[Finding]:
-        """The rules need whole requests."""
-        return []
-
-    @property
-    def offline(self) -> list[int]:
-        return []
 
 
 @dataclass(eq=False)
@@ -101,7 +95,7 @@ class VersionReader:
         self._presentable = cache(lambda text: conceal(scrubber.text(text)))
 
     def read(self, file: File, *, is_expected: bool = False) -> Version | None:
-        """`None` for someone else's file. The error for a damaged one does not repeat its name."""
+        """Read a file, or give `None` for someone else's. The error for a damaged one does not repeat its name."""
         try:
             return self._read(file, is_expected or file.is_expected)
         except WiretestError as error:
@@ -151,7 +145,7 @@ class VersionReader:
 
 
 def is_same_json(old: File, new: File) -> bool:
-    """Line ends, a byte-order mark and a formatter's layout make no difference."""
+    """Whether two files are equal but for line ends, a byte-order mark and layout."""
     before, after = (jsontext.parse_exactly(file.data) for file in (old, new))
     return old.data == new.data or (before is not None and not any(differences(before, after)))
 

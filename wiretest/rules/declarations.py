@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.jsontext import as_list, as_object, as_text
@@ -36,11 +36,6 @@ _PROPERTY_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _PATH_STEP = re.compile(r"(\w+)|\[(\d+)\]")
 
 
-class _Flaw(NamedTuple):
-    message: str
-    unsure: bool = False
-
-
 def _declaration(tool: Tool, at: Place) -> dict[str, Any]:
     value: Any = at.exchange.prompt.raw
     for key, index in _PATH_STEP.findall(tool.path):
@@ -60,50 +55,55 @@ def _subschemas(schema: Any) -> Iterator[dict[str, Any]]:
                     pending += value if type(value) is list else [value]
 
 
-def _root_flaws(schema: Any, *, typed: bool) -> Iterator[_Flaw]:
+def _root_flaws(tool: Tool, *, typed: bool) -> Iterator[Fault]:
+    schema = tool.schema
     if not isinstance(schema, dict) or schema.get("type") != "object":
-        yield _Flaw('the schema does not have `"type": "object"`', not typed and "type" not in as_object(schema))
+        unsure = not typed and "type" not in as_object(schema)
+        yield Fault(tool.path, 'the schema does not have `"type": "object"`', unsure=unsure)
     elif combinator := next((key for key in ("anyOf", "oneOf", "allOf") if key in schema), None):
-        yield _Flaw(f"the schema has `{combinator}` at its top level", not typed)
+        yield Fault(tool.path, f"the schema has `{combinator}` at its top level", unsure=not typed)
 
 
-def _claude_flaws(tool: Tool, at: Place) -> Iterator[_Flaw]:
-    yield from _root_flaws(tool.schema, typed=True)
+def _claude_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
+    yield from _root_flaws(tool, typed=True)
     for name in as_object(as_object(tool.schema).get("properties")):
         if not _PROPERTY_NAME.fullmatch(name):
-            yield _Flaw(f"the parameter {at.shown(name)} does not match {_PROPERTY_NAME.pattern}", unsure=True)
+            yield Fault(
+                tool.path, f"the parameter {at.shown(name)} does not match {_PROPERTY_NAME.pattern}", unsure=True
+            )
 
 
-def _openai_flaws(tool: Tool, at: Place) -> Iterator[_Flaw]:
+def _openai_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
     if not tool.schema:
         return
-    yield from _root_flaws(tool.schema, typed=False)
+    yield from _root_flaws(tool, typed=False)
     strict = _declaration(tool, at).get("strict") is True
     for schema in _subschemas(tool.schema):
         kind = schema.get("type")
         if (kind == "array" or "array" in as_list(kind)) and "items" not in schema and "prefixItems" not in schema:
-            yield _Flaw("an array in the schema has no `items`", not strict and at.target.wire != "openai-chat")
+            unsure = not strict and at.target.wire != "openai-chat"
+            yield Fault(tool.path, "an array in the schema has no `items`", unsure=unsure)
         elif isinstance(schema.get("properties"), list):
-            yield _Flaw("`properties` is a list, not an object")
+            yield Fault(tool.path, "`properties` is a list, not an object")
         elif strict and kind == "object" and (properties := as_object(schema.get("properties"))):
             if schema.get("additionalProperties") is not False:
-                yield _Flaw("an object of a strict tool lacks `additionalProperties: false`")
+                yield Fault(tool.path, "an object of a strict tool lacks `additionalProperties: false`")
             elif not all(name in as_list(schema.get("required")) for name in properties):
-                yield _Flaw("an object of a strict tool does not require all its properties")
+                yield Fault(tool.path, "an object of a strict tool does not require all its properties")
 
 
-def _gemini_flaws(tool: Tool, at: Place) -> Iterator[_Flaw]:
+def _gemini_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
     if _declaration(tool, at).get("parameters") is not tool.schema:
         return
     for schema in _subschemas(tool.schema):
         kind = schema.get("type")
         if foreign := sorted(schema.keys() & _NOT_IN_GEMINI):
             # Vertex's own Schema has a few more fields.
-            yield _Flaw(f"`parameters` cannot have `{foreign[0]}`", at.target.provider == "vertex")
+            yield Fault(tool.path, f"`parameters` cannot have `{foreign[0]}`", unsure=at.target.provider == "vertex")
         elif isinstance(kind, list):
-            yield _Flaw("`parameters` cannot have a list of types")
+            yield Fault(tool.path, "`parameters` cannot have a list of types")
         elif kind in ("array", "ARRAY") and "items" not in schema:
-            yield _Flaw("an array in the schema has no `items`", unsure=True)
+            yield Fault(tool.path, "an array in the schema has no `items`", unsure=True)
 
 
 @rule(
@@ -134,8 +134,7 @@ def invalid_tool_schema(tool: Tool, at: Place) -> Iterator[Fault]:
     `$schema`, `$ref`, `const` or `additionalProperties`. Schemas from MCP servers often break one of these.
     """
     if tool.kind == "function":
-        for flaw in at.scope.terms(tool, at):
-            yield Fault(tool.path, flaw.message, unsure=flaw.unsure)
+        yield from at.scope.terms(tool, at)
 
 
 def _not_for_claude(tool: dict[str, Any]) -> bool:

@@ -23,12 +23,12 @@ _ARGUMENTS_AS_TEXT = ("openai-chat", "openai-responses", "cohere")
 
 
 def repeats_newest_reply(step: Step, at: Place) -> bool:
-    """Clients may shorten old turns. The newest, which the model is in the middle of, has to be whole."""
+    """Whether the step repeats the reply in hand. That has to be whole, while clients may shorten old turns."""
     return step.source is not None and bool(step.said) and at.in_last_step
 
 
 def turns_of_reply(step: Step, at: Place) -> list[Step]:
-    """A client may repeat one reply's parallel calls as a turn each, with the text and reasoning in the first."""
+    """The steps that repeat this step's reply. A client may give each parallel call a turn of its own."""
     most = len(step.source.reply.calls) if step.source else 1
     return [one for one in at.exchange.steps[: at.position + 1][-most:] if one.source is step.source]
 

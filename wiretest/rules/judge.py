@@ -112,7 +112,7 @@ class Judge:
 
 
 def _identity(location: str, about: ToolUse | ToolResult | Tool | None) -> Hashable:
-    """Trimming moves a message up the history, so an id tells a fault better than its whole path."""
+    """A key for one fault across requests. It goes by id, since trimming moves a message up the history."""
     if about is None:
         return location
     within = location.removeprefix(about.path) if location.startswith(about.path) else ""

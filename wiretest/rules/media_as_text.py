@@ -34,7 +34,7 @@ _SHORT = 400
 
 
 def _from_a_tool(at: Place) -> bool:
-    """In a result, or in what follows one, where adapters move media. What a user pastes is their own affair."""
+    """Whether the text is in a result or after one, where adapters move media. What a user pastes is not judged."""
     return at.result is not None or bool(at.step.results and at.message.role == "user")
 
 
@@ -139,7 +139,7 @@ def _sole_strings(result: ToolResult) -> Iterator[tuple[str, str]]:
 
 
 def _runs_code(result: ToolResult, at: Place) -> bool:
-    """A shell or an interpreter prints such forms in earnest."""
+    """Whether the call ran a shell or an interpreter, which prints such forms in earnest."""
     call = at.step.call_of.get(result)
     arguments = as_object(call.arguments) if call else {}
     programs = (as_text(arguments.get(key)) for key in ("code", "command", "cmd", "expression", "script"))

@@ -4,7 +4,6 @@ import base64
 import re
 import zlib
 from collections.abc import Iterator
-from functools import lru_cache
 
 from wiretest.conversation import media
 from wiretest.conversation.jsontext import as_object, as_text, strings_in
@@ -33,12 +32,6 @@ def bare_base64_in(part: Unknown, wire: str) -> bool:
     return bool(_BARE_BASE64.match(as_text(url.get("url") if isinstance(url, dict) else url)))
 
 
-@lru_cache(maxsize=1)
-def _actual_type(part: Media) -> str | None:
-    """Three rules ask about each block in turn."""
-    return media.sniff(part.data) if part.data else None
-
-
 def _inner_type(data: bytes) -> str | None:
     """The type of the file that the bytes are the base64 of, if they are."""
     head = data[:512].decode("latin-1")
@@ -63,7 +56,7 @@ def _is_cut_short(data: bytes, media_type: str | None) -> bool:
 
 
 def _has_real_header(data: bytes, media_type: str | None) -> bool:
-    """Tests often make do with a file's signature and some filler."""
+    """Whether the file has a sound header. Tests often make do with a signature and some filler."""
     if media_type == "image/png":
         return data[12:16] == b"IHDR" and zlib.crc32(data[12:29]).to_bytes(4) == data[29:33]
     return b" obj" in data[:1024] if media_type == "application/pdf" else media.dimensions(data) is not None
@@ -101,7 +94,7 @@ def corrupt_media(part: Media, at: Place) -> Iterator[Fault]:
         yield Fault(part.path, "the base64 is URL-safe or lacks its padding", unsure=scrubbed or not strict)
     if not data:
         return
-    actual = _actual_type(part)
+    actual = media.sniff(data)
     if _is_cut_short(data, actual):
         unsure = not _has_real_header(data, actual)
         yield Fault(part.path, f"the {part.kind} stops before the file's end", part.raw, unsure=unsure, effect="lost")
@@ -131,7 +124,7 @@ def double_encoded_media(part: Media, at: Place) -> Iterator[Fault]:
 
     It happens when base64, such as an MCP tool's, goes to an SDK that expects bytes.
     """
-    if part.data and not _actual_type(part) and not part.media_type.startswith("text/") and _inner_type(part.data):
+    if part.data and not media.sniff(part.data) and not part.media_type.startswith("text/") and _inner_type(part.data):
         yield Fault(part.path, f"the {part.kind} is encoded as base64 twice", part.raw)
 
 
@@ -192,7 +185,7 @@ def wrong_media_type(part: Media, at: Place) -> Iterator[Fault]:
 
     Claude compares the two. Other providers mostly go by the bytes.
     """
-    actual = _actual_type(part)
+    actual = media.sniff(part.data or b"")
     declared = part.media_type.lower()
     declared = _SAME_TYPE.get(declared, declared)
     if actual and "/" in declared and actual != declared and (_should_be_known(part) or actual.startswith("image/")):

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.parts import Media
+from wiretest.rules import targets as on
 from wiretest.rules.where import BEFORE_GEMINI_3, FROM_GEMINI_3, Target, Where, target_of
 
 Fate = Literal["seen", "ignored", "refused", "unknown"]
@@ -26,7 +27,6 @@ _ALL = "image document audio video"
 _CHAT = "openai-chat"
 _CONVERSE = "bedrock-converse"
 _MATRIX = "lm15-dev/lm15-contract, research/tool-result-content"
-_RECORDED = "recordings in pydantic/pydantic-ai"
 _USER_ONLY = "Image URLs are only allowed for messages with role 'user'"
 
 # The first row that fits decides.
@@ -36,19 +36,12 @@ SUPPORT = (
     Support(Where(_CHAT, "openai"), _ALL, "ignored", "B", "OpenHands/OpenHands#7700; openai/openai-openapi#523"),
     Support(Where(_CHAT, "azure", "gpt-4o"), _ALL, "refused", "A", "a recording in crmne/ruby_llm", _USER_ONLY),
     Support(Where(_CHAT, "azure groq"), _ALL, "refused", "C", _MATRIX),
-    Support(
-        Where(_CHAT, "gemini"),
-        "image",
-        "refused",
-        "B",
-        "several codebases quote the error",
-        "Invalid content part type: image_url",
-    ),
+    Support(Where(_CHAT, "gemini"), "image", "refused", "B", on.QUOTED, "Invalid content part type: image_url"),
     Support(Where(_CHAT, "deepseek"), "image", "ignored", "C", _MATRIX),
     Support(Where(_CHAT, "copilot", "gemini"), "image", "ignored", "C", "caozhiyuan/copilot-api#372"),
     Support(Where(_CHAT, "xai"), "image", "seen", "B", _MATRIX),
     Support(Where(_CHAT, "xai"), "document", "refused", "B", _MATRIX),
-    Support(Where(_CHAT, "mistral"), "image", "seen", "A", "mistralai/mistral-common, validator.py"),
+    Support(Where(_CHAT, "mistral"), "image", "seen", "A", on.MISTRAL_COMMON),
     Support(Where(_CHAT, "ollama"), "image", "seen", "A", "ollama/ollama, openai/openai.go"),
     Support(Where("openai-responses"), "image document audio", "seen", "A", "openai SDK types"),
     Support(Where("gemini gemini-interactions", models="computer-use"), "image", "seen", "C", "Gemini's guide"),
@@ -60,18 +53,18 @@ SUPPORT = (
         "google-gemini/gemini-cli#19436",
         "Multimodal function responses are not supported for this model",
     ),
-    Support(Where("gemini", gemini=FROM_GEMINI_3), "image document", "seen", "A", _RECORDED),
+    Support(Where("gemini", gemini=FROM_GEMINI_3), "image document", "seen", "A", on.RECORDED),
     Support(Where("gemini-interactions", gemini=BEFORE_GEMINI_3), _ALL, "refused", "C", "one report"),
     Support(Where("gemini-interactions"), _ALL, "seen", "A", "google-genai SDK types"),
-    Support(Where(_CONVERSE), "audio", "refused", "A", "botocore's service model"),
-    Support(Where(_CONVERSE, models="claude"), "video", "refused", "A", _RECORDED),
-    Support(Where(_CONVERSE, models="claude|nova|llama4"), "image document", "seen", "A", _RECORDED),
-    Support(Where(_CONVERSE, models="nova"), "video", "seen", "A", _RECORDED),
+    Support(Where(_CONVERSE), "audio", "refused", "A", on.BOTOCORE),
+    Support(Where(_CONVERSE, models="claude"), "video", "refused", "A", on.RECORDED),
+    Support(Where(_CONVERSE, models="claude|nova|llama4"), "image document", "seen", "A", on.RECORDED),
+    Support(Where(_CONVERSE, models="nova"), "video", "seen", "A", on.RECORDED),
     Support(
         Where(_CONVERSE, models="openai|grok|pixtral|qwen|kimi"), "image", "refused", "B", "anomalyco/opencode#49443"
     ),
     Support(Where("cohere"), _ALL, "refused", "A", "cohere SDK types"),
-    Support(Where("ollama"), "image", "seen", "A", "ollama/ollama, api/types.go"),
+    Support(Where("ollama"), "image", "seen", "A", on.OLLAMA_SOURCE),
 )
 
 

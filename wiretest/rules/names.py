@@ -36,7 +36,7 @@ def _was_run(call: ToolUse, at: Place) -> bool:
 
 
 def _near(name: str, offered: str) -> bool:
-    """The same but for case, punctuation, a namespace or repetition."""
+    """Whether two names are the same but for case, punctuation, a namespace or repetition."""
     plain, wanted = (re.sub(r"[\W_]", "", one).lower() for one in (name, offered))
     return bool(wanted) and (not plain.replace(wanted, "") or re.split(r"[.:/]|__", name)[-1] == offered)
 
@@ -181,7 +181,7 @@ def duplicate_tool_name(tool: Tool, at: Place) -> Iterator[Fault]:
 
 
 def _issued_here(call: ToolUse, at: Place) -> bool:
-    """A loopback stand-in, or a host that has changed its ids, is not the client's fault."""
+    """Whether this same host and model issued the id, so that its form is not the client's fault."""
     source = at.step.source
     if not (source and call.origin and call.id and call.origin.id == call.id):
         return False

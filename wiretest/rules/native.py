@@ -18,7 +18,7 @@ def fields_of(result: ToolResult) -> dict[str, Any]:
 
 
 def is_legacy(call: ToolUse) -> bool:
-    """Chat's `function_call`, which has no id."""
+    """Whether the call is Chat's `function_call`, which has no id."""
     return call.path.endswith(".function_call")
 
 

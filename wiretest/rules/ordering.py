@@ -18,12 +18,12 @@ _TWO_GEMINI_CALLS = (ex.gemini_call(), ex.gemini_call(""))
 
 
 def _is_content(part: Part) -> bool:
-    """Cache points and signatures are neither here nor there."""
+    """Whether the model reads the part. Cache points and signatures do not count."""
     return type(part) in (Text, Media) or (type(part) is Unknown and "cachePoint" not in as_object(part.raw))
 
 
 def _between_messages(step: Step) -> str | None:
-    """On Chat, the messages after a call are its results and nothing else."""
+    """The path of a message between a call and its last result. Chat takes only results there."""
     messages = step.said + step.answer
     first = next((index for index, message in enumerate(messages) if holds(message, ToolUse)), len(messages))
     last = max(index for index, message in enumerate(messages) if holds(message, ToolResult))
@@ -31,14 +31,14 @@ def _between_messages(step: Step) -> str | None:
 
 
 def _before_blocks(step: Step) -> str | None:
-    """Claude merges the user's messages, and wants the results first."""
+    """The path of content before the last result. Claude merges the user's messages, and wants results first."""
     parts = [part for message in step.answer if message.role != "system" for part in message.parts]
     last = max((index for index, part in enumerate(parts) if type(part) is ToolResult), default=0)
     return next((part.path for part in parts[:last] if _is_content(part)), None)
 
 
 def _text_before_contents(step: Step) -> str | None:
-    """Gemini takes other parts beside the responses, and media ahead of them."""
+    """The path of a text message before the results. Gemini takes media there, and other parts beside them."""
     for message in step.answer:
         if holds(message, ToolResult):
             break
@@ -104,7 +104,7 @@ def result_not_adjacent(step: Step, at: Place) -> Iterator[Fault]:
 
 
 def _was_answered(call: ToolUse, at: Place) -> bool:
-    """Then the call was left open, or the later result is a duplicate. A thread's open calls cannot all be seen."""
+    """Whether an earlier step answered the call, or may have: a thread's open calls cannot all be seen."""
     earlier = at.exchange.steps[: at.position]
     return at.exchange.prompt.stateful or any(call in step.call_of.values() for step in earlier)
 

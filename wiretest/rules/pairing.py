@@ -21,12 +21,12 @@ _CHAT_ORPHAN = "must be a response to a preceding message with 'tool_calls'"
 
 
 def is_running(result: ToolResult) -> bool:
-    """Anthropic lets a result keep its call open, for more results later."""
+    """Whether the result keeps its call open for more results, as Anthropic allows."""
     return as_object(result.raw).get("status") == "running"
 
 
 def _counted_not_paired(step: Step, at: Place) -> bool:
-    """Gemini refuses a wrong count, but takes a wrong id."""
+    """Whether this is Gemini with as many results as calls. It refuses a wrong count, but takes a wrong id."""
     return at.target.wire == "gemini" and len(step.calls) == len(step.results)
 
 
@@ -113,7 +113,7 @@ def result_without_call(result: ToolResult, at: Place) -> Iterator[Fault]:
 
 
 def _whole_chain_was_seen(at: Place) -> bool:
-    """A result can answer any open call that the server holds, so one unseen link leaves room for it."""
+    """Whether all open calls on the server are known. One unseen link leaves room for the result's call."""
     source = at.exchange.steps[0].source
     if source is not None and source.reply.calls:
         return True

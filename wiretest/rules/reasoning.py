@@ -60,7 +60,7 @@ def _is_placeholder(signature: str) -> bool:
 
 
 def _same_signature(one: str, other: str) -> bool:
-    """SDKs decode a signature, and encode it again in another alphabet."""
+    """Whether two signatures hold the same bytes. SDKs encode them again in another alphabet."""
     return one == other or (media.decode_base64(one) or one) == media.decode_base64(other)
 
 
@@ -108,7 +108,7 @@ def reasoning_dropped(step: Step, at: Place) -> Iterator[Fault]:
 
 
 def _unmet_demand(step: Step, at: Place) -> str:
-    """Two hosts have refused a call without its reasoning, however far back in the history it lies."""
+    """The fault, if a call lacks its reasoning on one of the two hosts that refuse that however old the turn."""
     source = step.source
     tied = at.target.wire == "openai-responses" and on.OPENAI_RESPONSES.holds(at.target)
     older_on_deepseek = at.scope.where is on.DEEPSEEK and not at.in_last_step
@@ -127,7 +127,7 @@ def _unmet_demand(step: Step, at: Place) -> str:
 
 
 def _referred_to(made: list[Reasoning], at: Place) -> list[Reasoning]:
-    """On Responses, an `item_reference` stands for an item that the server has stored."""
+    """The reasoning that the request sends as an `item_reference` to what the server has stored."""
     if at.target.wire != "openai-responses":
         return []
     items = (as_object(message.raw) for message in at.exchange.prompt.messages)
@@ -155,7 +155,7 @@ def _thinks(at: Place) -> bool:
 
 
 def _opens_turn(at: Place) -> bool:
-    """Claude may think only once in a run of calls."""
+    """Whether the step begins the current run of calls, in which Claude may think only once."""
     return _turn_goes_on(at) and not at.exchange.steps[at.position - 1].results
 
 

@@ -18,7 +18,7 @@ def _parts_of(messages: Iterable[Message]) -> Iterator[tuple[Message, Part]]:
 
 
 def _is_interrupted(call: Unknown, at: Place) -> bool:
-    """The call may wait for its result while only the client's own results follow."""
+    """Whether the user's content comes before the call's result. The client's own results may."""
     messages = (message for step in at.exchange.steps[at.position :] for message in step.said + step.answer)
     for message, part in dropwhile(lambda found: found[1] is not call, _parts_of(messages)):
         if type(part) is Unknown and as_object(part.raw).get("tool_use_id") == call.raw.get("id"):

@@ -57,7 +57,7 @@ def _home_of(part: Unknown, at: Place) -> str | None:
 
 
 def _is_sound(part: Unknown, at: Place) -> bool:
-    """Blocks that the neutral view has no part for: a provider-run Converse call, or a Responses reference."""
+    """Whether the block is valid though unknown: a provider-run Converse call, or a Responses reference."""
     block, wire = as_object(part.raw), at.target.wire
     if wire == "bedrock-converse":
         return at.message.role == "assistant" and ("toolUse" in block or "toolResult" in block)

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Step
-from wiretest.conversation.parts import Media, ToolResult, ToolUse
+from wiretest.conversation.parts import Media, ToolUse
+from wiretest.rules.native import contents_of
 
 SHORTEST_FILE = 35
 """Bytes in a one-pixel GIF. Anything shorter is a mention of a file and not the file."""
@@ -50,9 +51,7 @@ def files_in(text: str) -> list[media.Embedded]:
 
 def media_of(step: Step) -> list[Media]:
     """The media blocks that the client sent in this step, within results or beside them."""
-    parts = (part for message in step.answer for part in message.parts)
-    contents = (inner for part in parts for inner in (part.content if type(part) is ToolResult else [part]))
-    return [part for part in contents if type(part) is Media]
+    return [part for part in contents_of(step.answer) if type(part) is Media]
 
 
 def _is_incidental(whole: str, found: media.Embedded) -> bool:

@@ -97,7 +97,7 @@ class Scenario:
 
     @property
     def prompt(self) -> str:
-        """It asks for the scripted calls, so that a real model makes them too."""
+        """The user's first message. It asks for the scripted calls, so that a real model makes them too."""
         rounds = [" and ".join(f'{tool} for the page "{page}"' for tool, page, _ in calls) for calls in self.rounds]
         return f"Call {', wait for the result, then call '.join(rounds)}. Do not retry. Say what came back."
 

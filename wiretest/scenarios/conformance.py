@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from wiretest.checks.survival import Expectation, deliveries_in, examine, no_result
 from wiretest.checks.turn import parts_beside
 from wiretest.checks.verdicts import Examination, Verdict
-from wiretest.conversation.diagnostic import diagnostic, excerpt, subject
+from wiretest.conversation.diagnostic import diagnostic, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.outcomes import SCENARIO_LOSSES, Item, Outcome
 from wiretest.conversation.parts import Media, Text
@@ -26,7 +26,7 @@ _ITEM_OF_LOSS = {f"{item} {outcome}": item for item, outcomes in SCENARIO_LOSSES
 
 
 def judge_scenario(scenario: Scenario, session: ExchangeLog) -> list[Verdict]:
-    """Each result is judged where it is first sent, and again after the user's next message."""
+    """Judge each result where it is first sent, and again after the user's next message."""
     calls, exchanges = session.tool_calls, session.exchanges
     asked = [exchange for exchange in exchanges if exchange.wire]
     verdicts = []
@@ -50,7 +50,7 @@ def judge_scenario(scenario: Scenario, session: ExchangeLog) -> list[Verdict]:
 
 
 def unsent_follow_up(scenario: Scenario, exchanges: Sequence[Exchange]) -> str:
-    """A fault of the test and not of the framework, or nothing."""
+    """A failure if the test never sent the user's later messages, else empty. It can be no known loss."""
     if all(any(_says(exchange, prompt) for exchange in exchanges) for prompt in scenario.follow_ups):
         return ""
     headline = f"{scenario.name}: the user's second message was never sent"
@@ -79,32 +79,20 @@ def _judge_copy(
 
 
 def _judge_without_vision(output: Output, call: ToolCall, delivery: Delivery) -> Verdict:
-    exchange, result = delivery.exchange, delivery.result
+    examination, result = Examination(call, delivery), delivery.result
     beside = list(parts_beside(delivery))
-
-    def loss(item: Item, outcome: Outcome, what: str, at: str, sent: object) -> Verdict:
-        failure = diagnostic(
-            f"{subject(call.name, exchange.wire, exchange.index)}: {what}",
-            at=at,
-            sent=excerpt(exchange, sent),
-            help="when `turn.vision` is false, send a note in the image's place, and keep the image in the history",
-        )
-        return Verdict(exchange.dialect, call.name, item, outcome, failure)
-
+    advice = "when `turn.vision` is false, send a note in the image's place, and keep the image in the history"
     if block := next((part for part in [*result.content, *beside] if isinstance(part, Media)), None):
-        return loss(Item.UNSEEN_IMAGE, Outcome.SENT, "the image was sent to a text-only model", block.path, block.raw)
-    if written := next(Examination(call, delivery).written_files(), None):
-        part = written[0]
-        return loss(
-            Item.UNSEEN_IMAGE, Outcome.AS_TEXT, "the image reached a text-only model as text", part.path, part.text
-        )
+        loss = "the image was sent to a text-only model"
+        return examination.fail(Item.UNSEEN_IMAGE, Outcome.SENT, loss, advice, block.path, block.raw)
+    if part := next((part for part, _ in examination.written_files()), None):
+        loss = "the image reached a text-only model as text"
+        return examination.fail(Item.UNSEEN_IMAGE, Outcome.AS_TEXT, loss, advice, part.path, part.text)
     added = " ".join([result.text, *(part.text for part in beside if isinstance(part, Text))]).replace(output.text, "")
     # A few stray words are only the keys of JSON around the tool's text.
     if _NOTE.search(added) or len(set(re.findall(r"\w+", added))) >= _WORDS_OF_A_NOTE:
-        return Verdict(exchange.dialect, call.name, Item.IMAGE, Outcome.NOTED)
-    return loss(
-        Item.NOTE, Outcome.MISSING, "the image was left out, and no note tells the model", result.path, result.raw
-    )
+        return Verdict(delivery.exchange.dialect, call.name, Item.IMAGE, Outcome.NOTED)
+    return examination.fail(Item.NOTE, Outcome.MISSING, "the image was left out, and no note tells the model", advice)
 
 
 @dataclass(frozen=True)
@@ -134,7 +122,7 @@ def known_loss(
     wire: str | Sequence[str] = "*",
     stream: bool | None = None,
 ) -> KnownLoss:
-    """Checks the marker's arguments, since one that names nothing would never apply."""
+    """Read a marker's arguments, and refuse one that names nothing, since it would never apply."""
     known = KnownLoss(losses, reason, kind, _names(scenario), _names(wire), stream)
     if not losses:
         raise WiretestError('name the loss as the matrix does, as in `wiretest_known_loss("image lost", wire=...)`')

@@ -36,7 +36,7 @@ def as_json(cells: Iterable[Cell]) -> str:
 
 
 def as_lines(cells: Iterable[Cell], width: int) -> Iterator[str]:
-    """A table too wide for the terminal goes on in another below it."""
+    """The tables for the terminal. One that is too wide goes on in another below it."""
     tests = _by_test(cells)
     for test, own in tests.items():
         yield printable(test)
@@ -117,7 +117,7 @@ def _rows(cells: list[Cell]) -> list[_Row]:
 
 
 def _merged(forms: dict[str, list[str]]) -> list[str]:
-    """What holds for only the plain or only the streamed run says so."""
+    """Join the plain and the streamed run's lines, marking those that only one of them has."""
     shared = [line for line in forms.get("plain", ()) if line in forms.get("streamed", ())]
     return shared + [f"{form}: {line}" for form, lines in forms.items() for line in lines if line not in shared] or [""]
 

@@ -55,7 +55,7 @@ _SIGNED_WITH = re.compile(r"Credential=([^/,\s]+)|Signature=([^,\s]+)")
 
 @lru_cache(maxsize=1024)
 def plain_name(name: str) -> str:
-    """`api_key`, `apiKey` and `Api-Key` are one name."""
+    """The name in a form that is equal for `api_key`, `apiKey` and `Api-Key`."""
     return name.lower().replace("_", "").replace("-", "")
 
 
@@ -81,7 +81,7 @@ def in_variable(name: str, value: str) -> list[tuple[str, bool]]:
 
 
 def in_header(name: str, value: str, named: Collection[str], *, echoed: bool) -> Iterator[tuple[str, bool]]:
-    """As `in_variable`. `echoed` says that the response is an error, the only kind that quotes a signature."""
+    """What a header holds in a credential's place. With `echoed`, signatures too, which only errors quote."""
     if name in ("cookie", "set-cookie"):
         cookies = (pair.partition("=")[2].strip(' "') for pair in re.split(r"[;,\n]", value))
         yield from ((one, True) for one in cookies if is_credential(one, SHORTEST_IF_UNSURE) and _is_opaque(one))
@@ -94,12 +94,12 @@ def in_header(name: str, value: str, named: Collection[str], *, echoed: bool) ->
 
 
 def _is_account_id(value: str) -> bool:
-    """An organisation can be given by its plain name too, which any prompt may hold."""
+    """Whether the value is an account's id, and not its plain name, which any prompt may hold."""
     return is_credential(value) and " " not in value and (value.startswith(("org-", "proj_")) or is_random(value))
 
 
 def _is_opaque(cookie: str) -> bool:
-    """Not a date, a host name or a path, which attributes hold."""
+    """Whether a cookie is none of a date, a host name or a path, which attributes hold."""
     return not re.fullmatch(r"[a-z.-]*\.[a-z]+|[a-z]{1,12}(?:[-_][a-z]{1,12})+|/.*|.* .*", cookie)
 
 
@@ -140,13 +140,11 @@ def redact_form(form: str, named: Collection[str], *, to_model: bool = False) ->
         secret = _SECRET_PARAMETER.fullmatch(name)
         if name in named or (name == "code" and "grant_type=" in form):
             is_secret = True
-        elif name == "code" or (secret and secret["unsure"] and not to_model):
-            # These are as often a country, a setting or a coin, and two such requests must not look alike.
-            is_secret = (
-                (is_generated(value, _SHORTEST_KEY) or is_dummy(value))
-                if secret
-                else is_generated(value, SHORTEST_CODE)
-            )
+        # These two are as often a country, a setting or a coin, and two such requests must not look alike.
+        elif name == "code":
+            is_secret = is_generated(value, SHORTEST_CODE)
+        elif secret and secret["unsure"] and not to_model:
+            is_secret = is_generated(value, _SHORTEST_KEY) or is_dummy(value)
         else:
             is_secret = bool(secret)
         if not (value and is_secret):

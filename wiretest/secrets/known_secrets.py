@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 
 import xxhash
 
-from wiretest.conversation.spans import Runs
+from wiretest.conversation.spans import Runs, spliced
 from wiretest.secrets.detection import REDACTED, STAND_IN_JWT
 from wiretest.secrets.guessing import SHORTEST, is_credential
 from wiretest.secrets.text_secrets import find_in_text
@@ -51,7 +51,7 @@ class _Searched:
 
 
 class KnownSecrets:
-    """Holds no text that it has searched."""
+    """Finds and removes secrets in bytes. It holds no text that it has searched."""
 
     def __init__(self, named: Collection[str]) -> None:
         self._named = named
@@ -65,7 +65,7 @@ class KnownSecrets:
         self._blocks: dict[int, _Searched] = {}
 
     def add(self, value: str, source: str = "", *, may_be_name: bool = False, in_base64: bool = True) -> None:
-        """With `may_be_name`, the value is left alone in text that uses it as a key."""
+        """Learn a secret. With `may_be_name`, it is left alone in text that uses it as a key."""
         if not value or value == STAND_IN_JWT:
             return
         self.sources[value] = self.sources.get(value) or source
@@ -87,7 +87,7 @@ class KnownSecrets:
 
     @property
     def count(self) -> int:
-        """Grows whenever text that was clean may no longer be."""
+        """How many spellings are known. It grows whenever text that was clean may no longer be."""
         return len(self._replacements) + len(self._words)
 
     def learn_from(self, data: bytes) -> list[tuple[int, bytes, _Searched]]:
@@ -113,15 +113,11 @@ class KnownSecrets:
         return [source for value, source in named if any(spelling in data for spelling in _spellings(value))]
 
     def remove_from(self, data: bytes) -> bytes:
-        """The same object if it holds no secret."""
-        parts, taken = [], 0
-        for start, end, replacement in self.spans(data):
-            parts += [data[taken:start], replacement]
-            taken = end
-        return b"".join([*parts, data[taken:]]) if parts else data
+        """The data without its secrets, or the same object if it holds none."""
+        return spliced(data, self.spans(data))
 
     def spans(self, data: bytes) -> list[Span]:
-        """In order. Secrets that overlap come as one span."""
+        """Where the secrets are, in order. Those that overlap come as one span."""
         spans: list[Span] = []
         for start, end, replacement in sorted(self._find(data)):
             if spans and start < spans[-1][1]:
@@ -170,7 +166,7 @@ def _shaped_like_keys(data: bytes) -> Iterator[Span]:
 
 @lru_cache(maxsize=256)
 def _spellings(value: str) -> set[bytes]:
-    """As it is, and as JSON, JSON within JSON, URLs and XML write it."""
+    """The value as it is, and as JSON, JSON within JSON, URLs and XML write it."""
     forms = {value}
     if not re.fullmatch(r"[A-Za-z0-9_.-]+", value):
         escaped = json.dumps(value)[1:-1]

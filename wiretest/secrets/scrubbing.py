@@ -17,7 +17,6 @@ from wiretest.errors import WiretestError
 from wiretest.secrets import detection, secret_fields
 from wiretest.secrets.detection import REDACTED, plain_name
 from wiretest.secrets.error_secrets import scrub_error
-from wiretest.secrets.guessing import is_credential
 from wiretest.secrets.keyring import Keyring
 from wiretest.secrets.stream_secrets import scrub_reply
 from wiretest.wires import recognise
@@ -44,7 +43,7 @@ _LARGEST_LOGIN = 16 * 1024
 
 
 class Scrubber:
-    """Safe to use from any thread.
+    """Removes secrets from requests, responses, text and exceptions. Safe to use from any thread.
 
     Each of `secrets` is tried as the name of an environment variable, a header, a query parameter and a
     JSON key. It is a literal secret too, unless it is a variable that is set or the text at hand uses it
@@ -100,15 +99,11 @@ class Scrubber:
         with self._lock:
             self._catch_up()
             url, body = self._read_request(request)
-            source = request if body is None else self._shared(request, body)
-            clean = Request(
-                request.method, self._string(url), self._headers(request.headers, REQUEST_HEADERS.__contains__)
-            )
-            clean.pieces = [self._piece(piece) for piece in source.pieces]
-            clean.size = sum(map(len, clean.pieces))
-            if clean.pieces == source.pieces:
-                clean.digest, clean.json = source.digest, source.json
-            return clean
+            if body is not None:
+                request = Request(request.method, request.url, request.headers, body)
+                request.share(self._strings)
+            headers = self._headers(request.headers, REQUEST_HEADERS.__contains__)
+            return request.edited(self._string(url), headers, self._known.remove_from, self._string)
 
     def response(self, response: Response, request: Request) -> Response:
         with self._lock:
@@ -168,7 +163,7 @@ class Scrubber:
                 self._known.learn_from(piece.encode())
         named = self._named_fields
         # A long value is a piece of its own, and its key ends the piece before.
-        if named and any(isinstance(piece, bytes) and named.search(piece + b'x"') for piece in request.pieces):
+        if named and any(named.search(piece + b'x"') for piece in request.outline):
             body = self._redact_named(body or request.body)
         if body is None:  # An edited body is a copy of the whole history, too much to hold for each request.
             self._read[request] = url, None
@@ -189,21 +184,13 @@ class Scrubber:
             value = match[3].decode(errors="replace")
             for _ in range(len(match[2]).bit_length() + 1):  # Once for each level of JSON within JSON.
                 value = jsontext.as_text(jsontext.parse(f'"{value}"'))
-            self._add(filter(is_credential, detection.in_authorization(value)))
+            self._add(secret_fields.credentials_in([value]))
             return match[1] + REDACTED.encode()
 
         return self._named_fields.sub(redact, body) if self._named_fields else body
 
-    def _shared(self, request: Request, body: bytes) -> Request:
-        edited = Request(request.method, request.url, body=body)
-        edited.share(self._strings)
-        return edited
-
-    def _piece(self, piece: bytes | str) -> bytes | str:
-        return self._known.remove_from(piece) if isinstance(piece, bytes) else self._string(piece)
-
     def _string(self, text: str) -> str:
-        """An image or a header is searched once, however often it is sent."""
+        """Scrub a string, which is searched once however often it is sent."""
         count, clean = self._clean_strings.get(text, (-1, ""))
         if count != self._known.count:
             clean = self.keyring.remove_from(text)

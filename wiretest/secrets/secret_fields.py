@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
+from wiretest.conversation.spans import spliced
 from wiretest.secrets.detection import (
     REDACTED,
     STAND_IN_JWT,
@@ -80,32 +81,29 @@ def redact_request(request: Request, named: Collection[str]) -> Redacted:
         return _redact_other(request.body, named)
     fields = list(_fields(request.json))
     body = _replace_strings(request.body, {field.path: field.instead for field in fields}) if fields else None
-    return Redacted(body, _credentials(field.value for field in fields if field.spreads))
+    return Redacted(body, credentials_in(field.value for field in fields if field.spreads))
 
 
 def redact_response(response: Response, request: Request, named: Collection[str]) -> Redacted:
-    """For traffic that is not a model's. A granted token is made to last, or clients would ask for another."""
+    """Redact a response that is not a model's. A granted token is made to last, or clients would ask again."""
     body = response.body
     if response.status == 200 and body and _BARE_TOKEN_PATH.search(request.path):
         token = body.decode(errors="replace").strip()
-        return Redacted(_stand_in(token).encode(), _credentials([token]))
+        return Redacted(_stand_in(token).encode(), credentials_in([token]))
     if may_hold_fields(body) and isinstance(parsed := jsontext.parse(body), dict | list):
         fields = list(_fields(parsed))
         # A tool may hand any other field to the model, so that is replaced everywhere or nowhere.
         granted = {field.path: _stand_in(field.value) for field in fields if field.granted}
-        secrets = _credentials(field.value for field in fields if field.spreads)
+        secrets = credentials_in(field.value for field in fields if field.spreads)
         found = Redacted(_replace_strings(body, granted) if granted else None, secrets)
     else:
         found = _redact_other(body, named)
-    if found.body is None:
-        return found
-    return found._replace(
-        body=_EXPIRY_NUMBER.sub(rb"\g<1>4102444800", _EXPIRY_DATE.sub(rb"\g<1>2100-01-01", found.body))
-    )
+    lasting = found.body and _EXPIRY_NUMBER.sub(rb"\g<1>4102444800", _EXPIRY_DATE.sub(rb"\g<1>2100-01-01", found.body))
+    return Redacted(lasting, found.secrets)
 
 
 def may_hold_fields(body: bytes) -> bool:
-    """A quick test that spares most JSON from being parsed."""
+    """Whether the body is worth parsing for credentials. Most JSON is not."""
     lowered = body.lower()
     return any(hint in lowered for hint in _HINTS)
 
@@ -122,7 +120,7 @@ def _redact_other(body: bytes, named: Collection[str]) -> Redacted:
         redacted = form.encode("latin-1")
     else:
         pattern = _FORM_PART if body.startswith(b"--") else _XML_FIELD
-        secrets = _credentials(value.decode(errors="replace") for _, value in pattern.findall(body))
+        secrets = credentials_in(value.decode(errors="replace") for _, value in pattern.findall(body))
         redacted = pattern.sub(rb"\1" + REDACTED.encode(), body)
     return Redacted(None if redacted == body else redacted, secrets)
 
@@ -131,7 +129,7 @@ def _stand_in(token: str) -> str:
     return STAND_IN_JWT if _JWT.fullmatch(token) else REDACTED
 
 
-def _credentials(values: Iterable[str]) -> list[str]:
+def credentials_in(values: Iterable[str]) -> list[str]:
     return [secret for value in values for secret in in_authorization(value) if is_credential(secret)]
 
 
@@ -169,7 +167,7 @@ def _fields(root: Any) -> Iterator[_Field]:
 
 
 def _server_headers(path: _Path, headers: dict[str, Any]) -> Iterator[_Field]:
-    """An MCP server can take its credential in a header of any name."""
+    """The headers for an MCP server, which can take its credential under any name."""
     for name, value in headers.items():
         if value and isinstance(value, str) and name.lower() not in ("accept", "content-type", "user-agent"):
             yield _Field(
@@ -182,7 +180,7 @@ def _replace_strings(body: bytes, replacements: dict[_Path, str]) -> bytes:
     if b"\0" in body:  # JSON in UTF-16, which the pattern would misread.
         return body
     deepest = max(map(len, replacements))
-    parts, taken = [], 0
+    spans = []
     path: list[Any] = []  # In an object, the last step is `None` until its key is read.
     for match in _JSON_TOKEN.finditer(body):
         first = body[match.start()]
@@ -195,6 +193,5 @@ def _replace_strings(body: bytes, replacements: dict[_Path, str]) -> bytes:
         elif path[-1] is None:
             path[-1] = json.loads(match[0]) if len(path) <= deepest else ""
         elif len(path) <= deepest and (replacement := replacements.get(tuple(path))):
-            parts += [body[taken : match.start() + 1], json.dumps(replacement)[1:-1].encode()]
-            taken = match.end() - 1
-    return b"".join([*parts, body[taken:]])
+            spans.append((match.start(), match.end(), json.dumps(replacement).encode()))
+    return spliced(body, spans)

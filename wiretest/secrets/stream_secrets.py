@@ -6,6 +6,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from wiretest.conversation.media import decode_base64
+from wiretest.conversation.spans import spliced
 from wiretest.secrets.known_secrets import KnownSecrets
 from wiretest.wires.streams import is_aws_stream, join_aws_frame, split_aws_frames
 
@@ -29,10 +30,6 @@ def scrub_reply(body: bytes, secrets: KnownSecrets) -> bytes:
 
 
 def _scrub_events(body: bytes, secrets: KnownSecrets) -> bytes:
-    return secrets.remove_from(_scrub_deltas(body, secrets))
-
-
-def _scrub_deltas(body: bytes, secrets: KnownSecrets) -> bytes:
     parts = (_RESPONSES_DELTA if b'"response.' in body[:200] else _ANY_DELTA).split(body)
     # Each text is joined apart, or a secret that ends one would take the first word of the next.
     texts: dict[tuple[int, bytes], list[int]] = {}
@@ -41,11 +38,11 @@ def _scrub_deltas(body: bytes, secrets: KnownSecrets) -> bytes:
         block += bool(_BLOCK_ENDS.search(parts[at - 2]))
         texts.setdefault((block, parts[at - 1]), []).append(at)
     changed = [_scrub_text(parts, places, secrets) for places in texts.values() if len(places) > 1]
-    return b"".join(parts) if any(changed) else body
+    return secrets.remove_from(b"".join(parts) if any(changed) else body)
 
 
 def _scrub_text(parts: list[bytes], places: list[int], secrets: KnownSecrets) -> bool:
-    """The replacement goes into the delta where a secret starts, and later deltas lose their share of it."""
+    """Scrub one streamed text in place, and say if it changed. A replacement goes where its secret starts."""
     deltas = [parts[at] for at in places]
     spans = secrets.spans(b"".join(deltas))
     starts = [0, *accumulate(map(len, deltas))]
@@ -82,7 +79,5 @@ def _scrub_frames(body: bytes, secrets: KnownSecrets) -> bytes:
 
 
 def _blank(data: bytes, secrets: KnownSecrets) -> bytes:
-    """For bytes whose length is written down elsewhere."""
-    for start, end, _ in secrets.spans(data):
-        data = data[:start] + b"x" * (end - start) + data[end:]
-    return data
+    """Overwrite secrets and keep the length, which is written down elsewhere."""
+    return spliced(data, ((start, end, b"x" * (end - start)) for start, end, _ in secrets.spans(data)))

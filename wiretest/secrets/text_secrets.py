@@ -28,13 +28,14 @@ _QUOTE = rb"""(?:\\{0,15}+["'`]|&quot;|\\{1,8}+u002[27])"""
 _SPACE = rb"(?:[ \t]|\\{1,8}+t){0,40}+"
 _EQUALS = rb"(?:=|\\{1,8}+u003d)"
 _LINE_BREAK = rb"(?:\s|\\{1,8}+[nrt]){0,80}+"
+_STAGES = "prod|production|staging|dev|live|base|bedrock"
 # From the end of a name to the start of its value.
 _LINK = (
-    rb"(?:_(?:\d{1,2}|prod|production|staging|dev|live|base|bedrock))?+(?P<name_end>)(?P<closed>%(q)s\]?|\*\*)?"
+    rb"(?:_(?:\d{1,2}|%(stages)s))?+(?P<name_end>)(?P<closed>%(q)s\]?|\*\*)?"
     rb"(?:,?%(n)s%(q)s?value%(q)s?%(s)s[:=]|(?P<sign>%(s)s(?:: ?str ?=|=>|:=|:(?:\*\*)?|%(e)s)|%%3d|>)"
     rb"|(?P<loose>,(?= ?%(q)s)| is:?(?= )|(?=[ \t])))%(s)s(?P<opened>b?%(q)s)?"
     rb"(?P<scheme>(?:bearer|token|basic|bot|api-?key|key|ssws) )?(?=[^\s,])"
-) % {b"q": _QUOTE, b"s": _SPACE, b"e": _EQUALS, b"n": _LINE_BREAK}
+) % {b"q": _QUOTE, b"s": _SPACE, b"e": _EQUALS, b"n": _LINE_BREAK, b"stages": _STAGES.encode()}
 _NAME_ENDS = (
     *(rb"key(?:_?id|-data)?+", rb"token", rb"secret", rb"pass(?:word|wd|phrase)?+", rb"pwd"),
     *(rb"sig(?:nature)?+", rb"credentials?+", rb"auth(?:orization)?+", rb"code(?==)"),
@@ -63,7 +64,7 @@ _KEY_NAME = re.compile(
 )
 _PARAMETER_NAME = re.compile(r"(?:^|_)(?:sig|signature)$")
 _UNSURE_NAME = re.compile(r"(?:^|_)(?:key|token|auth|credentials?|pass)$")
-_SUFFIX = re.compile(r"_(?:\d+|prod|production|staging|dev|live|base|bedrock)$")
+_SUFFIX = re.compile(rf"_(?:\d+|{_STAGES})$")
 _GRANT = re.compile(rb"token_?type|expires_?in|refresh_?token", re.IGNORECASE)
 _SIGNER = re.compile(r"^x_(?:amz|goog)_credential$")
 _IDENTIFIER = re.compile(r"(?=.+[._])[A-Za-z_][\w.]*|.*[(\[].*")
@@ -106,7 +107,7 @@ class FoundSecret(NamedTuple):
 
 
 def find_in_text(data: bytes, named: Collection[str] = ()) -> list[FoundSecret]:
-    """`named` are the user's own names, whose values in a URL are secrets whatever they look like."""
+    """Find the credentials that a text gives away. In a URL, any value under a name in `named` is one."""
     if _is_base64(data):
         return []
     lowered = data.lower()
@@ -132,7 +133,7 @@ def _found(start: int, end: int, *values: str) -> FoundSecret:
 
 
 def _is_distinctive(value: str) -> bool:
-    """A weak password could be a piece of any text, so it goes only where it stands as one."""
+    """Whether to look for the value elsewhere too. A weak password could be a piece of any text."""
     return is_credential(value) and (len(value) > 11 or is_random(value) or is_strong_password(value))
 
 
@@ -152,7 +153,7 @@ def _in_words(name: str) -> str:
 
 @cache
 def _links() -> list[re.Pattern[bytes]]:
-    """One for each end of a name, since a fixed start is found much faster. Most sessions never need them."""
+    """A pattern for each end of a name, since a fixed start is found much faster. Compiled on first use."""
     return [re.compile(end + _LINK) for end in _NAME_ENDS]
 
 
@@ -195,18 +196,9 @@ class _Naming(NamedTuple):
         equals = link["sign"] in (b"=", b"%3d") or (link["sign"] or b"").endswith(b"u003d")
         in_url = equals and not link["opened"] and (before.endswith(_BEFORE_PARAMETER) or written == "sig")
         is_setting = in_url or (equals and (written.isupper() or before.endswith(b";")))
-        is_literal = is_setting or bool(link["opened"] or link["scheme"])
-        is_loose = link["loose"] is not None
-        return cls(
-            name,
-            written.isupper(),
-            in_url,
-            is_setting,
-            bool(link["closed"]),
-            is_literal,
-            is_loose,
-            bool(link["scheme"]),
-        )
+        has_scheme, is_loose = bool(link["scheme"]), link["loose"] is not None
+        is_literal = is_setting or has_scheme or bool(link["opened"])
+        return cls(name, written.isupper(), in_url, is_setting, bool(link["closed"]), is_literal, is_loose, has_scheme)
 
 
 def _judge(data: bytes, link: re.Match[bytes]) -> tuple[int, bool]:
@@ -239,15 +231,12 @@ def _judge(data: bytes, link: re.Match[bytes]) -> tuple[int, bool]:
         return end, _is_password(value, place)
     if is_password or _KEY_NAME.search(place.name) or (place.in_url and _PARAMETER_NAME.search(place.name)):
         return end, _is_key(value, place)
-    return end, _may_hold_a_key(place, data[max(start - 200, 0) : end + 200]) and is_generated(value, _shortest(place))
-
-
-def _shortest(place: _Naming) -> int:
-    return SHORTEST_CODE if place.name == "code" else SHORTEST_IF_UNSURE
+    shortest = SHORTEST_CODE if place.name == "code" else SHORTEST_IF_UNSURE
+    return end, _may_hold_a_key(place, data[max(start - 200, 0) : end + 200]) and is_generated(value, shortest)
 
 
 def _may_hold_a_key(place: _Naming, around: bytes) -> bool:
-    """For names that hold ordinary values too."""
+    """Whether a name that holds ordinary values too can hold a key in this place."""
     name = place.name
     if place.is_loose or holds_no_secret(name.upper()) or (name == "client_token" and not place.is_capitals):
         return False

@@ -32,14 +32,14 @@ def _unbound(function: Any) -> Any:
 
 
 def _annotations(body: Any) -> dict[str, Any]:
-    """Resolved now, since `typing` finds no namespace behind a partial or an object."""
+    """Resolve the annotations now, since `typing` finds no namespace behind a partial or an object."""
     with suppress(NameError, TypeError):
         return typing.get_type_hints(body, include_extras=True)
     return dict(getattr(body, "__annotations__", {}))
 
 
 def _shell(run: Callable[..., Any], *models: Any) -> Any:
-    """These run in another module's namespace, so they use no global name."""
+    """A function of the models' nature that calls `run`. It gets another namespace, so it uses no global name."""
     forward = _forward
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:

@@ -50,7 +50,7 @@ Misfit = Callable[[ToolCall, ToolRun], tuple[int, int]]
 
 
 def as_called(runs: Sequence[ToolRun], calls: Sequence[ToolCall]) -> list[ToolRun]:
-    """A function that the model never calls may be one that dispatches to the tools that it does call."""
+    """Replace each run of a dispatcher, which the model never calls, with a run of the tool that it names."""
     called = set(_owners({run.tool for run in runs}, {call.name for call in calls}).values())
     return [run if run.tool in called else run.dispatched() for run in runs]
 
@@ -135,7 +135,7 @@ def _assign(calls: list[ToolCall], runs: list[ToolRun], misfit: Misfit) -> Itera
 
 
 def _agrees(sent: Any, got: Any) -> bool:
-    """Frameworks turn JSON into models, enums, paths and numbers before they call."""
+    """Whether a function got this JSON value, which frameworks turn into models, enums, paths and numbers."""
     if isinstance(sent, Mapping):
         members = fields_of(jsontext.parse(got) if isinstance(got, str) else got)
         return members is not None and all(

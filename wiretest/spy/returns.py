@@ -20,6 +20,7 @@ from typing import Any
 
 from wiretest.checks.verdicts import File
 from wiretest.conversation import jsontext, media
+from wiretest.conversation.jsontext import as_text
 from wiretest.errors import LimitError
 
 
@@ -95,7 +96,7 @@ class Returned:
 
 
 def read_return(value: Any) -> Returned:
-    """A copy, so that it does not matter what becomes of the value, or of a file that it names."""
+    """Copy out what a tool returned, so that later changes to the value or to a file that it names do not count."""
     reader = _ReturnReader()
     try:
         reader.read(value, speaks_for_call=True)
@@ -133,7 +134,7 @@ class _ReturnReader:
         self._open: set[int] = set()
 
     def read(self, value: Any, *, speaks_for_call: bool = False) -> None:
-        """A failure counts only where it `speaks_for_call`: in a list of rows it is data."""
+        """Add what the value holds. A failure counts only where it `speaks_for_call`: in a list of rows it is data."""
         if isinstance(value, Enum | Number | None) or id(value) in self._open:
             return
         self._open.add(id(value))
@@ -189,7 +190,7 @@ class _ReturnReader:
         skipped = set(_PACKAGING | _FOR_THE_APPLICATION if is_envelope or "returnvalue" in record else _PACKAGING)
         if is_envelope and isinstance(record["content"], list) and record["content"]:
             skipped.add("structuredcontent")
-        if _word(record.get("status")) in _PLAIN_STATUSES:
+        if as_text(record.get("status")) in _PLAIN_STATUSES:
             skipped.add("status")
         if "goto" in record and "update" in record:
             # Of a LangGraph command, only the messages are for the model.
@@ -211,7 +212,7 @@ class _ReturnReader:
     def _read_failure(self, record: dict[str, Any]) -> None:
         flag, error = record.get("iserror", record.get("failed")), record.get("error")
         has_error = error and (error is True or isinstance(error, str | BaseException) or fields_of(error))
-        has_status = _word(record.get("status")) == "error" and record.keys() & {"content", "message", "errormessage"}
+        has_status = as_text(record.get("status")) == "error" and record.keys() & {"content", "message", "errormessage"}
         if isinstance(flag, bool):
             self.found.error = flag or self.found.error
         elif has_error or has_status:
@@ -219,20 +220,20 @@ class _ReturnReader:
         elif (
             any(record.get(key) is False for key in ("ok", "success"))
             or any(isinstance(record.get(key), int) and record[key] for key in ("exitcode", "returncode"))
-            or _SOUNDS_FAILED.match(_word(record.get("status")))
+            or _SOUNDS_FAILED.match(as_text(record.get("status")))
         ):
             self._doubt()
 
     def _read_block(self, record: dict[str, Any]) -> bool:
         """Read a content block of MCP, a provider or a framework. False if the record is none."""
-        kind = _word(record.get("type")) or _word(record.get("kind"))
+        kind = as_text(record.get("type")) or as_text(record.get("kind"))
         if kind in _TEXT_BLOCKS and isinstance(text := record.get("text", record.get("content")), str):
             self._read_text(text)
         elif kind == "resource_link" and "uri" in record:
             self._add_text(str(record["uri"]))
         elif kind == "resource" and (resource := fields_of(record.get("resource"))):
-            self._read_text(_word(resource.get("text")))
-            self._read_bytes(media.decode_base64(_word(resource.get("blob"))) or b"")
+            self._read_text(as_text(resource.get("text")))
+            self._read_bytes(media.decode_base64(as_text(resource.get("blob"))) or b"")
         elif kind in _MEDIA_BLOCKS or "mimetype" in record or "mediatype" in record:
             # A directory listing has entries of the type `file` too, whose URLs are only text.
             is_reference = "fileuri" in record or (kind in _MEDIA_BLOCKS and (kind != "file" or "url" not in record))
@@ -275,7 +276,7 @@ class _ReturnReader:
             self._read_text(text)
 
     def _read_text(self, text: str) -> None:
-        """JSON is looked for value by value: adapters lay it out anew, or send MCP's structured copy."""
+        """Add a text, or JSON value by value, since adapters lay it out anew or send MCP's structured copy."""
         parsed = jsontext.parse(text) if text.lstrip().startswith(("{", "[")) else None
         if isinstance(parsed, dict) and (inner := read_return(parsed)).error is not False:
             self.found.error = self.found.error or (True if inner.error and "isError" in parsed else None)
@@ -308,14 +309,10 @@ def _by_plain_key(members: Mapping[Any, Any]) -> dict[str, Any]:
     return {_plain(key): item for key, item in members.items()}
 
 
-def _word(value: Any) -> str:
-    return value if isinstance(value, str) else ""
-
-
 def _is_interim(record: dict[str, Any]) -> bool:
-    """An MCP server asks for more input, or hands out a task whose result comes later."""
+    """Whether an MCP server asks for more input, or hands out a task whose result comes later."""
     task = _by_plain_key(fields_of(record.get("task")) or {})
-    return _word(record.get("resulttype")) in ("input_required", "task") or {"taskid", "ttl"} <= task.keys()
+    return as_text(record.get("resulttype")) in ("input_required", "task") or {"taskid", "ttl"} <= task.keys()
 
 
 def _payloads(block: dict[str, Any], *, by_reference: bool) -> Iterator[File]:

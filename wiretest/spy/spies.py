@@ -246,7 +246,7 @@ def _media_sent(examination: Examination, delivery: Delivery) -> Iterator[bytes]
 
 
 def _briefly(verdicts: list[Verdict]) -> list[Verdict]:
-    """A table of rows has a text for each cell, and they tend to be lost together."""
+    """Keep only the first few lost texts. A table has one for each cell, and they tend to be lost together."""
     surplus = set([id(one) for one in verdicts if one.item == Item.TEXT and one.failure][_LOST_TEXTS_SHOWN:])
     return [verdict for verdict in verdicts if id(verdict) not in surplus]
 
@@ -263,7 +263,7 @@ def _never_asked_for(run: ToolRun, calls: Sequence[ToolCall], exchanges: Sequenc
 
 
 def _unchecked(runs: Sequence[ToolRun]) -> Iterator[Verdict]:
-    """A tool may return nothing, as long as something else is checked."""
+    """Fail the runs that gave nothing to check. A tool may return nothing if something else is checked."""
     empty = [(run.tool, run.returned.unread) for run in runs if run.returned and run.returned.is_empty]
     for tool, unread in dict.fromkeys(empty):
         if unread:
@@ -273,6 +273,5 @@ def _unchecked(runs: Sequence[ToolRun]) -> Iterator[Verdict]:
 
 
 def _nothing_to_check(tool: str, reason: str, advice: str = _STATE_THE_VALUES) -> Verdict:
-    return Verdict(
-        "", tool, Item.RESULT, Outcome.UNCHECKED, diagnostic(f"{tool}: nothing to check: {reason}", help=advice)
-    )
+    failure = diagnostic(f"{tool}: nothing to check: {reason}", help=advice)
+    return Verdict("", tool, Item.RESULT, Outcome.UNCHECKED, failure)

@@ -38,7 +38,7 @@ def recognise(request: Request) -> Wire | None:
 
 
 def wire_of_dialect(dialect: str) -> str:
-    """`gemini` for `gemini-2`; empty if it is no dialect."""
+    """The wire of a dialect, such as `gemini` for `gemini-2`. Empty if it is no dialect."""
     return max((wire for wire in WIRES if f"{dialect}-".startswith(f"{wire}-")), key=len, default="")
 
 

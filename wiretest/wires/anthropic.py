@@ -10,7 +10,7 @@ from wiretest.conversation import jsontext, media
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import Media, Message, Part, Reasoning, Role, Tool, ToolResult, ToolUse, Unknown
+from wiretest.conversation.parts import Media, Message, Part, Reasoning, Tool, ToolResult, ToolUse, Unknown
 from wiretest.wires import blocks, streams
 from wiretest.wires.base import Draft, Wire, json_response
 from wiretest.wires.bedrock_converse import write_bedrock_error
@@ -18,9 +18,7 @@ from wiretest.wires.bedrock_converse import write_bedrock_error
 _HOSTED_PATH = re.compile(
     r"/models/(?P<vertex>[^/]+):(?:rawPredict|streamRawPredict)$|/model/(?P<bedrock>.+)/invoke(?:-with-response-stream)?$"
 )
-_MODELS_PATH = re.compile(r"/v1/models(?:/(?P<model>[^/]+))?$")
 _ID_MARKS = {"bedrock": "bdrk_", "vertex": "vrtx_"}
-_ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -74,8 +72,7 @@ class Anthropic(Wire):
     def read_message(self, item: Any, path: str) -> Message:
         if not isinstance(item, dict):
             return Message(path, "user", [Unknown(path, item)], item)
-        role = _ROLES.get(as_text(item.get("role")), "user")
-        return Message(path, role, _read_content(item.get("content"), f"{path}.content"), item)
+        return Message(path, blocks.read_role(item), _read_content(item.get("content"), f"{path}.content"), item)
 
     def read_reply(self, response: Response) -> Reply:
         events = streams.read_events(_unwrapped(response).body)
@@ -116,7 +113,7 @@ class Anthropic(Wire):
 
 
 def _unwrapped(response: Response) -> Response:
-    """Bedrock sends each event as base64 in a frame of its own."""
+    """The stream as server-sent events. Bedrock sends each event as base64 in a frame of its own."""
     if not streams.is_aws_stream(response.body):
         return response
     chunks = (as_text(event.get("bytes")) for _, event in streams.read_aws_events(response.body))
@@ -124,7 +121,7 @@ def _unwrapped(response: Response) -> Response:
 
 
 def _answer_models(path: str) -> Response | None:
-    if not (asked := _MODELS_PATH.search(path)):
+    if not (asked := blocks.MODELS_PATH.search(path)):
         return None
     name = asked["model"] or "scripted"
     model = {
@@ -153,7 +150,7 @@ def _read_tools(body: dict[str, Any], messages: Sequence[Message] = ()) -> Itera
 
 
 def _toolset_family(tool: Tool) -> str:
-    """Such as `browser`. A toolset stands for tools that the body does not list; the provider runs those of MCP."""
+    """The family of a toolset, such as `browser`, whose tools the body does not list. Empty for MCP's."""
     family, found, _ = tool.kind.partition("_toolset")
     return family if found and family != "mcp" else ""
 
@@ -163,7 +160,7 @@ def _read_content(content: Any, path: str) -> list[Part]:
 
 
 def _unwrap(part: Part) -> list[Part]:
-    """A search result, or a document made of blocks, is read as the text and images that it holds."""
+    """Read a search result, or a document made of blocks, as the text and images that it holds."""
     match part:
         case Unknown(raw={"type": "search_result", "content": [_, *_] as content}):
             return _read_content(content, f"{part.path}.content")
@@ -261,7 +258,7 @@ def _write_message(exchange: Exchange, draft: Draft) -> dict[str, Any]:
 
 
 def _toolset_for(name: str, exchange: Exchange) -> str:
-    """A name that no tool has is taken for a member of the first toolset."""
+    """The toolset that a scripted call belongs to: the first, if no tool has its name."""
     tools = list(_read_tools(_declaring_tools(exchange).prompt.raw))
     if any(tool.name == name for tool in [*tools, *exchange.prompt.tools]):
         return ""
@@ -269,7 +266,7 @@ def _toolset_for(name: str, exchange: Exchange) -> str:
 
 
 def _declaring_tools(exchange: Exchange) -> Exchange:
-    """A thread keeps the tools of the last request that declared any."""
+    """The last request of the thread that declared tools, which the server keeps."""
     while "tools" not in exchange.prompt.raw and exchange.steps and (source := exchange.steps[0].source):
         exchange = source
     return exchange

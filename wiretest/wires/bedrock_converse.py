@@ -9,26 +9,13 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import (
-    Data,
-    Media,
-    Message,
-    Part,
-    Reasoning,
-    Role,
-    Text,
-    Tool,
-    ToolResult,
-    ToolUse,
-    Unknown,
-)
+from wiretest.conversation.parts import Data, Media, Message, Part, Reasoning, Text, Tool, ToolResult, ToolUse, Unknown
 from wiretest.wires import streams
 from wiretest.wires.base import Draft, Wire, json_response
-from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments
+from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments, read_role
 
 # A model's ARN holds slashes once the path is decoded.
 _PATH = re.compile(r"(?:^|/)model/(?P<model>.+)/(?P<action>converse|converse-stream|count-tokens)$")
-_ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
 _MEDIA_KINDS = ("image", "document", "video", "audio")
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 # Any other format is read as it stands, so that `jpg`, which Bedrock refuses, stays visible as `image/jpg`.
@@ -99,7 +86,7 @@ class BedrockConverse(Wire):
 
     def read_message(self, item: Any, path: str) -> Message:
         message = as_object(item)
-        role = _ROLES.get(as_text(message.get("role")), "user")
+        role = read_role(message)
         blocks = _blocks_in(message.get("content"), f"{path}.content")
         calls = (as_object(as_object(raw).get("toolUse")) for _, raw in blocks)
         served = {as_text(call.get("toolUseId")) for call in calls if call.get("type") == "server_tool_use"}
@@ -160,7 +147,7 @@ def _blocks_in(content: Any, path: str) -> list[tuple[str, Any]]:
 
 
 def _read_block(raw: Any, path: str, served: set[str]) -> list[Part]:
-    """`served` holds the ids of the message's calls that Bedrock runs itself."""
+    """Read one block. `served` holds the ids of the message's calls that Bedrock runs itself."""
     match raw:
         case {"toolUse": dict(block)} | {"toolResult": dict(block)} if as_text(block.get("toolUseId")) in served:
             return [Unknown(path, raw)]

@@ -6,18 +6,19 @@ from collections.abc import Callable
 from typing import Any
 
 from wiretest.conversation import jsontext, media
-from wiretest.conversation.parts import Call, Media, Part, Text, Unknown
+from wiretest.conversation.parts import Call, Media, Part, Role, Text, Unknown
 
 BlockReader = Callable[[dict[str, Any], str], Part | None]
 """Reads a block at a path. `None` stands for a block that is malformed or not in the wire's shape."""
 
 SCRIPTED_REASONING = "Scripted reasoning."
 
+MODELS_PATH = re.compile(r"/v1/models(?:/(?P<model>[^/]+))?$")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://")
 
 
 def read_content(content: Any, path: str, read_block: BlockReader) -> list[Part]:
-    """Content is a string, a list of blocks, or absent."""
+    """Read content that is a string, a list of blocks, or absent."""
     if isinstance(content, str):
         return [Text(path, content)]
     if not isinstance(content, list):
@@ -27,6 +28,12 @@ def read_content(content: Any, path: str, read_block: BlockReader) -> list[Part]
         at = f"{path}[{index}]"
         parts.append((isinstance(block, dict) and read_block(block, at)) or Unknown(at, block))
     return parts
+
+
+def read_role(item: dict[str, Any]) -> Role:
+    """The role of a message on a wire whose results are blocks in the user's message."""
+    role: Role = item["role"] if item.get("role") in ("assistant", "system") else "user"
+    return role
 
 
 def read_text(text: Any, path: str) -> Text | None:
@@ -52,7 +59,7 @@ def read_media_id(file_id: Any, kind: str, block: dict[str, Any], path: str) -> 
 
 
 def decode_arguments(arguments: Any) -> Any:
-    """JSON text is decoded once. Hosts send no text at all for a tool without parameters."""
+    """Decode JSON text once. Hosts send no text at all for a tool without parameters."""
     if not isinstance(arguments, str):
         return arguments
     if not arguments:
@@ -62,12 +69,12 @@ def decode_arguments(arguments: Any) -> Any:
 
 
 def arguments_text(call: Call) -> str:
-    """A script's text goes out as it is, so that it can be free-form input or broken JSON."""
+    """A call's arguments as text. A script's own goes out as it is, so it can be free-form or broken JSON."""
     if isinstance(call.arguments, str):
         return call.arguments
     return json.dumps(dict(call.arguments or {}), separators=(",", ":"))
 
 
 def arguments_value(call: Call) -> Any:
-    """For a wire that sends arguments as an object."""
+    """A call's arguments for a wire that sends them as an object."""
     return decode_arguments(arguments_text(call))

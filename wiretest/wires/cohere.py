@@ -1,6 +1,5 @@
 """Cohere's Chat v2. Version 1 is another shape, and is left alone."""
 
-import re
 import uuid
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +13,6 @@ from wiretest.wires.base import Draft, json_response
 from wiretest.wires.chat_shape import ChatShapedWire
 from wiretest.wires.hosts import provider_of
 
-_MODELS_PATH = re.compile(r"/v1/models(?:/(?P<model>[^/]+))?$")
 _TOKENS = {"input_tokens": 1, "output_tokens": 1}
 
 
@@ -80,7 +78,7 @@ class Cohere(ChatShapedWire):
         if request.method == "POST" and request.path.endswith("/v1/tokenize"):
             words = as_text(as_object(request.json).get("text")).split()
             return json_response({"tokens": list(range(len(words))), "token_strings": words})
-        if request.method == "GET" and (asked := _MODELS_PATH.search(request.path)):
+        if request.method == "GET" and (asked := blocks.MODELS_PATH.search(request.path)):
             model = {"name": asked["model"] or "scripted", "endpoints": ["chat"], "context_length": 128000}
             return json_response(model if asked["model"] else {"models": [model]})
         return None

@@ -144,7 +144,7 @@ class Gemini(Wire):
 
 
 def write_signature(draft: Draft) -> str:
-    """Arbitrary bytes in the standard alphabet, as from the server, so that clients which re-encode them do."""
+    """Make up a signature in the standard alphabet, as the server does, so that clients re-encode it."""
     return base64.b64encode(hashlib.sha512(draft.token("signature", 16).encode()).digest()).decode()
 
 
@@ -174,14 +174,14 @@ def _each(owner: Any, key: str, path: str) -> Iterator[tuple[str, Any]]:
 
 
 def _opens_mid_turn(messages: list[Message]) -> bool:
-    """A cache mostly holds instructions and documents, but some clients move the history's start there."""
+    """Whether the history's start is missing, as when a client has moved it into a cache."""
     return any(
         first.role == "assistant" or any(type(part) is ToolResult for part in first.parts) for first in messages[:1]
     )
 
 
 def _is_for_google(request: Request) -> bool:
-    """Other providers look models up at `/v1/models/` too."""
+    """Whether a look-up is meant for Google. Other providers have `/v1/models/` too."""
     return (
         request.host.endswith(".googleapis.com")
         or "x-goog-api-key" in request.headers
@@ -249,7 +249,7 @@ def _read_media(raw: Any, path: str) -> Part:
 
 
 def _continues_call(call: dict[str, Any]) -> bool:
-    """Vertex can stream a call as its name, then pieces of its arguments, then an empty call."""
+    """Whether this is a later piece of a call. Vertex streams the name, then arguments, then an empty call."""
     return not call.get("name") and call.get("args") is None
 
 

@@ -27,7 +27,7 @@ from wiretest.conversation.parts import (
 )
 from wiretest.wires import streams
 from wiretest.wires.base import Draft, Wire, json_response
-from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments
+from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments, read_content
 from wiretest.wires.gemini import write_signature
 
 _ROLES: dict[str, Role] = {
@@ -121,11 +121,8 @@ def _read_step(raw: Any, path: str) -> list[Part]:
     if step.get("type") not in _STEPS_WITH_CONTENT and ("type" in step or "role" not in step):
         return [_read_block(raw, path)]
     content = step.get("content")
-    if isinstance(content, list):
-        return [_read_block(block, f"{path}.content[{index}]") for index, block in enumerate(content)]
-    if isinstance(content, str):
-        return [Text(f"{path}.content", content)]
-    return [] if content is None else [_read_block(content, f"{path}.content")]
+    path = f"{path}.content"
+    return [_read_block(content, path)] if isinstance(content, dict) else read_content(content, path, _read_block)
 
 
 def _read_block(raw: Any, path: str) -> Part:
@@ -145,11 +142,7 @@ def _read_block(raw: Any, path: str) -> Part:
 
 
 def _read_result(result: Any, path: str) -> list[Part]:
-    if isinstance(result, list):
-        return [_read_content(block, f"{path}[{index}]") for index, block in enumerate(result)]
-    if isinstance(result, str):
-        return [Text(path, result)]
-    return [] if result is None else [Data(path, result)]
+    return read_content(result, path, _read_content) if isinstance(result, str | list | None) else [Data(path, result)]
 
 
 def _read_content(raw: Any, path: str) -> Part:

@@ -8,7 +8,7 @@ from wiretest.providers.table import PROVIDERS
 
 
 def provider_of(request: Request) -> str:
-    """A key of `PROVIDERS`, or empty for a gateway or a local server."""
+    """The name of the request's provider, or empty for a gateway or a local server."""
     return _provider_at(request.host, request.url)
 
 

@@ -22,7 +22,7 @@ _ERRORS = {
 
 
 def is_for_openai_api(request: Request) -> bool:
-    """Paths such as `/v1/models` are common, so the host or the client must show that a model is meant."""
+    """Whether the host or the client shows that a model is meant. Paths such as `/v1/models` are common."""
     if _CLIENT.match(request.headers.get("user-agent", "")):
         return True
     return provider_of(request) not in ("", *_OTHER_MODEL_LISTS)

@@ -75,10 +75,8 @@ class Reader:
         if not self._model_exchanges or exchange.prompt.stateful:
             return []
         last, messages = self._model_exchanges[-1], exchange.prompt.messages
-        if last.prompt.stateful or (last.request.url, last.prompt.model) != (
-            exchange.request.url,
-            exchange.prompt.model,
-        ):
+        is_same_model = (last.request.url, last.prompt.model) == (exchange.request.url, exchange.prompt.model)
+        if last.prompt.stateful or not is_same_model:
             return []
         end = 0
         for count, step in enumerate(last.steps):

@@ -56,7 +56,7 @@ def _sse_data(body: bytes) -> Iterator[bytes]:
 
 
 def write_sse(events: Iterable[Event], *, name_key: str | None = None, done: bool = False) -> Response:
-    """`name_key` is the field that also names the event; `done` ends with OpenAI's `[DONE]`."""
+    """Write server-sent events. `name_key` is the field that also names each; `done` adds OpenAI's `[DONE]`."""
     frames = [
         (b"event: %s\n" % event[name_key].encode() if name_key else b"") + b"data: %s\n\n" % jsontext.dump(event)
         for event in events

@@ -97,7 +97,7 @@ class _Events:
 
 
 def _compare_result(event: Claim, call: Claim, one: Asked, *, is_sure: bool) -> Iterator[str]:
-    """`is_sure` is false where the event could as well belong to another call."""
+    """Check a result event's name and flag. `is_sure` is false where it could as well be another call's."""
     if event.name not in (None, call.name, one.call.name):
         fault = f"the result event is misnamed: {event.place} reports it as {excerpt(one.exchange, event.name)}"
         yield diagnostic(one.headline(fault), help="report the name that the model used")

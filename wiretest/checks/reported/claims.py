@@ -63,7 +63,7 @@ def read_calls(calls: Iterable[Any]) -> list[Claim]:
 
 
 def read_events(events: Iterable[Any]) -> list[Claim]:
-    """Those about tools and the end of the run. Others, such as thinking or a handoff, are passed over."""
+    """Read the events about tools and the run's end. Others, such as thinking or a handoff, are passed over."""
     items = []
     stated: Any
     says_call = False
@@ -105,7 +105,7 @@ def plain(value: Any) -> Any:
 
 
 def frozen(value: Any) -> Hashable:
-    """Equal for equal JSON values: key order does not count, 1 is 1.0, and `true` is not 1."""
+    """A hashable form of a JSON value, in which key order does not count, 1 is 1.0, and `true` is not 1."""
     if isinstance(value, dict):
         return frozenset((key, frozen(member)) for key, member in value.items())
     if isinstance(value, list):
@@ -184,6 +184,6 @@ def _kind_of(word: str) -> EventKind | None:
 
 
 def _describe(value: Any) -> str:
-    """No values, which can hold secrets."""
+    """Name a value's type and keys, and none of its content, which can hold secrets."""
     keys = f" with the keys {sorted(map(str, value))[:12]}" if isinstance(value, Mapping) else ""
     return "None" if value is None else f"of type {type(value).__name__}{keys}"

@@ -33,7 +33,7 @@ class Asked:
 
     @cached_property
     def arguments(self) -> Any:
-        """`None` if the wire does not show them."""
+        """The call's arguments, or `None` if the wire does not show them."""
         given = decode_arguments(self.call.arguments)
         return None if self.call.kind == INFERRED else {} if given is None else given
 
@@ -139,7 +139,7 @@ class Pairing:
         return [one for one in self.asked if one not in taken]
 
     def _pair_by(self, key: _Key, *, blind: bool = False) -> None:
-        """`blind` pairs only where one side states no arguments, so that no fault can come of it."""
+        """Pair what is equal under the key. With `blind`, only where one side states no arguments."""
         waiting: dict[Hashable, deque[Asked]] = {}
         for one in self.free:
             waiting.setdefault(key(one.call.name, self._frozen[one], one.call.id or None), deque()).append(one)
@@ -170,7 +170,7 @@ class Pairing:
                     free.remove(found)
 
     def faults(self, exchange: Exchange, label: str) -> Iterator[str]:
-        """`exchange` stands for the run, and `label` says where the report is: `calls` or `events`."""
+        """Describe what does not pair. `exchange` stands for the run, and `label` is `calls` or `events`."""
         for item, one in self.pairs.items():
             yield from _pair_faults(item, one)
         for item, earlier in self.repeats.items():
@@ -205,7 +205,7 @@ def _agrees(item: Claim, one: Asked) -> bool:
 
 
 def _looks_like(item: Claim, one: Asked) -> bool:
-    """The name but for its case, the type of the task that ran it, or the model's arguments among others."""
+    """Whether the claim has the name but for its case, the task's type, or the model's arguments among others."""
     task_type = task_type_of(one.call.result) if one.call.result else ""
     if item.name and item.name.casefold() in (one.call.name.casefold(), task_type.casefold()):
         return True

@@ -31,7 +31,7 @@ class Pictures:
         return label
 
     def source(self, label: str) -> str | None:
-        """A data URL the first time, then an empty string. `None` if there is no picture to show."""
+        """The picture's data URL the first time, then an empty string. `None` if there is no picture to show."""
         named = LABEL.fullmatch(label)
         if not named or named["type"] not in _RASTER:
             return None
@@ -66,7 +66,7 @@ def fill(template: str, pictures: Pictures, **values: Any) -> str:
 
 
 def _visible(value: Any) -> Any:
-    """A direction override would make a page read otherwise than what was sent."""
+    """Escape control characters. A direction override would make a page read otherwise than what was sent."""
     if type(value) is not str:
         return value
     return _LINE.sub(lambda line: printable(line[0]), value.replace("\r\n", "\n"))

@@ -45,7 +45,7 @@ class Drawer:
         return media.conceal(self._redact(text))
 
     def blocks(self, part: Part, name: str = "", *, in_result: bool = False) -> list[Block]:
-        """`name` is that of the call which a result answers."""
+        """Draw one part. `name` is that of the call which a result answers."""
         match part:
             case Text() | Data():
                 return self._text(part.text) if part.text else []

@@ -43,7 +43,7 @@ class Row(NamedTuple):
 def list_json(
     value: Any, path: str = "", repeated: Container[str] = (), show: Callable[[str], str] = str
 ) -> list[ListingLine]:
-    """The values at the `repeated` paths are left out. Each string goes through `show`."""
+    """Lay a value out as lines, less what is at the `repeated` paths. Each string goes through `show`."""
     lines: list[ListingLine] = []
     pending: list[ListingLine | tuple[Any, str, str, str, str]] = [] if value is ABSENT else [(value, path, "", "", "")]
     while pending:

@@ -57,7 +57,7 @@ def _requests(traffic: ExchangeLog, pictures: Pictures) -> Iterator[_DrawnReques
 
 
 def _repeated_paths(exchange: Exchange, previous: Exchange | None) -> Iterator[str]:
-    """Without this, a page would grow with the square of a conversation's length."""
+    """The paths that equal the last request's. Listed again, a page would grow with the square of its length."""
     if previous is None:
         return
     earlier, body = as_object(previous.request.json), as_object(exchange.request.json)

@@ -9,7 +9,7 @@ from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import moved_media
 from wiretest.checks.verdict_lines import Observation, tool_of
 from wiretest.conversation.diagnostic import address
-from wiretest.conversation.differences import split_edit
+from wiretest.conversation.differences import Difference, split_edit
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list
 from wiretest.conversation.outcomes import Item
@@ -20,7 +20,7 @@ from wiretest.reports.pages.listings import Row, list_json, pin, side_by_side
 from wiretest.reports.transcript import Shown
 from wiretest.review.changes import Change, FileChange, Review
 from wiretest.review.formats import wording
-from wiretest.review.requests import Piece, RequestPair
+from wiretest.review.requests import RequestPair
 from wiretest.review.versions import CassetteVersion, SnapshotVersion, Version
 from wiretest.rules import Finding
 from wiretest.wires import WIRES
@@ -62,7 +62,7 @@ def _weight(file: FileChange) -> tuple[int, str]:
 
 
 class _Page:
-    """The template asks for one part at a time, so only that part's blocks are held."""
+    """Builds each part of the page when the template asks, so that only that part's blocks are held."""
 
     def __init__(self, pictures: Pictures) -> None:
         self._pictures = pictures
@@ -123,7 +123,7 @@ class _Page:
         return results
 
 
-def _listings(pieces: list[Piece], findings: list[Finding]) -> tuple[list[tuple[str, list[Row]]], list[Finding]]:
+def _listings(pieces: list[Difference], findings: list[Finding]) -> tuple[list[tuple[str, list[Row]]], list[Finding]]:
     """The pieces that differ or hold a finding, then the findings that lie in none."""
     sides = [(piece, list_json(piece.after, piece.path)) for piece in pieces if findings or piece.before != piece.after]
     unplaced = pin(findings, [line for _, lines in sides for line in lines])

@@ -35,7 +35,7 @@ def headline(review: Review) -> str:
 
 
 def tally(review: Review) -> str:
-    """Such as `1 fixed, 2 other changes, in 3 snapshots and 1 cassette`."""
+    """Count the changes and files, such as `1 fixed, 2 other changes, 3 snapshots compared`."""
     fixed, other = (len(review.of_trend(trend)) for trend in ("fixed", "other"))
     counts = [f"{fixed} fixed"] * bool(fixed) + [counted(other, "other change")] * bool(other)
     return ", ".join([*counts, f"{file_count(review.files)} compared"] if review.files else [])
@@ -47,7 +47,7 @@ def file_count(files: Sequence[FileChange]) -> str:
 
 
 def spread(change: Change) -> str:
-    """Such as `40 calls in 2 cassettes`."""
+    """Say how far a change reaches, such as `40 calls in 2 cassettes`."""
     files = change.files
     is_repeated = change.verdict and len(change.places) > len(files)
     return f"{counted(len(change.places), 'call')} in {file_count(files)}" if is_repeated else file_count(files)

@@ -40,7 +40,7 @@ class Execution(Prompt):
 
     @property
     def ending(self) -> str | None:
-        """`done` or `error`; `None` while it runs."""
+        """How the run ended, `done` or `error`, or `None` while it runs."""
         return _ENDINGS.get(self.status)
 
     @property
@@ -50,7 +50,7 @@ class Execution(Prompt):
 
     @property
     def is_nested(self) -> bool:
-        """Another execution started it."""
+        """Whether another execution started it."""
         return bool(self.raw.get("parentWorkflowId"))
 
 
@@ -60,7 +60,7 @@ class Conductor(Wire):
     payload_keys = frozenset({"outputData"})
 
     def recognises(self, request: Request) -> bool:
-        """Only the response can tell Conductor from another service with such a path."""
+        """Whether the path fits. Only the response can tell Conductor from another service with such a path."""
         return request.method == "GET" and bool(_PATH.search(request.path)) and not _WITHOUT_TASKS.search(request.query)
 
     def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
@@ -72,7 +72,7 @@ class Conductor(Wire):
         return Message(path, role, [Text(f"{path}.message", text)] if text else [], item)
 
     def read_reply(self, response: Response) -> Reply:
-        """The model's turns are all in the execution's steps."""
+        """Give an empty reply, since the model's turns are all in the execution's steps."""
         return Reply()
 
     def write_reply(self, *_: Any, **__: Any) -> NoReturn:
@@ -81,7 +81,7 @@ class Conductor(Wire):
     write_error = write_reply
 
     def read_execution(self, response: Response) -> Execution | None:
-        """`None` if the response holds none."""
+        """Read the execution in a response, or give `None` if it holds none."""
         document = as_object(jsontext.parse(response.body)) if 200 <= response.status < 300 else {}
         if not is_execution(document):
             return None
@@ -144,7 +144,7 @@ class _Turns:
         return _step(source.path, words, calls, claimed)
 
     def _is_transfer(self, call: ToolUse, source: Task) -> bool:
-        """For a call without a task. A real tool with such a name lacks one only if the run has not got that far."""
+        """Whether a call without a task is a handoff. A real tool with such a name may just not have run yet."""
         agent, found, _ = call.name.partition(_TRANSFER)
         ours = agent in (self._agent, source.stem.removesuffix("_llm"))
         return bool(found) and (ours or self._execution.status == "COMPLETED")

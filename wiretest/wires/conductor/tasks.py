@@ -52,7 +52,7 @@ class Task:
 
     @property
     def call_id(self) -> str:
-        """The static path adds the call's index to its id."""
+        """The id of the task's call, less the index that the static path adds."""
         return _INDEX.sub("", self.stem) if self.marker else self.stem
 
     @property
@@ -71,7 +71,7 @@ def is_execution(document: dict[str, Any]) -> bool:
 
 
 def check_execution(document: dict[str, Any]) -> None:
-    """Other wires pass over a malformed field. Here that would hide a call, and make a wrong report look right."""
+    """Raise for a malformed field. Passing over it would hide a call, and make a wrong report look right."""
     if fault := next(_faults(document), None):
         raise WiretestError(f"the Conductor execution cannot be read: {fault}; {FETCH_IT}")
 
@@ -111,7 +111,7 @@ def _task_faults(task: Any) -> Iterator[str]:
 
 
 def last_attempts(tasks: Sequence[dict[str, Any]]) -> list[Task]:
-    """One for each task, in the order in which they began. Attempts share a reference."""
+    """The last attempt at each task, in the order in which they began. Attempts share a reference."""
     found: dict[tuple[str, int], Task] = {}
     for index, raw in enumerate(tasks):
         stem, turn = raw["referenceTaskName"], raw.get("iteration")

@@ -22,7 +22,7 @@ _STEADY_FIELDS = ("referenceTaskName", "taskType", "status", "retryCount", "reas
 
 
 def read_result(task: Task, call: ToolUse) -> ToolResult | None:
-    """`None` while the task runs."""
+    """Read a task as its call's result, or give `None` while it runs."""
     status, outputs = task.raw["status"], task.outputs
     if status in _UNFINISHED:
         return None
@@ -36,12 +36,12 @@ def read_result(task: Task, call: ToolUse) -> ToolResult | None:
 
 
 def task_type_of(result: ToolResult) -> str:
-    """Empty for a result on any other wire."""
+    """The type of the task behind a result. Empty on any other wire."""
     return as_text(as_object(result.raw).get("taskType"))
 
 
 def _is_refusal(task: Task) -> bool:
-    """The server's own answer to a name that no tool has."""
+    """Whether the task is the server's own answer to a name that no tool has."""
     return task.kind == "INLINE" and as_object(task.outputs.get("result")).get("is_error") is True
 
 

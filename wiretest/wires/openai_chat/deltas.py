@@ -78,7 +78,7 @@ def _objects(lists: list[Any]) -> list[dict[str, Any]]:
 
 
 def _join_content(pieces: list[Any]) -> str | list[dict[str, Any]] | None:
-    """Mistral streams lists of `thinking` and `text` blocks in place of strings."""
+    """Join streamed content. Mistral streams lists of `thinking` and `text` blocks in place of strings."""
     texts: list[str] = []
     thinking: list[Any] = []
     for piece in pieces:
@@ -112,7 +112,7 @@ def _join_calls(deltas: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _join_details(deltas: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Text arrives in pieces and its signature last; encrypted entries arrive whole."""
+    """Join streamed reasoning. Text arrives in pieces and its signature last; encrypted entries arrive whole."""
     runs: list[list[dict[str, Any]]] = []
     for delta in deltas:
         last = runs[-1][-1] if runs else None

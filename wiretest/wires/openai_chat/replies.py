@@ -72,7 +72,7 @@ def _write_calls(exchange: Exchange, draft: Draft) -> list[dict[str, Any]]:
 
 
 def _sign(message: dict[str, Any], host: str, signature: str) -> None:
-    """Gemini 3 signs the first of its calls."""
+    """Sign the first call, as Gemini 3 does."""
     first = message["tool_calls"][0]
     if host in ("gemini", "vertex"):
         first["extra_content"] = {"google": {"thought_signature": signature}}

@@ -99,7 +99,7 @@ class OpenAIResponses(Wire):
 
 
 def _hides_tools(body: dict[str, Any]) -> bool:
-    """A stored prompt or agent brings its own tools, and an MCP server's can come up for approval."""
+    """Whether there are unlisted tools: a stored prompt's or agent's, or an MCP server's that need approval."""
     return any(body.get(key) for key in _STORED_SETUP_KEYS) or any(
         tool.get("type") == "mcp" and tool.get("require_approval") != "never"
         for tool in map(as_object, as_list(body.get("tools")))
@@ -107,7 +107,7 @@ def _hides_tools(body: dict[str, Any]) -> bool:
 
 
 def _may_have_loaded_tools(body: dict[str, Any], earlier: Sequence[Exchange]) -> bool:
-    """`tools` lasts for one request, but tools that came in as items stay in the server's history."""
+    """Whether tools may have come in as items. Unlike `tools`, those stay in the server's history."""
     if any(as_object(tool).get("type") == "tool_search" for tool in as_list(body.get("tools"))):
         return True
     last = earlier[-1].prompt if earlier else Prompt("", [])
@@ -115,7 +115,7 @@ def _may_have_loaded_tools(body: dict[str, Any], earlier: Sequence[Exchange]) ->
 
 
 def _leave_hosted_shell(messages: list[Message]) -> list[Message]:
-    """Only its call tells that a shell's output came from the provider's container and not from the client."""
+    """Read a hosted shell's output as the model's. Only its call tells that the client did not send it."""
     hosted = set()
     for index, message in enumerate(messages):
         item = as_object(message.raw)

@@ -69,12 +69,12 @@ def read_item(item: Any, path: str) -> Message:
 
 
 def is_reference(item: dict[str, Any]) -> bool:
-    """A reference may leave out its type."""
+    """Whether the item refers to a stored one. A reference may leave out its type."""
     return item.get("type") == "item_reference" or ("id" in item and not item.get("type") and "role" not in item)
 
 
 def is_provider_run(item: dict[str, Any]) -> bool:
-    """For a tool, a call or a result of a kind that either side can run."""
+    """Whether the provider runs this tool, call or result, of a kind that either side can run."""
     if "environment" in item:
         return as_text(as_object(item["environment"]).get("type")).startswith("container")
     if "execution" in item:

@@ -55,7 +55,7 @@ class TextWire(Wire):
         return Reply(conversation or xxhash.xxh3_64_hexdigest(response.body), read_reply_text(text, "stdout"))
 
     def read_status(self, response: Response) -> int:
-        """A command that fails without quoting a status counts as having refused its input."""
+        """The status that the output quotes. A command that fails without one counts as having refused its input."""
         if response.status < 400:
             return response.status
         quoted = _QUOTED_STATUS.search(response.body)
@@ -89,7 +89,7 @@ def _resumed(command: Command, earlier: Sequence[Exchange]) -> Exchange | None:
 
 
 def _style_of(exchange: Exchange | None) -> str:
-    """A resumed conversation was told once, at its start."""
+    """The style of calls that the conversation asks for. A resumed one was told only at its start."""
     while exchange and isinstance(prompt := exchange.prompt, TextPrompt):
         if style := style_asked_for(prompt.frame):
             return style

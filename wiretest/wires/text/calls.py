@@ -80,7 +80,7 @@ def _calls_of(found: FoundValue, text: str, path: str) -> list[ToolUse]:
 
 
 def _call_of(item: dict[str, Any], path: str, announced: bool) -> ToolUse | None:
-    """Unless it is `announced` as a call, an object needs arguments too: any record can have a name."""
+    """Read an object as a call. Unless it is `announced`, it needs arguments: any record can have a name."""
     fields = item["function"] if isinstance(item.get("function"), dict) else item
     name = next((fields[key] for key in _NAME_KEYS if as_text(fields.get(key))), "")
     key = next((key for key in _ARGUMENT_KEYS if key in fields), "")

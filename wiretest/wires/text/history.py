@@ -97,7 +97,7 @@ def read_history(prompt: TextPrompt, media: list[Media], earlier: Sequence[Excha
 
 
 def read_resumed(prompt: TextPrompt, media: list[Media], source: Exchange | None) -> None:
-    """The program holds the history, so the prompt need only have the results."""
+    """Fill in a resumed prompt. The program holds the history, so the prompt need only have the results."""
     text, made = _text_of(prompt.lines), source.reply.calls if source else []
     turn = read_turn(text, [], made, prompt.path) if made else PromptTurn([], [], text)
     if made and not turn.results:
@@ -129,7 +129,7 @@ def _find_link(prompt: TextPrompt, earlier: Sequence[Exchange]) -> _Link | None:
 
 
 def _link(prompt: TextPrompt, keys: set[str], exchange: Exchange, before: TextPrompt, is_open: bool) -> _Link | None:
-    """A prompt continues another if it keeps all of it, or if it takes up its calls."""
+    """Link the prompt to an earlier one, if it keeps all of that or takes up its calls."""
     kept = [one for one in before.additions if all(line.key in keys for line in one.lines)]
     trimmed = [line for one in before.additions if not any(one is other for other in kept) for line in one.lines]
     if before.additions and not kept and not exchange.reply.calls:
@@ -170,7 +170,7 @@ def _add_turn(prompt: TextPrompt, link: _Link, media: list[Media]) -> None:
 
 
 def _without_words(text: str, words: str, echoes: list[Written]) -> str:
-    """The model's own words are no result. Spaces take their place, so that the calls stay where they are."""
+    """Blank the model's own words, which are no result. Spaces keep the calls where they are."""
     pieces, taken = [], 0
     for line in filter(None, map(str.strip, words.split("\n"))):
         if (place := text.find(line, taken)) < 0:
@@ -195,7 +195,7 @@ def _with_media_sent(addition: Addition, media: list[Media]) -> Addition:
 
 
 def _read_alone(text: str, media: list[Media], path: str) -> list[Message]:
-    """With no earlier prompt to go by, history is each call of an offered tool that has a labelled result."""
+    """Read a prompt that follows none. Its history is each call of an offered tool with a labelled result."""
     start = _start_of_conversation(text)
     written = _calls_in_any_form(text, path) if LABEL.search(text, start) else []
     offered = {tool.name for tool in read_tools(text, path)} if written else set()
@@ -224,7 +224,7 @@ def _read_alone(text: str, media: list[Media], path: str) -> list[Message]:
 
 
 def _start_of_conversation(text: str) -> int:
-    """Instructions show calls and results too. After a word of examples, only the last speaker is sure to be real."""
+    """Where the instructions end, which show calls too. After a word of examples, that is the last speaker."""
     speakers = [speaker.start() for speaker in _SPEAKER.finditer(text)]
     if _EXAMPLES.search(text, 0, speakers[0] if speakers else len(text)):
         return speakers[-1] if speakers else len(text)

@@ -40,7 +40,7 @@ def has_failed(output: CommandOutput) -> bool:
 
 
 def without_machine_details(output: CommandOutput) -> CommandOutput:
-    """`claude` opens with the user's folder, MCP servers and plugins, and `codex` with the folder."""
+    """Redact the user's folder, MCP servers and plugins, which `claude` and `codex` print as they start."""
     lines = output.stdout.split("\n")
     if isinstance(jsontext.parse(output.stdout), list):
         lines = [output.stdout.rstrip("\n"), *([""] if output.stdout.endswith("\n") else [])]

@@ -10,6 +10,7 @@ from typing import Any
 
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Tool
+from wiretest.conversation.spans import spliced
 from wiretest.wires.text.calls import is_definition, is_schema, style_asked_for
 from wiretest.wires.text.literals import FoundValue, nested_objects, objects_in
 
@@ -48,7 +49,7 @@ _LONGEST_INTRODUCTION = 400
 
 
 def read_tools(text: str, path: str) -> list[Tool]:
-    """`text` is the prompt without its calls and results."""
+    """Find the tools in a prompt from which the calls and results were taken out."""
     objects = list(objects_in(text))
     schemas: dict[str, Any] = {}
     for found in objects:
@@ -83,7 +84,7 @@ def _defined_by(fields: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _lists_types(fields: dict[str, Any]) -> bool:
-    """An example of a call has `arguments` too, but a definition has `parameters`."""
+    """Whether the object has typed `parameters`, as a definition does and an example of a call does not."""
     return fields.get("parameters") in ({}, []) or any(
         "type" in as_object(one) or one in ("string", "str", "integer", "int", "number", "boolean")
         for one in as_object(fields.get("parameters")).values()
@@ -95,13 +96,9 @@ def _schema_in(fields: dict[str, Any]) -> Any:
 
 
 def _without_insides(text: str, objects: list[FoundValue]) -> str:
-    """The keys of an object that is printed over many lines would read as entries."""
-    pieces, taken = [], 0
-    for found in objects:
-        is_format = style_asked_for(text[found.start : found.end])
-        pieces += [text[taken : found.start], "{tool_calls}" if is_format else "{}"]
-        taken = found.end
-    return "".join(pieces) + text[taken:]
+    """Empty each object, whose keys would read as entries if it is printed over many lines."""
+    marks = ((start, end, "{tool_calls}" if style_asked_for(text[start:end]) else "{}") for start, end, _ in objects)
+    return spliced(text, marks)
 
 
 def _entries(prose: str) -> Iterator[tuple[str, str | None]]:
@@ -136,7 +133,7 @@ def _entries(prose: str) -> Iterator[tuple[str, str | None]]:
 
 
 def _outermost(heads: list[re.Match[str]], prose: str) -> list[re.Match[str]]:
-    """An entry below a tool's, and further in, is one of its parameters."""
+    """Leave out the entries below a tool's and further in, which are its parameters."""
     kept: list[re.Match[str]] = []
     for head in heads:
         if kept and head.start() - kept[-1].end() < _LONGEST_ENTRY and not head["heading"]:

@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from wiretest.conversation.jsontext import as_object, as_text
+from wiretest.conversation.origins import same_call
 from wiretest.conversation.parts import Text, ToolResult, ToolUse
 from wiretest.wires.text.calls import Written, find_calls, tool_use
 from wiretest.wires.text.line_changes import find_id
@@ -105,11 +106,7 @@ def _same_arguments(call: ToolUse, made: ToolUse) -> bool:
     return bool(made.arguments and call.arguments == made.arguments)
 
 
-def _same_call(call: ToolUse, made: ToolUse) -> bool:
-    return call.name == made.name and bool(call.arguments == made.arguments)
-
-
-_LIKENESSES = (_same_call, _same_name, _same_arguments)
+_LIKENESSES = (same_call, _same_name, _same_arguments)
 """From the surest to the weakest."""
 
 
@@ -250,7 +247,7 @@ def _labelled(sections: list[tuple[int, str]], wanted: int, names: Collection[st
 
 
 def _is_within_a_result(start: int, label: re.Match[str], after: int) -> bool:
-    """A plain `Result:` or `Error:` is a label only if nothing but scaffolding leads up to it."""
+    """Whether a plain `Result:` or `Error:` is a result's own text, since more than scaffolding leads up to it."""
     is_plain = not label["tag"] and not label["label"].strip() and _kind(label) in ("result", "output", "error")
     return is_plain and start > after and bool(_trim(label.string[: label.start()], nudges=True))
 
@@ -260,7 +257,7 @@ def _kind(label: re.Match[str]) -> str:
 
 
 def _counts(label: re.Match[str], names: Collection[str]) -> bool:
-    """A sentence can open with `Results` or `Error` too."""
+    """Whether the match is a label. A sentence can open with `Results` or `Error` too."""
     if label["tag"]:
         return True
     if _kind(label) in _EITHER and re.match(r"[ _-]?(?:calls?|use)\W*$", label["label"], re.IGNORECASE):
@@ -270,7 +267,7 @@ def _counts(label: re.Match[str], names: Collection[str]) -> bool:
 
 
 def _is_other_outcome(label: re.Match[str], kind: str) -> bool:
-    """Bridges label failures apart, in the same case as the rest."""
+    """Whether one label is for a failure and the other is not, since bridges label failures apart."""
     return ("error" in _kind(label)) != ("error" in kind)
 
 
@@ -352,7 +349,7 @@ def _result(piece: _Candidate, names: Collection[str], path: str) -> ToolResult:
 
 
 def _name_by_place(results: list[ToolResult], pieces: list[_Candidate], echoes: list[Written]) -> None:
-    """Where calls and results alternate, a result is of the call before it, even if an earlier call has none."""
+    """Name each result after the call before it, where calls and results alternate."""
     if len(echoes) > 1 and pieces and pieces[0].start < echoes[-1].start:
         for result, piece in zip(results, pieces, strict=False):
             calls = next((echo.calls for echo in reversed(echoes) if echo.start <= piece.start), [])
