@@ -36,7 +36,7 @@ def target_of(exchange: Exchange) -> Target:
 def _target(wire: str, provider: str, host: str, model: str) -> Target:
     model = model.lower()
     row = PROVIDERS.get(provider)
-    if row and row.resells and wire not in row.wires and _OTHER_VENDORS.search(model):
+    if row and row.resells and wire != "bedrock-converse" and _OTHER_VENDORS.search(model):
         return Target(wire, "", model, relayed=True)
     if provider:
         return Target(wire, provider, model, relayed=False)
