@@ -56,7 +56,8 @@ class ScenarioTest:
         self._item.stash[_OUTCOME] = {
             "wire": wire,
             "streamed": any(exchange.prompt.stream for exchange in asked),
-            "verdicts": [{"tool": one.tool, "item": one.item, "outcome": one.outcome} for one in verdicts],
+            # xdist carries no subclass of `str`.
+            "verdicts": [{"tool": one.tool, "item": str(one.item), "outcome": str(one.outcome)} for one in verdicts],
             "losses": [_described(loss, message, known.get(loss)) for loss, message in dict.fromkeys(losses)],
             "fixed": fixed,
             "warnings": sorted({finding.rule for finding in findings if finding.severity == "warning"}),
@@ -99,7 +100,7 @@ class ScenarioTest:
 
 
 def cell_of(item: pytest.Item, report: pytest.TestReport) -> dict[str, Any]:
-    """Plain JSON, so that xdist can carry it."""
+    """The test's cell of the matrix, as plain JSON so that xdist can carry it."""
     callspec = cast(pytest.Function, item).callspec
     scenario = cast(Scenario, callspec.params[_FIXTURE])
     skipped = report.skipped and isinstance(report.longrepr, tuple)

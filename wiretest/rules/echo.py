@@ -7,6 +7,7 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Prompt, Step
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.narration import sent_instead_of_calls
+from wiretest.conversation.outcomes import Item
 from wiretest.conversation.parts import Reasoning, Text, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -22,12 +23,12 @@ _ARGUMENTS_AS_TEXT = ("openai-chat", "openai-responses", "cohere")
 
 
 def repeats_newest_reply(step: Step, at: Place) -> bool:
-    """Clients may shorten old turns. The newest, which the model is in the middle of, has to be whole."""
+    """Whether the step repeats the reply in hand. That has to be whole, while clients may shorten old turns."""
     return step.source is not None and bool(step.said) and at.in_last_step
 
 
 def turns_of_reply(step: Step, at: Place) -> list[Step]:
-    """A client may repeat one reply's parallel calls as a turn each, with the text and reasoning in the first."""
+    """The steps that repeat this step's reply. A client may give each parallel call a turn of its own."""
     most = len(step.source.reply.calls) if step.source else 1
     return [one for one in at.exchange.steps[: at.position + 1][-most:] if one.source is step.source]
 
@@ -35,6 +36,7 @@ def turns_of_reply(step: Step, at: Place) -> list[Step]:
 @rule(
     "call-dropped",
     Step,
+    item=Item.RESULT,
     help="run and repeat every call of the response, or turn parallel calls off",
     scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; mozilla-ai/any-llm#1013", effect="lost")],
     bad=ex.chat(ex.chat_turn(_CALL), ex.tool_message()).after(ex.chat_reply(_CALL, _SECOND_CALL)),
@@ -92,6 +94,7 @@ def turn_dropped(prompt: Prompt, at: Place) -> Iterator[Fault]:
 @rule(
     "call-renamed",
     ToolUse,
+    item=Item.NAME,
     help="repeat the call under the name that the model used",
     scopes=[Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")],
     bad=ex.chat(

@@ -4,10 +4,10 @@ import base64
 import re
 import zlib
 from collections.abc import Iterator
-from functools import lru_cache
 
 from wiretest.conversation import media
 from wiretest.conversation.jsontext import as_object, as_text, strings_in
+from wiretest.conversation.outcomes import MEDIA
 from wiretest.conversation.parts import Media, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -30,12 +30,6 @@ def bare_base64_in(part: Unknown, wire: str) -> bool:
         return False
     url = block.get("image_url")
     return bool(_BARE_BASE64.match(as_text(url.get("url") if isinstance(url, dict) else url)))
-
-
-@lru_cache(maxsize=1)
-def _actual_type(part: Media) -> str | None:
-    """Three rules ask about each block in turn."""
-    return media.sniff(part.data) if part.data else None
 
 
 def _inner_type(data: bytes) -> str | None:
@@ -62,7 +56,7 @@ def _is_cut_short(data: bytes, media_type: str | None) -> bool:
 
 
 def _has_real_header(data: bytes, media_type: str | None) -> bool:
-    """Tests often make do with a file's signature and some filler."""
+    """Whether the file has a sound header. Tests often make do with a signature and some filler."""
     if media_type == "image/png":
         return data[12:16] == b"IHDR" and zlib.crc32(data[12:29]).to_bytes(4) == data[29:33]
     return b" obj" in data[:1024] if media_type == "application/pdf" else media.dimensions(data) is not None
@@ -71,6 +65,7 @@ def _has_real_header(data: bytes, media_type: str | None) -> bool:
 @rule(
     "corrupt-media",
     Media,
+    item=MEDIA,
     help="send the whole file as standard base64, and keep output limits and text decoding away from it",
     scopes=[_CLAUDE_BASE64, _ELSEWHERE],
     bad=ex.anthropic(ex.tool_result([ex.image(f"{_HALF_A_PNG}... [truncated]")])),
@@ -99,7 +94,7 @@ def corrupt_media(part: Media, at: Place) -> Iterator[Fault]:
         yield Fault(part.path, "the base64 is URL-safe or lacks its padding", unsure=scrubbed or not strict)
     if not data:
         return
-    actual = _actual_type(part)
+    actual = media.sniff(data)
     if _is_cut_short(data, actual):
         unsure = not _has_real_header(data, actual)
         yield Fault(part.path, f"the {part.kind} stops before the file's end", part.raw, unsure=unsure, effect="lost")
@@ -118,6 +113,7 @@ def _should_be_known(part: Media) -> bool:
 @rule(
     "double-encoded-media",
     Media,
+    item=MEDIA,
     help="encode the file once: boto3 and google-genai take raw bytes and encode them for you",
     scopes=[Scope(on.EVERYWHERE, "A", f"{on.EVIDENT}; {on.BOTOCORE}", effect="lost")],
     bad=ex.converse(ex.converse_result(ex.converse_image(base64.b64encode(ex.PNG.encode()).decode()))),
@@ -128,7 +124,7 @@ def double_encoded_media(part: Media, at: Place) -> Iterator[Fault]:
 
     It happens when base64, such as an MCP tool's, goes to an SDK that expects bytes.
     """
-    if part.data and not _actual_type(part) and not part.media_type.startswith("text/") and _inner_type(part.data):
+    if part.data and not media.sniff(part.data) and not part.media_type.startswith("text/") and _inner_type(part.data):
         yield Fault(part.path, f"the {part.kind} is encoded as base64 twice", part.raw)
 
 
@@ -136,6 +132,7 @@ def double_encoded_media(part: Media, at: Place) -> Iterator[Fault]:
     "data-url-prefix",
     Media,
     Unknown,
+    item=MEDIA,
     help="OpenAI's wires and Cohere take `data:TYPE;base64,...` with one prefix; the others take bare base64",
     scopes=[
         _CLAUDE_BASE64,
@@ -173,6 +170,7 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
 @rule(
     "wrong-media-type",
     Media,
+    item=MEDIA,
     help="take the type from the file's bytes, not from its name or a default",
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#12041", "does not match the provided media type"),
@@ -187,7 +185,7 @@ def wrong_media_type(part: Media, at: Place) -> Iterator[Fault]:
 
     Claude compares the two. Other providers mostly go by the bytes.
     """
-    actual = _actual_type(part)
+    actual = media.sniff(part.data or b"")
     declared = part.media_type.lower()
     declared = _SAME_TYPE.get(declared, declared)
     if actual and "/" in declared and actual != declared and (_should_be_known(part) or actual.startswith("image/")):

@@ -37,7 +37,7 @@ _PLAIN = (str, bytes, int, float, list, tuple, type(None))
 
 
 @dataclass(eq=False)
-class Item:
+class Claim:
     """A reported call or event. Whatever is `None` was not stated."""
 
     place: str
@@ -49,10 +49,10 @@ class Item:
     is_error: bool | None = None
 
 
-def read_calls(calls: Iterable[Any]) -> list[Item]:
+def read_calls(calls: Iterable[Any]) -> list[Claim]:
     items = []
     for place, value in _numbered("calls", calls):
-        item = Item(place, _word(value)) if isinstance(value, str | Enum) else _read_item(place, value)
+        item = Claim(place, _word(value)) if isinstance(value, str | Enum) else _read_item(place, value)
         if item.name is None:
             raise WiretestError(
                 f"{place} ({_describe(value)}) has no tool name that wiretest can find; "
@@ -62,8 +62,8 @@ def read_calls(calls: Iterable[Any]) -> list[Item]:
     return items
 
 
-def read_events(events: Iterable[Any]) -> list[Item]:
-    """Those about tools and the end of the run. Others, such as thinking or a handoff, are passed over."""
+def read_events(events: Iterable[Any]) -> list[Claim]:
+    """Read the events about tools and the run's end. Others, such as thinking or a handoff, are passed over."""
     items = []
     stated: Any
     says_call = False
@@ -105,7 +105,7 @@ def plain(value: Any) -> Any:
 
 
 def frozen(value: Any) -> Hashable:
-    """Equal for equal JSON values: key order does not count, 1 is 1.0, and `true` is not 1."""
+    """A hashable form of a JSON value, in which key order does not count, 1 is 1.0, and `true` is not 1."""
     if isinstance(value, dict):
         return frozenset((key, frozen(member)) for key, member in value.items())
     if isinstance(value, list):
@@ -122,16 +122,16 @@ def _numbered(label: str, values: Any) -> list[tuple[str, Any]]:
     return [(f"{label}[{index}]", value) for index, value in enumerate(values)]
 
 
-def _read_item(place: str, value: Any) -> Item:
+def _read_item(place: str, value: Any) -> Claim:
     if isinstance(value, tuple | list) and not hasattr(value, "_fields") and len(value) in (1, 2):
         if name := _word(value[0]):
-            return Item(place, name, _arguments(value[1]) if value[1:] else None)
+            return Claim(place, name, _arguments(value[1]) if value[1:] else None)
         # An action and what came of it, as in LangChain's intermediate steps.
         value = value[0]
     layers = _layers(value)
     # A wrapper can have a name of its own, such as that of the event, so the layer with the arguments goes first.
     holder = next((layer for layer in layers if _first([layer], _ARGUMENTS) is not None), None)
-    return Item(
+    return Claim(
         place,
         _first([holder, *layers], _NAMES, str | Enum),
         _arguments(_first([holder], _ARGUMENTS)),
@@ -184,6 +184,6 @@ def _kind_of(word: str) -> EventKind | None:
 
 
 def _describe(value: Any) -> str:
-    """No values, which can hold secrets."""
+    """Name a value's type and keys, and none of its content, which can hold secrets."""
     keys = f" with the keys {sorted(map(str, value))[:12]}" if isinstance(value, Mapping) else ""
     return "None" if value is None else f"of type {type(value).__name__}{keys}"

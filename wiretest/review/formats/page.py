@@ -9,9 +9,10 @@ from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import moved_media
 from wiretest.checks.verdict_lines import Observation, tool_of
 from wiretest.conversation.diagnostic import address
-from wiretest.conversation.differences import split_edit
+from wiretest.conversation.differences import Difference, split_edit
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list
+from wiretest.conversation.outcomes import Item
 from wiretest.conversation.parts import Text, ToolResult
 from wiretest.reports.pages.document import Pictures, fill
 from wiretest.reports.pages.drawing import Block, Drawer, DrawnTurn, exchange_turns, in_turns
@@ -19,7 +20,7 @@ from wiretest.reports.pages.listings import Row, list_json, pin, side_by_side
 from wiretest.reports.transcript import Shown
 from wiretest.review.changes import Change, FileChange, Review
 from wiretest.review.formats import wording
-from wiretest.review.requests import Piece, RequestPair
+from wiretest.review.requests import RequestPair
 from wiretest.review.versions import CassetteVersion, SnapshotVersion, Version
 from wiretest.rules import Finding
 from wiretest.wires import WIRES
@@ -27,7 +28,7 @@ from wiretest.wires import WIRES
 _WEIGHT = ("worse", "fixed", "other")
 
 
-class _Outcome(NamedTuple):
+class _SentResult(NamedTuple):
     """What one state sent for one call."""
 
     lines: list[Observation]
@@ -61,12 +62,12 @@ def _weight(file: FileChange) -> tuple[int, str]:
 
 
 class _Page:
-    """The template asks for one part at a time, so only that part's blocks are held."""
+    """Builds each part of the page when the template asks, so that only that part's blocks are held."""
 
     def __init__(self, pictures: Pictures) -> None:
         self._pictures = pictures
 
-    def outcomes(self, change: Change) -> list[_Outcome | None]:
+    def outcomes(self, change: Change) -> list[_SentResult | None]:
         place = change.example
         sides = (place.file.before, place.earlier_call), (place.file.after, place.call)
         return [self._outcome(version, change.dialect, call) if version else None for version, call in sides]
@@ -97,14 +98,14 @@ class _Page:
         exchanges = version.traffic.exchanges if isinstance(version, CassetteVersion) else []
         return {exchange: exchange_turns(exchange, shown, self._pictures) for exchange in exchanges}
 
-    def _outcome(self, version: Version, dialect: str, call: str) -> _Outcome:
+    def _outcome(self, version: Version, dialect: str, call: str) -> _SentResult:
         dialect = dialect if dialect in version.observations else next(iter(version.observations), "")
         lines, tool = version.observations.get(dialect, []), tool_of(call)
-        answered = [line.call for line in lines if line.item == "name" and tool_of(line.call) == tool]
+        answered = [line.call for line in lines if line.item == Item.NAME and tool_of(line.call) == tool]
         # From the end, since a snapshot holds only the last results.
         results = dict(zip(reversed(answered), reversed(self._results(version, dialect, tool)), strict=False))
         texts = [block for block in results[call].content if block.kind != "media"] if call in results else []
-        return _Outcome([line for line in lines if line.call == call], texts)
+        return _SentResult([line for line in lines if line.call == call], texts)
 
     def _results(self, version: Version, dialect: str, tool: str) -> list[Block]:
         if isinstance(version, SnapshotVersion):
@@ -122,7 +123,7 @@ class _Page:
         return results
 
 
-def _listings(pieces: list[Piece], findings: list[Finding]) -> tuple[list[tuple[str, list[Row]]], list[Finding]]:
+def _listings(pieces: list[Difference], findings: list[Finding]) -> tuple[list[tuple[str, list[Row]]], list[Finding]]:
     """The pieces that differ or hold a finding, then the findings that lie in none."""
     sides = [(piece, list_json(piece.after, piece.path)) for piece in pieces if findings or piece.before != piece.after]
     unplaced = pin(findings, [line for _, lines in sides for line in lines])
