@@ -18,7 +18,7 @@ make_env() {
         echo "Installing into ${folder##*/} ..." >&2
         if command -v uv >/dev/null && uv --version >/dev/null 2>&1; then
             uv venv --quiet --clear --python "$("$python" -c 'import sys; print(sys.executable)')" "$folder"
-            VIRTUAL_ENV="$folder" uv pip install --quiet "$@"
+            VIRTUAL_ENV="$folder" uv pip install --quiet --compile-bytecode "$@"
         else
             "$python" -m venv --clear "$folder"
             PATH="$folder/bin:$folder/Scripts:$PATH" python -m pip install --quiet --disable-pip-version-check "$@"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.loopback import BASE_URLS, refuse_other_hosts
-from tests.support.project import project  # noqa: F401 - a fixture
+from tests.support.project import project, pytester  # noqa: F401 - fixtures
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")

@@ -114,7 +114,7 @@ def test_record_keeps_an_existing_cassette_and_rerecord_does_not(project):
         "pytest.skip()",
         "pytest.xfail()",
         "pytest.exit('stop')",
-        "with subtests.test(): assert False",
+        "with request.getfixturevalue('subtests').test(): assert False",
         "request.addfinalizer(lambda: 1 / 0)",
     ],
 )
@@ -122,6 +122,8 @@ def test_record_keeps_an_existing_cassette_and_rerecord_does_not(project):
 def test_only_a_passing_test_replaces_its_cassette(project, ending, fixture):
     if fixture == "own_session" and "addfinalizer" in ending:
         pytest.skip("the user's session has closed before pytest reports on the teardown")
+    if "subtests" in ending and pytest.version_tuple < (9,):
+        pytest.skip("subtests came with pytest 9")
     project.write(REPLAYED)
     record(project)
     before = project.files("cassettes")
@@ -131,7 +133,7 @@ def test_only_a_passing_test_replaces_its_cassette(project, ending, fixture):
             with Session("cassettes/test_agent/test_shot.json", "rerecord"):
                 yield
 
-        def test_shot({fixture}, subtests, request):
+        def test_shot({fixture}, request):
             run(url=URL, prompt="Another prompt.")
             {ending}
     """)

@@ -54,6 +54,7 @@ def test_other_text_is_drift_and_no_text_is_a_loss(project, monkeypatch, said, o
 
 
 def test_a_test_that_changes_its_model_is_held_to_its_old_snapshot(project, monkeypatch):
+    pytest.importorskip("google.genai")
     before = prepare(project, SCRIPT, SNAPSHOT, wire="gemini")
     monkeypatch.setenv("MODEL", "gemini-2.5-flash")
     project.run("--snapshot-update", fault="drop-image").assert_outcomes(failed=1)

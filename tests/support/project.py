@@ -1,15 +1,27 @@
 """A user's repository in a temporary folder, in which tests run pytest."""
 
+import importlib.metadata
+import re
 import sys
 import textwrap
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support.sdks import anthropic, bedrock_converse, gemini, openai_chat, openai_responses
+from tests.support.sdks import anthropic, bedrock_converse, openai_chat, openai_responses
 
-AGENTS = {agent.WIRE: agent for agent in (anthropic, openai_chat, openai_responses, gemini, bedrock_converse)}
+AGENTS = {agent.WIRE: agent for agent in (anthropic, openai_chat, openai_responses, bedrock_converse)}
+# Google's SDK needs a newer pydantic than the oldest that wiretest is tested with.
+with suppress(importlib.metadata.PackageNotFoundError):
+    importlib.metadata.version("google-genai")
+    AGENTS["gemini"] = importlib.import_module("tests.support.sdks.gemini")
+# cassetter and pytest-recording both declare --record-mode, and the others only slow each run down.
+BLOCKED_PLUGINS = ("cassetter", "recording", "respx", "pytest_httpx", "hypothesispytest", "huggingface_hub")
 ROOT = Path(__file__).parents[2]
+_AGENT_IMPORT = "from tests.support.sdks.anthropic import run"
 HEADER = """\
 import os
 import pytest
@@ -37,20 +49,47 @@ class Project:
     def write(self, source, name="test_agent.py"):
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(HEADER + textwrap.dedent(source), encoding="utf-8")
+        # The SDK takes most of the time of a run in another process.
+        header = HEADER if re.search(r"\brun\b", source) else HEADER.replace(_AGENT_IMPORT, "")
+        path.write_text(header + textwrap.dedent(source), encoding="utf-8")
 
     def run(self, *arguments, url="", fault="", apart=False):
-        """In this process, which has the SDKs loaded, unless `apart`."""
+        """Run pytest in this process, which has the SDKs loaded, unless `apart`."""
         self.monkeypatch.setenv("AGENT_URL", url)
         self.monkeypatch.setenv("AGENT_FAULT", fault)
         self.monkeypatch.setattr("wiretest.session.exchange_log.OPENED_FILES", opened := set())
         self.monkeypatch.setattr("wiretest.session.cassette_file.OPENED_FILES", opened)
         run = self.pytester.runpytest_subprocess if apart else self.pytester.runpytest_inprocess
-        return run("-p", "no:cacheprovider", "-p", "no:hypothesispytest", *arguments)
+        return run("-p", "no:cacheprovider", *arguments)
 
     def files(self, folder):
         paths = sorted((self.path / folder).rglob("*"))
         return {path.relative_to(self.path / folder).as_posix(): path.read_bytes() for path in paths if path.is_file()}
+
+
+@cache
+def _plugin_packages():
+    """Stand-ins for the packages with a pytest plugin. Finding them anew takes a third of a run in this process."""
+    return [
+        SimpleNamespace(entry_points=points, files=(), metadata=package.metadata, version=package.version)
+        for package in importlib.metadata.distributions()
+        if (points := package.entry_points.select(group="pytest11"))
+    ]
+
+
+@pytest.fixture
+def pytester(pytester, monkeypatch):
+    """Runs pytest without `BLOCKED_PLUGINS`. An argument such as `-p recording` turns one back on."""
+    monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in BLOCKED_PLUGINS))
+    packages, run = _plugin_packages(), pytester.inline_run
+
+    def inline_run(*arguments, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(importlib.metadata, "distributions", lambda: packages)
+            return run(*arguments, **options)
+
+    monkeypatch.setattr(pytester, "inline_run", inline_run)
+    return pytester
 
 
 @pytest.fixture

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from wiretest.errors import check_body_size
+from wiretest.errors import MAX_BODY_BYTES, WiretestError, check_body_size
 
 # Output comes in steps of about this size, so that a bomb is refused before it fills the memory.
 _STEP = 2**20
+_NEEDS_EXTRA = "a body is compressed with {}, which needs {} or later; run `pip install 'wiretest[compression]'`"
 
 
 class _NotEncoded(Exception):
@@ -16,16 +17,28 @@ class _NotEncoded(Exception):
 
 
 def decompress(headers: dict[str, str], body: bytes) -> tuple[dict[str, str], bytes]:
-    """A cut stream gives as much as decodes. A body that is not in the named encoding stays as it is."""
+    """Decode a body, or as much of a cut one as decodes. One that is not in the named encoding stays as it is."""
     if "content-encoding" not in headers:
         return headers, body
     plain = {name: value for name, value in headers.items() if name not in ("content-encoding", "content-length")}
     names = [name for name in headers["content-encoding"].lower().replace(",", " ").split() if name != "identity"]
     while names and names[-1] in _CODECS:
-        body = _decode(body, _CODECS[names.pop()])
+        codecs = _CODECS[names.pop()]
+        body = body and _decode(body, codecs)
     if names:  # The client may know a coding that we do not.
         plain["content-encoding"] = ", ".join(names)
     return plain, body
+
+
+def has_brotli() -> bool:
+    """Whether brotli is installed, and new enough to limit its output."""
+    try:
+        import brotli
+
+        brotli.Decompressor().process(b"", output_buffer_limit=_STEP)
+    except (ImportError, TypeError):
+        return False
+    return True
 
 
 def _decode(body: bytes, codecs: list[Callable[[bytes], Iterator[bytes]]]) -> bytes:
@@ -56,18 +69,18 @@ def _inflate(window: int, body: bytes) -> Iterator[bytes]:
 
 
 def _inflate_bare(body: bytes) -> Iterator[bytes]:
-    """Bare deflate has no signature and plain text often starts like it, so only a whole stream counts."""
-    inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    """Decode deflate with no header. Plain text often starts like it, so only a whole stream counts."""
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     with suppress(zlib.error):
-        for data in _slices(body, 2**10):
-            size += len(inflater.decompress(data))
-            check_body_size(size)
+        check_body_size(len(data := inflater.decompress(body, MAX_BODY_BYTES + 1)))
     if not inflater.eof or inflater.unused_data:
         raise _NotEncoded
-    yield zlib.decompress(body, -zlib.MAX_WBITS)
+    yield data
 
 
 def _unbrotli(body: bytes) -> Iterator[bytes]:
+    if not has_brotli():
+        raise WiretestError(_NEEDS_EXTRA.format("br", "brotli 1.2"))
     import brotli
 
     decoder = brotli.Decompressor()
@@ -84,9 +97,12 @@ def _unbrotli(body: bytes) -> Iterator[bytes]:
 
 
 def _unzstd(body: bytes) -> Iterator[bytes]:
-    import zstandard
+    try:
+        import zstandard
 
-    decoder = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+        decoder = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+    except (ImportError, TypeError):
+        raise WiretestError(_NEEDS_EXTRA.format("zstd", "zstandard 0.22")) from None
     try:
         yield from map(decoder.decompress, _slices(body, 2**8))  # Four bytes can stand for 128 KB.
     except zstandard.ZstdError:

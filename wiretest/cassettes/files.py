@@ -25,8 +25,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one whole."""
     # A name of its own, as other processes may be writing the same file.
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with draft.open("xb") as file:
             file.write(data)

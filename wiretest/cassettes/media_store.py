@@ -1,4 +1,4 @@
-"""The folder of media files, each named by the hash of its bytes."""
+"""Stores and reads media files, each named by the hash of its bytes."""
 
 import mimetypes
 from pathlib import Path
@@ -17,7 +17,7 @@ _GIT_PROBE = 8000
 
 
 def file_name(data: bytes, declared_type: str = "") -> str:
-    """The extension is what the bytes are, else what they were said to be."""
+    """Name a file by its hash. The extension is what the bytes are, else what they were said to be."""
     extension = filetype.guess_extension(data[:8192]) if data else None
     if extension is None:
         # The built-in table alone, so that every machine picks the same name.
@@ -55,7 +55,7 @@ def read(path: Path) -> bytes | None:
 
 
 def verified(data: bytes | None, path: Path, cassette: Path) -> bytes:
-    """Only bytes that have the hash in their file's name are returned, wherever the folder or a link leads."""
+    """Return the bytes only if they have the hash in their file's name, wherever the folder or a link leads."""
     name = path.name
     problem = "is missing; commit the media folder with the cassettes, or record again with --wiretest=rerecord"
     if data is not None:

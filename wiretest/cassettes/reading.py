@@ -1,24 +1,22 @@
 """Opens a cassette. Bodies are put together, and media is read, only when they are asked for."""
 
 import codecs
-import io
-import json
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import date
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import orjson
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from wiretest.cassettes import media_store, seal
 from wiretest.cassettes.bodies import BodyReader
 from wiretest.cassettes.entries import Entry
 from wiretest.cassettes.repeats import HistoryReader
-from wiretest.cassettes.schema import AwsEvent, Document, Line, MediaFile, Repeat
+from wiretest.cassettes.schema import AwsEvent, Document, MediaFile
 from wiretest.cassettes.values import ValueReader
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.long_strings import LongStrings
@@ -33,29 +31,28 @@ _REMEDY = "restore it from version control, or record it again with --wiretest=r
 
 
 def is_cassette(content: Any) -> bool:
-    """Takes a parsed file, or its first bytes, by which a damaged cassette is known too."""
+    """Recognise a cassette from its parsed content, or from its first bytes, which works for a damaged one too."""
     if isinstance(content, bytes):
         return bool(_OPENING.match(content))
     return isinstance(content, dict) and "wiretest" in content
 
 
 def read_cassette(path: Path, *, with_media: bool = False) -> list[Entry]:
-    """`with_media` reads the media files too, so that the entries never touch the disk again."""
+    """Read a cassette. `with_media` reads its media too, so that the entries never touch the disk again."""
     cassette = _Cassette(_read(path), path)
     if with_media:
-        cassette.media.fetch(cassette.media_names)
+        cassette.media.fetched = {file.name: media_store.read(file) for file in cassette.media_files}
     return cassette.entries()
 
 
 def parse_cassette(data: bytes, path: Path, find_media: FindMedia | None = None) -> list[Entry]:
-    """`path` is where the media folder is looked for from, and names the file in errors."""
+    """Read a cassette from its bytes. `path` is where the search for media starts, and names the file in errors."""
     return _Cassette(data, path, find_media).entries()
 
 
 def media_files(path: Path) -> set[Path]:
-    """The files that the cassette names, whether or not they exist."""
-    cassette = _Cassette(_read(path), path)
-    return {cassette.media.folder / name for name in cassette.media_names}
+    """List the media files that the cassette names, whether or not they exist."""
+    return _Cassette(_read(path), path).media_files
 
 
 def check_file_size(size: int, path: Path) -> None:
@@ -63,18 +60,10 @@ def check_file_size(size: int, path: Path) -> None:
         raise LimitError(f"{path} holds more than the limit of {MAX_FILE_BYTES // 2**30} GB; split the test")
 
 
-def _media_names(lines: Sequence[Line | Repeat]) -> list[str]:
-    blocks = [line for line in lines if type(line) is not str]
-    inner = (part for line in blocks for part in (line.data if type(line) is AwsEvent else [line]))
-    return [part.media for part in inner if type(part) is MediaFile]
-
-
 def _read(path: Path) -> bytes:
     try:
-        with io.FileIO(path) as file:
-            check_file_size(size := os.fstat(file.fileno()).st_size, path)
-            data = file.read(size)
-            return data if len(data) == size else data + file.readall()
+        check_file_size(path.stat().st_size, path)
+        return path.read_bytes()
     except FileNotFoundError:
         raise
     except OSError as error:
@@ -87,15 +76,12 @@ class _MediaFiles:
         self._absolute = cassette.absolute()  # Media is read later, when the test may be in another directory.
         self._named = folder
         self._find_media = find_media
-        self._fetched: dict[str, bytes | None] = {}
-
-    def fetch(self, names: set[str]) -> None:
-        self._fetched = {name: media_store.read(self.folder / name) for name in names}
+        self.fetched: dict[str, bytes | None] = {}
 
     def load(self, name: str) -> bytes:
         if found := self._find_media and self._find_media(name):
             return found
-        data = self._fetched[name] if name in self._fetched else media_store.read(self.folder / name)
+        data = self.fetched[name] if name in self.fetched else media_store.read(self.folder / name)
         return media_store.verified(data, self.folder / name, self._cassette)
 
     @cached_property
@@ -125,9 +111,10 @@ class _Cassette:
         self._held = 0
 
     @property
-    def media_names(self) -> set[str]:
-        bodies = (body for stored in self.document.exchanges for body in (stored.request.body, stored.response.body))
-        return {name for body in bodies for name in _media_names(body)}
+    def media_files(self) -> set[Path]:
+        lines = (line for stored in self.document.exchanges for line in (*stored.request.body, *stored.response.body))
+        parts = (part for line in lines for part in (line.data if type(line) is AwsEvent else [line]))
+        return {self.media.folder / name for name in {part.media for part in parts if type(part) is MediaFile}}
 
     def entries(self) -> list[Entry]:
         try:
@@ -169,7 +156,7 @@ class _Cassette:
         return Response(stored.status, headers, body, stored.ending)
 
     def _hold(self, size: int) -> None:
-        """Repeats let a small file stand for far more than the memory holds."""
+        """Count unfolded bytes, since repeats let a small file stand for far more than the memory holds."""
         self._held += size
         check_file_size(self._held, self.path)
 
@@ -178,8 +165,6 @@ class _Cassette:
 
 
 class _Stored:
-    __slots__ = ("_cassette", "_index", "_request", "_response")
-
     def __init__(self, cassette: _Cassette, index: int) -> None:
         self._cassette = cassette
         self._index = index
@@ -204,12 +189,11 @@ class _Stored:
 def _parse(data: bytes, path: Path) -> Any:
     check_file_size(len(data), path)
     try:
-        # orjson reserves twelve times the size of its input.
-        return orjson.loads(data) if len(data) < 2**25 else json.loads(data)
-    except (UnicodeDecodeError, RecursionError):
-        cause = "it is not valid JSON"
-    except json.JSONDecodeError as error:
-        cause = f"it is not valid JSON at line {error.lineno} ({error.msg})"
+        # Not orjson, which reserves twelve times the size of its input.
+        return from_json(data, allow_inf_nan=False)
+    except ValueError as error:
+        fault, _, place = str(error).rpartition(" at ")
+        cause = f"it is not valid JSON at {place} ({fault})"
     if data.startswith(media_store.LFS_POINTER):
         raise WiretestError(f"{path} {media_store.LFS_HELP}")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -1,4 +1,4 @@
-"""A hash of the whole cassette, on its last line. While it holds, the stored digests are true.
+"""Writes and checks the hash on a cassette's last line. While it holds, the stored digests are true.
 
 Once someone edits or reformats the file, digests are worked out from the bodies instead.
 """

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def run_child(command: Sequence[str], environment: Mapping[str, str]) -> Outcome
 
 
 class _Family:
-    """The command's process group, and those of its descendants that have left the group."""
+    """Signals and ends the command's process group, and those of its descendants that have left the group."""
 
     def __init__(self) -> None:
         self.stopped_by = 0
@@ -77,11 +77,7 @@ class _Family:
 
     def end(self) -> None:
         self._signal_group(signal.SIGTERM)
-        members = self._members()
-        for member in members:
-            with suppress(psutil.Error):
-                member.terminate()
-        psutil.wait_procs(members, GRACE_SECONDS)
+        psutil.wait_procs(self._tell_members(psutil.Process.terminate), GRACE_SECONDS)
         psutil.wait_procs(self._kill(), GRACE_SECONDS)
 
     def _pass_on(self, number: int, _frame: object) -> None:
@@ -93,11 +89,7 @@ class _Family:
     def _kill(self) -> list[psutil.Process]:
         if sys.platform != "win32":
             self._signal_group(signal.SIGKILL)
-        members = self._members()
-        for member in members:
-            with suppress(psutil.Error):
-                member.kill()
-        return members
+        return self._tell_members(psutil.Process.kill)
 
     def _signal_group(self, number: int) -> None:
         # On Windows the console has sent Ctrl-C to the command already.
@@ -105,13 +97,17 @@ class _Family:
             with suppress(OSError):
                 os.killpg(self._leader, number)
 
-    def _members(self) -> list[psutil.Process]:
-        return [process for process in psutil.Process().children(recursive=True) if process not in self._strangers]
+    def _tell_members(self, order: Callable[[psutil.Process], None]) -> list[psutil.Process]:
+        members = [process for process in psutil.Process().children(recursive=True) if process not in self._strangers]
+        for member in members:
+            with suppress(psutil.Error):
+                order(member)
+        return members
 
 
 @contextmanager
 def _adopting_orphans() -> Iterator[None]:
-    """On Linux, a daemon whose parent has ended becomes this process's child, so it can still be found."""
+    """On Linux, adopt each daemon whose parent has ended, so that it can still be found."""
 
     def adopt(wanted: bool) -> None:
         if sys.platform == "linux":

@@ -1,4 +1,4 @@
-"""Where a whole report goes: standard output, or the file named by `--output`."""
+"""Writes a whole report to standard output, or to the file named by `--output`."""
 
 import argparse
 import sys
@@ -12,7 +12,7 @@ def add_output_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def write_report(report: str, output: Path | None, inputs: list[Path]) -> None:
-    """Always as UTF-8, which a page declares and GitHub expects, whatever the console's encoding is."""
+    """Write as UTF-8, which a page declares and GitHub expects, whatever the console's encoding is."""
     data = report.encode(errors="backslashreplace")
     if output is None:
         sys.stdout.flush()

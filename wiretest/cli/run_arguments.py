@@ -1,4 +1,4 @@
-"""The command line of `wiretest run`."""
+"""Declares the command line of `wiretest run`."""
 
 import argparse
 from pathlib import Path
@@ -65,9 +65,7 @@ class _Expect(argparse.Action):
             namespace.expect.append({"tool": values})
         elif not namespace.expect:
             parser.error(f"{flag} must come after --survived TOOL")
-        elif self.nargs == 0:
-            namespace.expect[-1][self.dest] = self.const
-        elif self.dest == "call":
-            namespace.expect[-1]["call"] = values
-        else:
+        elif self.dest in ("text", "image"):
             namespace.expect[-1].setdefault(self.dest, []).append(values)
+        else:
+            namespace.expect[-1][self.dest] = self.const if self.nargs == 0 else values

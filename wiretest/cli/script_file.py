@@ -1,10 +1,11 @@
-"""A script as a JSON file: a list of steps, or an object with `steps` and `expect`."""
+"""Reads a script from a JSON file: a list of steps, or an object with `steps` and `expect`."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from wiretest.checks.survival import read_files
 from wiretest.conversation.jsontext import child_path
@@ -12,27 +13,38 @@ from wiretest.conversation.parts import Call
 from wiretest.errors import WiretestError
 from wiretest.session.script import ProviderError, ScriptStep
 
-Item = TypeVar("Item")
-
 STEP_FORMS = (
     'a text reply such as "Done.", a call such as {"name": "screenshot", "arguments": {}}, '
     'a list of calls, or an error such as {"status": 429}'
 )
-_KINDS = {str: "a string", list: "a list", dict: "an object", bool: "true or false", int: "a whole number"}
-# The types that each key takes. In all but the file itself, the first key is required.
-_FILE = {"steps": (list,), "expect": (list,)}
-_CALL = {"name": (str,), "arguments": (dict, str)}
-_ERROR = {"status": (int,), "message": (str,)}
-_EXPECTATION = {
-    "tool": (str,),
-    "text": (str, list),
-    "image": (str, list),
-    "error": (bool,),
-    "arguments": (dict, str),
-    "allow_altered": (bool,),
-    "request": (int,),
-    "call": (int,),
-}
+_Text = Annotated[str, Field(min_length=1)]
+_Texts = Annotated[list[_Text], Field(min_length=1), BeforeValidator(lambda one: [one] if type(one) is str else one)]
+
+
+class _File(BaseModel, extra="forbid"):
+    steps: list[Any] = []
+    expect: list[Any] = []
+
+
+class _Call(BaseModel, extra="forbid"):
+    name: _Text
+    arguments: dict[str, Any] | str | None = None
+
+
+class _Error(BaseModel, extra="forbid"):
+    status: int = Field(ge=400, le=599)
+    message: str | None = None
+
+
+class _Expectation(BaseModel, extra="forbid"):
+    tool: _Text
+    text: _Texts | None = None
+    image: _Texts | None = None
+    error: bool | None = None
+    arguments: dict[str, Any] | str | None = None
+    allow_altered: bool | None = None
+    request: int | None = None
+    call: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,12 +72,8 @@ def read_script_file(path: Path) -> ScriptFile:
 
 
 def read_expectation(value: Any, where: str, folder: Path) -> dict[str, Any]:
-    """Images are read now, so that a wrong path is found before the command runs. Paths start at `folder`."""
-    fields = _fields(value, where, _EXPECTATION)
-    for key in fields.keys() & {"text", "image"}:
-        given = fields[key] = [fields[key]] if isinstance(fields[key], str) else fields[key]
-        if not (given and all(isinstance(one, str) and one for one in given)):
-            raise WiretestError(f"{where}: `{key}` must be a string that is not empty, or a list of them")
+    """Read one check with its images, so that a wrong path is found before the command runs."""
+    fields = _fields(_Expectation, value, where)
     if "image" in fields:
         sources = [one if "://" in one or one.startswith("data:") else folder / one for one in fields["image"]]
         fields["image"] = read_files(sources)
@@ -77,10 +85,10 @@ def _read_document(document: Any, folder: Path) -> ScriptFile:
         raise WiretestError("a script is a list of steps, or an object with `steps` and `expect`")
     if "exchanges" in document:
         raise WiretestError("this is a cassette, not a script; give it as --cassette")
-    fields = _fields(document, "", _FILE)
+    fields = _fields(_File, document, "")
     script = ScriptFile(
-        _each(fields.get("steps", []), "steps", _read_step),
-        _each(fields.get("expect", []), "expect", lambda value, where: read_expectation(value, where, folder)),
+        [_read_step(step, f"steps[{index}]") for index, step in enumerate(fields.get("steps", []))],
+        [read_expectation(one, f"expect[{index}]", folder) for index, one in enumerate(fields.get("expect", []))],
     )
     if not (script.steps or script.expect):
         raise WiretestError('the script is empty; add steps, as in [{"name": "screenshot"}, "A red circle."]')
@@ -92,38 +100,30 @@ def _read_step(value: Any, where: str) -> ScriptStep:
         case str():
             return value
         case [_, *_]:
-            return _each(value, where, _read_call)
+            return [Call(**_fields(_Call, call, f"{where}[{index}]")) for index, call in enumerate(value)]
         case {"status": _}:
-            try:
-                return ProviderError(**_fields(value, where, _ERROR))
-            except ValueError:
-                raise WiretestError(f"{where}.status must be from 400 to 599") from None
+            return ProviderError(**_fields(_Error, value, where))
         case {"name": _} | {"arguments": _}:
-            return _read_call(value, where)
+            return Call(**_fields(_Call, value, where))
     raise WiretestError(f"{where} must be {STEP_FORMS}")
 
 
-def _read_call(value: Any, where: str) -> Call:
-    return Call(**_fields(value, where, _CALL))
-
-
-def _each(values: list[Any], where: str, read: Callable[[Any, str], Item]) -> list[Item]:
-    return [read(value, child_path(where, index)) for index, value in enumerate(values)]
-
-
-def _fields(value: Any, where: str, shape: dict[str, Any]) -> dict[str, Any]:
-    """The keys that are set. `null` stands for a key that is left out."""
+def _fields(shape: type[BaseModel], value: Any, where: str) -> dict[str, Any]:
+    """Validate an object, and give the keys that are set. `null` stands for a key that is left out."""
+    keys = ", ".join(shape.model_fields)
     if not isinstance(value, dict):
-        raise WiretestError(f"{where} must be an object with {', '.join(shape)}")
-    fields = {key: item for key, item in value.items() if item is not None}
-    for key, item in fields.items():
-        if key not in shape:
-            raise WiretestError(f"{child_path(where, key[:40])} is not known; the keys here are {', '.join(shape)}")
-        if type(item) not in shape[key]:
-            raise WiretestError(f"{child_path(where, key)} must be {' or '.join(map(_KINDS.__getitem__, shape[key]))}")
-    if where and fields.get(required := next(iter(shape)), "") == "":
-        raise WiretestError(f"{where} needs a `{required}`")
-    return fields
+        raise WiretestError(f"{where} must be an object with {keys}")
+    given = {key: item for key, item in value.items() if item is not None}
+    try:
+        valid = shape.model_validate(given, strict=True)
+    except ValidationError as error:
+        last = error.errors()[-1]  # A misspelt key comes last, and is why another is missing.
+        # Each type of a union has an error of its own.
+        causes = " or ".join(one["msg"] for one in error.errors() if one["loc"][:1] == last["loc"][:1])
+        path = child_path(where, str(last["loc"][0])[:40])
+        unknown = f"{path} is not known; the keys here are {keys}"
+        raise WiretestError(unknown if last["type"] == "extra_forbidden" else f"{path}: {causes}") from None
+    return {key: getattr(valid, key) for key in given}
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

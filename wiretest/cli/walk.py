@@ -31,7 +31,7 @@ def add_paths_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def walk(paths: Sequence[Path], on_error: Callable[[OSError], None], activity: str) -> Iterator[FoundFile]:
-    """Each file once, in a stable order. Only one folder's names are held at a time."""
+    """Yield each file once, in a stable order. Only one folder's names are held at a time."""
     files = _files(paths, on_error)
     started = time.monotonic()
     for done, found in enumerate(files, 1):

@@ -15,10 +15,16 @@ _AS_STORED = "as stored"
 """Stands for the content of a file. It was compared already, in ways that syrupy does not know."""
 
 
-class ArtifactExtension(SingleFileSnapshotExtension):
-    """The name that an assertion gives syrupy is the snapshot's whole path."""
+class _Location(PyTestLocation):
+    """Keeps syrupy from warning that a snapshot is not named after its test."""
 
-    file_extension = "json"
+    def matches_snapshot_location(self, *_: Any, **__: Any) -> bool:
+        return True
+
+
+class ArtifactExtension(SingleFileSnapshotExtension):
+    """Stores a snapshot at the path that its assertion gives as a name."""
+
     _write_mode = WriteMode.TEXT
 
     @classmethod
@@ -28,10 +34,6 @@ class ArtifactExtension(SingleFileSnapshotExtension):
     @classmethod
     def get_snapshot_name(cls, *, test_location: PyTestLocation, index: Any = 0) -> str:
         return test_location.snapshot_name
-
-    @classmethod
-    def matches_test_location(cls, *, test_location: PyTestLocation, snapshot_location: str) -> bool:
-        return True
 
     def discover_snapshots(self, **_: Any) -> SnapshotCollections:
         # syrupy tells a file's test from its name, and would delete a skipped test's. See upkeep.py.
@@ -44,13 +46,17 @@ class ArtifactExtension(SingleFileSnapshotExtension):
     def write_snapshot_collection(cls, *, snapshot_collection: SnapshotCollection, **_: Any) -> None:
         write_atomically(Path(snapshot_collection.location), str(next(iter(snapshot_collection)).data).encode())
 
+    # Their names in syrupy 4.
+    _read_snapshot_data_from_location = read_snapshot_data_from_location
+    _write_snapshot_collection = write_snapshot_collection
+
 
 def tell_syrupy(item: pytest.Item, path: Path, text: str = _AS_STORED, *, write: bool = False) -> None:
-    """With no `text` the snapshot counts as passed. With one it counts as failed, unless it is written."""
+    """Count a snapshot as passed, or with `text` as failed. With `write`, have syrupy store the text."""
     assertion = SnapshotAssertion(
         session=item.config._syrupy,  # type: ignore[attr-defined]
         extension_class=ArtifactExtension,
-        test_location=PyTestLocation(item),
+        test_location=_Location(item),
         update_snapshots=write,
     )
     _ = assertion(name=str(path)) == text

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -22,8 +23,8 @@ class Definitions:
         # unittest has a prefix of its own.
         self._functions: list[str] = [*config.getini("python_functions"), "test"]
         self._classes: list[str] = config.getini("python_classes")
-        self._texts: dict[Path, str] = {}
-        self._trees: dict[Path, ast.Module | None] = {}
+        self.text = cache(_read)
+        self._tree = cache(_parse)
 
     def is_test_file(self, name: str) -> bool:
         return any(fnmatch(name, Path(pattern).name) for pattern in self._files)
@@ -34,22 +35,15 @@ class Definitions:
     def is_test_class(self, name: str) -> bool:
         return _matches(name, self._classes)
 
-    def text(self, file: Path) -> str:
-        if file not in self._texts:
-            self._texts[file] = ""
-            with suppress(OSError):
-                self._texts[file] = file.read_text("utf-8-sig", errors="replace")
-        return self._texts[file]
-
     def in_module(self, file: Path) -> set[str]:
-        """The test functions and classes, under whatever condition."""
+        """Name the test functions and classes, under whatever condition."""
         tree = self._tree(file)
         if tree is None:
             return {ANY_NAME}
         return {*self._bound(tree), *([ANY_NAME] if self._makes_names(tree) else [])}
 
     def star_imports(self, file: Path) -> list[str]:
-        """The last name of each module whose tests this one takes over."""
+        """Give the last name of each module whose tests this one takes over."""
         return re.findall(r"(?m)^from [\w.]*?(\w+) import \*", self.text(file))
 
     def in_class(self, file: Path, name: str) -> set[str]:
@@ -57,13 +51,6 @@ class Definitions:
         tree = self._tree(file) if "site-packages" not in file.parts and name != "TestCase" else None
         classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)] if tree else []
         return {test for node in classes if node.name == name for test in self._bound(node)}
-
-    def _tree(self, file: Path) -> ast.Module | None:
-        if file not in self._trees:
-            self._trees[file] = None
-            with suppress(OSError, SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
-                self._trees[file] = ast.parse(file.read_bytes())
-        return self._trees[file]
 
     def _bound(self, parent: ast.AST, *, conditional: bool = False) -> Iterator[str]:
         for node in ast.iter_child_nodes(parent):
@@ -85,7 +72,7 @@ class Definitions:
         return self.is_test_function(name) or self.is_test_class(name)
 
     def _makes_names(self, node: ast.AST) -> bool:
-        """What a test's own body does comes after collection."""
+        """Whether code can make up tests. What a test's own body does comes after collection."""
         if isinstance(node, _Function) and self.is_test_function(node.name):
             return False
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _NAME_MAKERS:
@@ -93,6 +80,18 @@ class Definitions:
         return any(map(self._makes_names, ast.iter_child_nodes(node)))
 
 
+def _read(file: Path) -> str:
+    with suppress(OSError):
+        return file.read_text("utf-8-sig", errors="replace")
+    return ""
+
+
+def _parse(file: Path) -> ast.Module | None:
+    with suppress(OSError, SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+        return ast.parse(file.read_bytes())
+    return None
+
+
 def _matches(name: str, patterns: list[str]) -> bool:
-    """As pytest does: by prefix or by glob."""
+    """Match as pytest does: by prefix or by glob."""
     return any(name.startswith(pattern) or fnmatch(name, pattern) for pattern in patterns)

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from enum import Enum, auto
 from fnmatch import fnmatch
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
@@ -49,11 +49,12 @@ class Owners:
         self._finished = {_GROUP.sub("", nodeid) for nodeid in evidence.passed - evidence.troubled}
         broken = {nodeid.partition("::")[0] for nodeid in evidence.uncollected}
         self._modules = {name: Path(path).resolve() for name, path in evidence.modules.items() if name not in broken}
-        self._dormant: dict[str, set[str]] = {}
-        self._indexes: dict[Path, dict[str, list[Path]]] = {}
+        self._module_at = {_place_of(module): module for module in self._modules}
+        self._dormant_in = cache(self._find_dormant)
+        self._python_files = cache(self._index_python_files)
 
     def of_cassette(self, folder: Path, path: Path, *, is_fixtures: bool) -> OwnerState:
-        """`is_fixtures` is false for one that cannot have been written by this project's fixture."""
+        """Judge a cassette. `is_fixtures` is false for one that this project's fixture cannot have written."""
         owner = self._of_default_name(folder, path, path.stem, may_be_chosen=True)
         if owner in (OwnerState.IDLE, OwnerState.UNKNOWN):
             return owner
@@ -75,9 +76,8 @@ class Owners:
             for claimed, nodeid in claims.items()
             if "[" in nodeid and str(claimed.parent).lower() == str(folder).lower()
         )
-        return (
-            OwnerState.ABSENT if any(re.fullmatch(pattern, name.lower()) for pattern in patterns) else OwnerState.GONE
-        )
+        is_parameter = any(re.fullmatch(pattern, name.lower()) for pattern in patterns)
+        return OwnerState.ABSENT if is_parameter else OwnerState.GONE
 
     def has_left_out_files(self) -> bool:
         """Whether a run of the whole root directory would have come upon more test files."""
@@ -94,12 +94,11 @@ class Owners:
         place = path.parent.relative_to(folder).parts
         if module := self._module_at.get(place):
             owner = self._in_module(module, name)
-        elif place and _exists(self._root, place):
-            owner = OwnerState.IDLE
-        elif place and (not may_be_chosen or self._source.is_test_file(f"{without_hash(place[-1])}.py")):
-            owner = OwnerState.GONE if self._is_test_name(name) else OwnerState.UNKNOWN
+        elif _exists(self._root, place):
+            return OwnerState.IDLE
         else:
-            owner = OwnerState.UNKNOWN
+            was_module = place and (not may_be_chosen or self._source.is_test_file(f"{without_hash(place[-1])}.py"))
+            owner = OwnerState.GONE if was_module and self._is_test_name(name) else OwnerState.UNKNOWN
         if owner in (OwnerState.IDLE, OwnerState.UNKNOWN):
             return owner
         if not self._around.can_survey(folder):
@@ -112,12 +111,9 @@ class Owners:
             return OwnerState.GONE if f"{module}::{test}" in self._finished else OwnerState.IDLE
         if siblings := [test for test in tests.values() if _is_other_parameter(name, test)]:
             # An empty list of parameters leaves one skipped test.
-            return (
-                OwnerState.ABSENT
-                if any(f"{module}::{test}" in self._finished for test in siblings)
-                else OwnerState.IDLE
-            )
-        if any(_is_within(name, test) for test in self._dormant_in(module)):
+            has_run = any(f"{module}::{test}" in self._finished for test in siblings)
+            return OwnerState.ABSENT if has_run else OwnerState.IDLE
+        if _is_among(name, self._dormant_in(module)):
             return OwnerState.IDLE
         return OwnerState.GONE if self._is_test_name(name) else OwnerState.UNKNOWN
 
@@ -126,19 +122,18 @@ class Owners:
         return self._source.is_test_function(function[-1]) or self._source.is_test_class(function[0])
 
     def _may_be_another_roots(self, folder: Path, path: Path, name: str) -> bool:
-        """Under another root directory, the same default name leads to another module."""
+        """Whether the same default name leads to a module under another root directory."""
         for root, theirs in self._around.roots_sharing(folder):
             if path.is_relative_to(theirs) and _exists(root, path.parent.relative_to(theirs).parts):
                 return True
         # `--rootdir` leaves no trace, so any module whose path ends alike counts.
         place = path.parent.relative_to(folder).parts
         own = self._modules.get(self._module_at.get(place, ""))
-        first = re.split(r"[.\[]", without_hash(name))[0]
         return any(
             file != own
             and _place_of(file.as_posix())[-len(place) :] == place
             and not self._has_moved(file, place)
-            and (first in (text := self._source.text(file)) or "import *" in text or self._can_define(file, name))
+            and self._may_define(file, name)
             for file in self._python_files(folder).get(place[-1], ())
         )
 
@@ -148,17 +143,17 @@ class Owners:
             return False  # Any `--rootdir` leads to the same folder.
         return file in self._settled_modules and not self._around.is_root(file.parents[len(place) - 1])
 
-    def _can_define(self, file: Path, name: str) -> bool:
-        return any(_is_within(name, test) for test in self._source.in_module(file))
+    def _may_define(self, file: Path, name: str) -> bool:
+        first, text = re.split(r"[.\[]", without_hash(name))[0], self._source.text(file)
+        return first in text or "import *" in text or _is_among(name, self._source.in_module(file))
 
-    def _python_files(self, folder: Path) -> dict[str, list[Path]]:
-        """By the name of the folder for their files."""
-        if folder not in self._indexes:
-            index = self._indexes[folder] = {}
-            for file in self._around.files_near(folder):
-                if file.suffix == ".py":
-                    index.setdefault(portable_name(file.stem), []).append(file)
-        return self._indexes[folder]
+    def _index_python_files(self, folder: Path) -> dict[str, list[Path]]:
+        """Group the modules near a folder by the name of the folder for their files."""
+        index = defaultdict(list)
+        for file in self._around.files_near(folder):
+            if file.suffix == ".py":
+                index[portable_name(file.stem)].append(file)
+        return index
 
     def _has_other_tests(self, folder: Path) -> bool:
         """Whether a file that was not collected here, or is another root's too, may take named snapshots."""
@@ -189,23 +184,21 @@ class Owners:
                 return True
         return False
 
-    def _dormant_in(self, module: str) -> set[str]:
-        """The functions and classes that a collected module can define, and this run did not meet."""
-        if module not in self._dormant:
-            file, classes = self._modules[module], self._evidence.classes
-            defined = self._source.in_module(file)
-            for name in self._source.star_imports(file):
-                lent = (one for one in self._around.files_under(self._root) if one.name == f"{name}.py")
-                defined.update(*map(self._source.in_module, lent))
-            met = {test.partition("[")[0] for test in self._tests[module].values()}
-            for nodeid in (nodeid for nodeid in classes if nodeid.startswith(f"{module}::")):
-                met.add(owner := nodeid.partition("::")[2])
-                for base_file, base in classes[nodeid]:
-                    defined |= {f"{owner}::{test}" for test in self._source.in_class(Path(base_file), base)}
-            # A base that only lends its tests to other classes is not one itself.
-            lenders = {name for base_file, name in self._bases if base_file == file}
-            self._dormant[module] = defined - met - {name for name in lenders if not self._source.is_test_class(name)}
-        return self._dormant[module]
+    def _find_dormant(self, module: str) -> set[str]:
+        """Name the functions and classes that a collected module can define, and this run did not meet."""
+        file, classes = self._modules[module], self._evidence.classes
+        defined = self._source.in_module(file)
+        for name in self._source.star_imports(file):
+            lent = (one for one in self._around.files_under(self._root) if one.name == f"{name}.py")
+            defined.update(*map(self._source.in_module, lent))
+        met = {test.partition("[")[0] for test in self._tests[module].values()}
+        for nodeid in (nodeid for nodeid in classes if nodeid.startswith(f"{module}::")):
+            met.add(owner := nodeid.partition("::")[2])
+            for base_file, base in classes[nodeid]:
+                defined |= {f"{owner}::{test}" for test in self._source.in_class(Path(base_file), base)}
+        # A base that only lends its tests to other classes is not one itself.
+        lenders = {name for base_file, name in self._bases if base_file == file}
+        return defined - met - {name for name in lenders if not self._source.is_test_class(name)}
 
     @cached_property
     def _scripts(self) -> list[Path]:
@@ -218,7 +211,7 @@ class Owners:
 
     @cached_property
     def _settled_modules(self) -> set[Path]:
-        """Those whose every test ran to its end, so that all they use is known."""
+        """Find the modules whose every test ran to its end, so that all they use is known."""
         return {
             file
             for module, file in self._modules.items()
@@ -227,12 +220,8 @@ class Owners:
         }
 
     @cached_property
-    def _module_at(self) -> dict[Place, str]:
-        return {_place_of(module): module for module in self._modules}
-
-    @cached_property
     def _tests(self) -> dict[str, dict[str, str]]:
-        """The tests of each module, by the name of their files."""
+        """Index the tests of each module by the name of their files."""
         tests: dict[str, dict[str, str]] = defaultdict(dict)
         for nodeid in self._evidence.started:
             module, _, test = _GROUP.sub("", nodeid).partition("::")
@@ -262,13 +251,14 @@ def _is_other_parameter(name: str, test: str) -> bool:
     return name == portable_name(function) or (may_start_with(name, f"{function}[") and bool(bracket or "[" in name))
 
 
-def _is_within(name: str, test: str) -> bool:
-    """Whether a file's name is that of this function or class, or of one of its parameters or methods."""
-    return test == ANY_NAME or name == portable_name(test) or any(may_start_with(name, test + end) for end in "[.")
+def _is_among(name: str, tests: set[str]) -> bool:
+    """Whether a file's name is that of one of these functions or classes, or of a parameter or a method of one."""
+    is_part = any(may_start_with(name, test + end) for test in tests for end in "[.")
+    return is_part or ANY_NAME in tests or name in map(portable_name, tests)
 
 
 def _name_pattern(name: str, nodeid: str) -> str:
-    """What a test would call its snapshot under another parameter: anything, unless the name shows this one."""
+    """Match what a test would call its snapshot under another parameter: anything, unless the name shows this one."""
     words = re.findall(r"[a-z0-9]+", nodeid.partition("[")[2].lower())
     pieces = re.findall(r"[a-z0-9]+|[^a-z0-9]+", without_hash(name))
     shown = [index for index, piece in enumerate(pieces) if piece in words]

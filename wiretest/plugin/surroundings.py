@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
@@ -21,26 +21,25 @@ _LEVELS = 3
 
 
 class Surroundings:
-    """Every path here is resolved."""
+    """Lists the files and the other pytest roots around a root directory. Every path is resolved."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._repository = next((place for place in (root, *root.parents) if (place / ".git").exists()), None)
-        self._listings: dict[Path, list[Path]] = {}
+        self.files_under = cache(lambda top: list(_walk(top)))
 
     def can_survey(self, folder: Path) -> bool:
-        """False for a folder so far off that any project on the machine might use it."""
+        """Whether a folder is near enough to find all its users. Any project on the machine might use a far one."""
         common = self._common_parent(folder)
-        if common is None or (self._repository and common.is_relative_to(self._repository)):
-            return common is not None
-        is_near = common in self._root.parents[:_LEVELS] and common not in (Path.home(), Path(common.anchor))
-        return common == self._root or is_near
+        if common.is_relative_to(self._repository or self._root):
+            return True
+        return common in self._root.parents[:_LEVELS] and common not in (Path.home(), Path(common.anchor))
 
     def is_root(self, folder: Path) -> bool:
         return folder in self._other_roots
 
     def roots_sharing(self, folder: Path) -> set[tuple[Path, Path]]:
-        """The other roots that keep files in, above or below this folder, each with its own folder."""
+        """Find the other roots that keep files in, above or below this folder, each with its own folder."""
         return {
             (root, theirs)
             for root, folders in self._other_roots.items()
@@ -49,25 +48,21 @@ class Surroundings:
         }
 
     def files_near(self, folder: Path, *, whole_repository: bool = False) -> set[Path]:
-        """The files of this project, and of any other that may use the folder."""
+        """List the files of this project, and of any other that may use the folder."""
         tops = {self._root, *(root for root, _ in self.roots_sharing(folder))}
         if self.can_survey(folder):
-            tops.add(self._common_parent(folder) or self._root)
+            tops.add(self._common_parent(folder))
         if whole_repository and self._repository:
             tops.add(self._repository)
         return {file for top in tops for file in self.files_under(top)}
 
-    def files_under(self, top: Path) -> list[Path]:
-        if top not in self._listings:
-            self._listings[top] = list(_walk(top))
-        return self._listings[top]
-
-    def _common_parent(self, folder: Path) -> Path | None:
-        return next((place for place in (self._root, *self._root.parents) if folder.is_relative_to(place)), None)
+    def _common_parent(self, folder: Path) -> Path:
+        """Find the nearest folder that holds both the root directory and this one, or else this one's drive."""
+        return next(filter(folder.is_relative_to, (self._root, *self._root.parents)), Path(folder.anchor))
 
     @cached_property
     def _other_roots(self) -> dict[Path, set[Path]]:
-        """The cassette, media and snapshot folders of each."""
+        """Map each other root to its cassette, media and snapshot folders."""
         files = list(self.files_under(self._repository or self._root))
         if self._repository is None:
             for level, parent in enumerate(self._root.parents[:_LEVELS], 1):

@@ -42,7 +42,8 @@ class Run(Protocol):
 
 
 def keep_up(log: Run) -> tuple[list[str], bool]:
-    """Lines for the summary, and whether stale snapshots should fail the run, as syrupy's own do."""
+    """Report or delete unused files. Gives the summary's lines, and whether stale snapshots fail the run."""
+    # syrupy's options come with defaults here, since older versions lack some and the plugin can be off.
     option = log.config.getoption
     pruning, updating = option("wiretest_prune"), option("update_snapshots", False)
     if reason := _why_partial(log):
@@ -55,7 +56,7 @@ def keep_up(log: Run) -> tuple[list[str], bool]:
     if log.summaries or log.evidence.opened or pruning:
         recordings = survey.cassettes()
         media, missing = survey.media(leaving={*recordings[OwnerState.GONE], *recordings[OwnerState.ABSENT]})
-        report.name_missing(missing)
+        report.lines += [f"the media file {report.shown(one)} is missing; restore it, or rerecord" for one in missing]
     removable = [files[owner] for files in (snapshots, recordings) for owner in (OwnerState.GONE, OwnerState.ABSENT)]
     chose_paths = log.config.args_source == pytest.Config.ArgsSource.ARGS
     if (media or any(removable)) and chose_paths and survey.owners.has_left_out_files():
@@ -67,11 +68,11 @@ def keep_up(log: Run) -> tuple[list[str], bool]:
     report.settle(recordings[OwnerState.GONE], "cassette", _PRUNE, delete=pruning)
     report.settle(recordings[OwnerState.ABSENT], "cassette", _PRUNE, delete=pruning, detail=absent)
     report.settle(media, "media file", _PRUNE, delete=pruning)
-    if pruning:
-        report.name_kept([*snapshots[OwnerState.UNKNOWN], *recordings[OwnerState.UNKNOWN]])
-    return report.lines, bool(snapshots[OwnerState.GONE]) and not updating and not option(
-        "warn_unused_snapshots", False
-    )
+    if pruning and (kept := [*snapshots[OwnerState.UNKNOWN], *recordings[OwnerState.UNKNOWN]]):
+        amount = counted(len(kept), "file")
+        report.name(f"kept {amount} that something else may use; delete by hand if nothing does:", kept)
+    is_tolerated = updating or option("warn_unused_snapshots", False)
+    return report.lines, bool(snapshots[OwnerState.GONE]) and not is_tolerated
 
 
 def _why_partial(log: Run) -> str:
@@ -124,8 +125,8 @@ class _Survey:
                 found[self.owners.of_cassette(self._cassettes, path, is_fixtures=is_fixtures)].append(path)
         return found
 
-    def media(self, leaving: set[Path]) -> tuple[list[Path], set[Path]]:
-        """The files that no remaining cassette needs, and the missing ones, which replay may never notice."""
+    def media(self, leaving: set[Path]) -> tuple[list[Path], list[Path]]:
+        """Find the files that no remaining cassette needs, and the missing ones, which replay may never notice."""
         stored = {path.name for path in self._media.glob("*") if _MEDIA_NAME.fullmatch(path.name)}
         spare, missing = set(stored), set[Path]()
         ours = {*self._cassettes.rglob("*.json"), *(Path(path).resolve() for path in self._log.evidence.opened)}
@@ -138,7 +139,7 @@ class _Survey:
                 with suppress(OSError, WiretestError):
                     missing |= {path for path in cassettes.media_files(cassette) if not path.exists()}
         if not (spare and self._around.can_survey(self._media)):
-            return [], missing
+            return [], sorted(missing)
         for file in self._around.files_near(self._media, whole_repository=True) - ours:
             may_be_cassette = file.suffix == ".json" or (
                 file.is_relative_to(self._cassettes) and file.name not in stored
@@ -146,10 +147,10 @@ class _Survey:
             if may_be_cassette and cassettes.is_cassette(_read(file, 256)):
                 content = _read(file)
                 spare -= _media_names(content) if self._uses_our_media(file.resolve(), content) else set()
-        return [self._media / name for name in sorted(spare)], missing
+        return [self._media / name for name in sorted(spare)], sorted(missing)
 
     def _uses_our_media(self, cassette: Path, content: bytes) -> bool:
-        """True too of a damaged one that does not say."""
+        """Whether a cassette names this project's media folder, or is damaged and names none."""
         stated = _MEDIA_FOLDER.search(content)
         folder = jsontext.as_text(jsontext.parse(stated[1])) if stated else ""
         return not folder or "\0" in folder or Path(os.path.realpath(cassette.parent / folder)) == self._media
@@ -175,7 +176,7 @@ def _read(path: Path, size: int = -1) -> bytes:
 
 
 def _media_names(cassette: bytes) -> set[str]:
-    """Searched and not parsed, which is quicker, and spares the media of a damaged cassette too."""
+    """Search for the names. That is quicker than parsing, and spares the media of a damaged cassette too."""
     return {name.decode() for name in _MEDIA_LINE.findall(cassette)}
 
 
@@ -187,25 +188,15 @@ class _Report:
 
     def settle(self, paths: list[Path], noun: str, flag: str, *, delete: bool, detail: str = "") -> None:
         """Delete the files and name each, or say which flag would."""
-        if not delete:
-            self._list(f"{counted(len(paths), f'unused {noun}')}{detail}, which {flag} deletes:", paths)
-            return
-        deleted = [path for path in paths if self._delete(path)]
-        self._list(f"{counted(len(deleted), f'unused {noun}')}{detail} deleted:", deleted, in_full=True)
+        if delete:
+            paths = [path for path in paths if self._delete(path)]
+        fate = " deleted" if delete else f", which {flag} deletes"
+        self.name(f"{counted(len(paths), f'unused {noun}')}{detail}{fate}:", paths, in_full=delete)
 
-    def name_kept(self, paths: list[Path]) -> None:
-        heading = f"kept {counted(len(paths), 'file')} that something else may use; delete by hand if nothing does:"
-        self._list(heading, paths)
-
-    def name_missing(self, paths: set[Path]) -> None:
-        self.lines += [
-            f"the media file {self._shown(one)} is missing; restore it, or rerecord" for one in sorted(paths)
-        ]
-
-    def _list(self, heading: str, paths: list[Path], *, in_full: bool = False) -> None:
+    def name(self, heading: str, paths: list[Path], *, in_full: bool = False) -> None:
         shown = paths if in_full or self._names_all else paths[:_NAMED]
         if shown:
-            self.lines += [heading, *(f"  {self._shown(path)}" for path in shown)]
+            self.lines += [heading, *(f"  {self.shown(path)}" for path in shown)]
         if len(shown) < len(paths):
             self.lines.append("  … --snapshot-details names them all")
 
@@ -213,11 +204,11 @@ class _Report:
         try:
             path.unlink(missing_ok=True)
         except OSError as error:
-            self.lines.append(f"{self._shown(path)} could not be deleted: {error.strerror}; delete it by hand")
+            self.lines.append(f"{self.shown(path)} could not be deleted: {error.strerror}; delete it by hand")
             return False
         with suppress(OSError):
             path.parent.rmdir()  # Only if it is empty now.
         return True
 
-    def _shown(self, path: Path) -> str:
+    def shown(self, path: Path) -> str:
         return printable(os.path.relpath(path, self._root))
