@@ -19,6 +19,8 @@ from wiretest.capture.interception import Interception
 from wiretest.conversation.http import Response
 
 class Listener:
+    only_watches = False
+
     def answer(self, request):
         return Response(200, {}, b"played")
 

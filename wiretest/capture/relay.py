@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from types import TracebackType
 from typing import Protocol
 
-from wiretest.capture import ownership, recorders
+from wiretest.capture import neighbours, ownership
 from wiretest.capture.ownership import Route, Unfinished
 from wiretest.capture.refusals import refusal_response
 from wiretest.capture.seam import Forward, Listener, Refused
@@ -150,7 +150,7 @@ def intercepting(*, is_streamed: bool = False) -> Route | None:
     `is_streamed`, since reading it ahead would show.
     """
     route = guarding()
-    if route is not None and route.listener.only_watches and (is_streamed or recorders.is_any_active()):
+    if route is not None and route.listener.only_watches and (is_streamed or neighbours.is_recorder_active()):
         return None
     return route
 

@@ -112,19 +112,34 @@ def compare_states(before: State | None, after: State) -> dict[str, "CallPairs"]
     return pairs
 
 
-def refused_losses(before: State, after: State, source: str, options: Options) -> list[str]:
-    """Give a failure for each verdict that is worse than what `source` stores, unless losses are to be accepted.
+@dataclass(frozen=True)
+class Loss:
+    dialect: str
+    change: VerdictChange
+    source: str
+    accept_flags: str
+
+    @property
+    def step(self) -> str:
+        return f"{self.change.item} {self.change.before} → {self.change.after}"
+
+    def __str__(self) -> str:
+        return diagnostic(
+            f"{self.change.call} ({self.dialect}): a loss against {self.source}: {self.step}",
+            was=self.change.label,
+            help=f"fix the code; if the loss is meant, accept it with {self.accept_flags}",
+        )
+
+
+def refused_losses(before: State, after: State, source: str, options: Options) -> list[Loss]:
+    """Give each verdict that is worse than what `source` stores, unless losses are to be accepted.
 
     Other pixels are no loss: the tool may have returned them.
     """
     if options.accept_loss and options.drift == "accept":
         return []
     return [
-        diagnostic(
-            f"{change.call} ({dialect}): a loss against {source}: {change.item} {change.before} → {change.after}",
-            was=change.label,
-            help=f"fix the code; if the loss is meant, accept it with {options.accept_flags}",
-        )
+        Loss(dialect, change, source, options.accept_flags)
         for dialect, pairs in compare_states(before, after).items()
         for change in pairs.changes()
         if change.trend < 0 and change.after != Outcome.ALTERED and not is_excused(change, options)

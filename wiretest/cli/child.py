@@ -22,14 +22,14 @@ _PASSED_ON = (*_STOPPING, "SIGUSR1", "SIGUSR2", "SIGWINCH")
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class Outcome(NamedTuple):
+class Exit(NamedTuple):
     status: int
     """Negative if a signal ended the command."""
     stopped_by: int
     """The signal that told wiretest itself to stop, or 0."""
 
 
-def run_child(command: Sequence[str], environment: Mapping[str, str]) -> Outcome:
+def run_child(command: Sequence[str], environment: Mapping[str, str]) -> Exit:
     # Windows needs this look-up to find `npm.cmd` for `npm`.
     program = shutil.which(command[0], path=environment.get("PATH")) or command[0]
     family = _Family()
@@ -45,7 +45,7 @@ def run_child(command: Sequence[str], environment: Mapping[str, str]) -> Outcome
             status = child.wait()
         finally:
             family.end()
-    return Outcome(status, family.stopped_by)
+    return Exit(status, family.stopped_by)
 
 
 class _Family:

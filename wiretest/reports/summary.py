@@ -3,7 +3,6 @@
 A session's share is plain JSON, so that xdist can carry it.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
@@ -16,7 +15,6 @@ from wiretest.session.core import SessionCore
 from wiretest.session.drift import Drift
 
 _SHOWN = 10
-_LOSS = re.compile(r"(?s).*? \(([\w-]+)\): a loss against [^\n]*: ([^:\n]*)\n.*")
 _ITEMS = ("rules broken", "result", "image", "document", "audio", "video", "error flag", "name", "text", "arguments")
 
 
@@ -24,6 +22,7 @@ def summarise(session: SessionCore, *, observes: bool) -> dict[str, Any]:
     """Give one session's share. With `observes`, what was sent stands in for verdicts if there are none."""
     observations = observe(session.tool_calls) if observes and not session.verdicts else {}
     cassette, watch, expected = session.cassette, session.watch, session.expected_refusals
+    verdicts: list[tuple[str, str, str, bool]]
     verdicts = [(verdict.wire, verdict.item, verdict.outcome, bool(verdict.failure)) for verdict in session.verdicts]
     verdicts += [
         (wire, seen.item, seen.outcome, seen.is_loss)
@@ -41,7 +40,7 @@ def summarise(session: SessionCore, *, observes: bool) -> dict[str, Any]:
         "drift": [list(drift) for drift in (*cassette.drifts, *watch.drifts)],
         "is_watched": watch.has_recorder or session.options.mode == "watch",
         "has_recorder": watch.has_recorder and not session.test_failed,
-        "losses": [_LOSS.sub(r"\1: \2", loss) for loss in watch.losses],
+        "losses": [f"{loss.dialect}: {loss.step}" for loss in watch.losses],
         "expected_refusals": [one.rule for one in expected if not session.test_failed],
         "hosts": dict(cassette.recorder.hosts),
         "accepted_offline": sum(not entry.seen_by_provider for entry in cassette.entries),

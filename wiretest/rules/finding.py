@@ -25,6 +25,10 @@ class Finding:
     sent: str = ""
     help: str = ""
 
+    def is_confirmed_by(self, status: int) -> bool:
+        """Whether the provider's answer to that request agrees. A 401, 404 or 429 is not about the body."""
+        return self.effect == "rejected" and status in (400, 413, 415, 422)
+
     def __str__(self) -> str:
         pointer = f"see `wiretest rules {self.rule}`"
         return diagnostic(

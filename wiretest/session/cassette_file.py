@@ -127,7 +127,7 @@ class CassetteFile:
         for entry in self.entries:
             reader.add(entry.request, entry.response)
         before, after = State.of_exchanges(reader.exchanges), State.of_exchanges(sent)
-        return refused_losses(before, after, self._name, self._options)
+        return [*map(str, refused_losses(before, after, self._name, self._options))]
 
     def _note_drift(self, drift: str) -> None:
         self._has_drifted = True

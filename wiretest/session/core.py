@@ -7,7 +7,7 @@ from pathlib import Path
 from traceback import format_exc
 from typing import Protocol
 
-from wiretest.capture import passthrough, recorders
+from wiretest.capture import neighbours, passthrough
 from wiretest.capture.dummy_keys.tokens import answer_token_exchange, is_token_exchange
 from wiretest.capture.dummy_keys.variables import DummyCredentials
 from wiretest.capture.guard import PROXY_ON
@@ -80,7 +80,7 @@ class SessionCore(ExchangeLog):
         """Whether another recorder, a mock or the network answers. The session's own script or cassette comes first."""
         if self._script is not None or self._has_cassette:
             return False
-        return self.options.mode == "watch" or recorders.is_any_active()
+        return self.options.mode == "watch" or neighbours.is_recorder_active()
 
     @property
     def is_offline(self) -> bool:
@@ -108,7 +108,7 @@ class SessionCore(ExchangeLog):
     def open(self) -> None:
         if self._opened:
             raise WiretestError("a Session opens once; make a new one")
-        self.watch.has_recorder = recorders.is_any_active()
+        self.watch.has_recorder = neighbours.is_recorder_active()
         if not self._is_read:
             self.read_files()
         with real_files():
@@ -277,7 +277,7 @@ class SessionCore(ExchangeLog):
         self._note_errors(self.findings)
         self.watch.compare()
         for loss in self.watch.losses:
-            self.ledger.add(loss)
+            self.ledger.add(str(loss))
 
     def _note_errors(self, findings: list[Finding]) -> None:
         for finding in self.options.unwaived(findings):

@@ -81,7 +81,7 @@ class SnapshotFiles:
         if self._options.update_snapshots == "all" or (self._options.update_snapshots == "new" and not exists):
             if not lost:
                 self.to_write[path] = text
-            return "\n\n".join(lost)
+            return "\n\n".join(map(str, lost))
         if not exists:
             return f"the snapshot {name} does not exist\n  help  create it with --snapshot-update, and review it"
         if not stored:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from wiretest.checks.losses import State, refused_losses
+from wiretest.checks.losses import Loss, State, refused_losses
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request
 from wiretest.conversation.volatile import Volatile
@@ -19,7 +19,7 @@ class Watch:
         self.attempts: list[Attempt] = []
         self.has_recorder = False
         self.drifts: list[Drift] = []
-        self.losses: list[str] = []
+        self.losses: list[Loss] = []
         self._options = replace(options, accept_flags=f"a new recording, or for one run {options.accept_flags}")
         self._scrubber = scrubber
         self._volatile = volatile

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from wiretest.capture.framing import Unchunker, join_headers, write_response
+from wiretest.capture.neighbours import is_vcr_stub
 from wiretest.capture.ownership import Route
 from wiretest.capture.passthrough import is_from_an_sdk
 from wiretest.capture.patching import Patch
-from wiretest.capture.recorders import is_vcr_stub
 from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, intercepting
 from wiretest.conversation.http import Request
 from wiretest.conversation.loopback import is_loopback

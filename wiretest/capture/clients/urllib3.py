@@ -4,8 +4,8 @@ from typing import Any
 
 from wiretest.capture.clients.http_client import full_url, playing, read_body, record_next_response
 from wiretest.capture.framing import join_headers
+from wiretest.capture.neighbours import is_vcr_stub
 from wiretest.capture.patching import Patch
-from wiretest.capture.recorders import is_vcr_stub
 from wiretest.capture.relay import Bypass, ask, intercepting
 from wiretest.conversation.http import Request
 
