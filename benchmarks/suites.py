@@ -11,6 +11,7 @@ from benchmarks.worker import KEY
 _PLUGINS = {
     "wiretest": ["-p", "syrupy", "-p", "wiretest.plugin"],
     "cassetter": ["-p", "cassetter.pytest_plugin"],
+    "vcrpy": ["-p", "syrupy", "-p", "pytest_recording.plugin"],
     "none": [],
     "only wiretest": ["-p", "wiretest.plugin"],
 }
@@ -70,6 +71,14 @@ def suite_seconds(folder, tests, provider, rounds):
         recorded_suite(folder / "snapshots", "wiretest", tests, provider, snapshots=True),
     ]
     return medians([suite.cpu for suite in suites], rounds)
+
+
+def watch_seconds(folder, tests, provider, rounds):
+    """One vcrpy suite: alone, and watched."""
+    alone = recorded_suite(folder / "vcrpy", "vcrpy", tests, provider)
+    flags = [*_PLUGINS["only wiretest"], "--wiretest=watch"]
+    watched = alone._replace(arguments=alone.arguments + flags, says=f"{2 * tests} model requests")
+    return medians([alone.cpu, watched.cpu], rounds)
 
 
 def added_seconds(folder, tests, rounds):

@@ -83,3 +83,5 @@ def _pytest_runs(bench):
         rival, *own = suites.suite_seconds(folder, tests, bench.provider, bench.rounds(5))
         for title, seconds in zip(("`assert_survived`", "that and a snapshot"), own, strict=True):
             yield f"pytest, 1,000 tool turns with {title}", "CPU ÷ the same suite's under cassetter", seconds, rival, 1
+        alone, watched = suites.watch_seconds(folder, tests, bench.provider, bench.rounds(5))
+        yield "pytest, 1,000 tool turns under vcrpy, watched", "CPU ÷ that of vcrpy alone", watched, alone, 1.05
