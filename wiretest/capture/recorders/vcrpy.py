@@ -17,11 +17,13 @@ _asked: ContextVar[Any] = ContextVar("wiretest_vcr_request", default=None)
 
 
 def _request(theirs: Any) -> Request:
-    body = theirs.body
+    return Request(theirs.method, str(theirs.uri), join_headers(theirs.headers.items()), _body(theirs.body))
+
+
+def _body(body: Any) -> bytes:
     # What was given to aiohttp as `json=` stays a value.
     is_value = isinstance(body, dict) or (isinstance(body, list) and not all(isinstance(one, bytes) for one in body))
-    data = jsontext.dump(body) if is_value else read_body(body) if _is_content(body) else b""
-    return Request(theirs.method, str(theirs.uri), join_headers(theirs.headers.items()), data)
+    return jsontext.dump(body) if is_value else read_body(body) if _is_content(body) else b""
 
 
 def _is_content(body: Any) -> bool:
@@ -77,7 +79,8 @@ def _wrap_play(original: Any, _: Any) -> Any:
         sent = _request(request)  # First, since a filter can change it in place.
         response = original(cassette, request)
         with unnoticed(route):
-            stored = next((_request(one) for one, answer in cassette.data if answer is response), None)
+            played = (one for one, answer in cassette.data if answer is response)
+            stored = next((Request(one.method, str(one.uri), body=_body(one.body)) for one in played), None)
             observe(route, sent, _response(response), (stored, str(cassette._path)) if stored else None)
         return response
 
