@@ -19,7 +19,7 @@ with suppress(importlib.metadata.PackageNotFoundError):
     importlib.metadata.version("google-genai")
     AGENTS["gemini"] = importlib.import_module("tests.support.sdks.gemini")
 # cassetter and pytest-recording both declare --record-mode, and the others only slow each run down.
-BLOCKED_PLUGINS = ("cassetter", "recording", "respx", "pytest_httpx", "hypothesispytest", "huggingface_hub")
+BLOCKED_PLUGINS = ("cassetter", "recording", "vcr", "respx", "pytest_httpx", "hypothesispytest", "huggingface_hub")
 ROOT = Path(__file__).parents[2]
 _AGENT_IMPORT = "from tests.support.sdks.anthropic import run"
 HEADER = """\
