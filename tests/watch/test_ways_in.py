@@ -58,12 +58,13 @@ BARE = """
         def test_case(self):
             self.assertEqual(ask(), "Done.")
 
-    class TestWithAWiderCassette:
-        @pytest.fixture(scope="class", autouse=True)
-        def cassette(self):
-            with vcr.use_cassette("wide.yaml", **CONFIG):
-                yield
+    @pytest.fixture(scope="class")
+    def wide_cassette():
+        with vcr.use_cassette("wide.yaml", **CONFIG):
+            yield
 
+    @pytest.mark.usefixtures("wide_cassette")
+    class TestWithAWiderCassette:
         def test_first(self):
             assert ask() == "Done."
 
@@ -100,7 +101,7 @@ def test_bare_vcrpy(project, monkeypatch, client):
     check(project, BARE, 5)
 
 
-@pytest.mark.parametrize(("module", "plugin"), [("pytest_recording", "recording"), ("pytest_vcr", "vcr")])
+@pytest.mark.parametrize(("module", "plugin"), [("pytest_recording", "recording"), ("pytest_vcr", "pytest_vcr")])
 def test_a_pytest_plugin_for_vcrpy(project, monkeypatch, module, plugin):
     pytest.importorskip(module)
     monkeypatch.setenv("CLIENT", "on_httpx")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from wiretest.cassettes.compression import decompress
+from wiretest.cassettes.compression import decompress, has_brotli
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.media import decode_base64
 from wiretest.errors import MAX_NESTING, LimitError, WiretestError, check_body_size
@@ -107,7 +107,10 @@ def _decompressed(headers: dict[str, str], body: bytes) -> bytes:
     if (declared := decompress(headers, body)[1]) != body:
         return declared
     # These two have no signature, so a guess counts only if it gives text.
-    guesses = (decompress({"content-encoding": encoding}, body)[1] for encoding in ("br", "deflate"))
+    # Without brotli, only a body that should be text is worth the error that asks for it.
+    should_be_text = any(kind in headers.get("content-type", "") for kind in ("json", "event-stream"))
+    encodings = ("deflate", "br") if should_be_text or has_brotli() else ("deflate",)
+    guesses = (decompress({"content-encoding": encoding}, body)[1] for encoding in encodings)
     return next((guess for guess in guesses if guess and _is_text(guess)), body)
 
 

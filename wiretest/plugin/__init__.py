@@ -49,7 +49,8 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     parser.addini("wiretest_headers", "More response headers to keep.", type="linelist")
     parser.addini("wiretest_drift", "What a changed request does: fail (default) or report.", default="fail")
     parser.addini("wiretest_error_marker", "Text that marks a failed result on a wire with no error flag.")
-    parser.addini("wiretest_max_age", "Fail cassettes older than this many days.", type="int", default=None)
+    number: Any = "int" if pytest.version_tuple >= (8, 4) else "string"
+    parser.addini("wiretest_max_age", "Fail cassettes older than this many days.", type=number, default=None)
     parser.addini("wiretest_cassettes", "The cassette folder, from the root directory.", default="cassettes")
     parser.addini("wiretest_artifacts", "The snapshot folder, from the root directory.", default="__artifacts__")
 

@@ -97,7 +97,7 @@ class RunLog:
         if failed and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self.summaries or self._watched or self._upkeep_lines:
             from wiretest.reports.summary import summary_lines
 

@@ -111,7 +111,7 @@ class _Matrix:
                 self._notes.append(f"cannot write the matrix to {given}: {error.strerror}")
                 session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._cells or self._notes:
             from wiretest.scenarios.matrix import as_lines
 

@@ -1,5 +1,7 @@
 """Watches vcrpy, however it is entered: through pytest-recording, pytest-vcr or `use_cassette`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -108,6 +110,16 @@ def _wrap_append(original: Any, _: Any, *, is_filtered: bool = False) -> Any:
     return append
 
 
+def _wrap_reset(original: Any, _: Any) -> Any:
+    @contextmanager
+    def force_reset() -> Iterator[None]:
+        """Before vcrpy 10, a request goes out with its patches off, and would be seen a second time."""
+        with original(), Bypass() if watching() else nullcontext():
+            yield
+
+    return force_reset
+
+
 _ENTER = ["CassetteContextDecorator.__enter__"]
 PATCHES = [
     Patch("vcr.cassette", "CassetteContextDecorator.__enter__", _wrap_enter),
@@ -115,6 +127,7 @@ PATCHES = [
     Patch("vcr.cassette", "Cassette.can_play_response_for", _wrap_can_play, used_by=_ENTER),
     Patch("vcr.cassette", "Cassette.play_response", _wrap_play, used_by=_ENTER),
     Patch("vcr.cassette", "Cassette.append", _wrap_append, used_by=_ENTER),
+    Patch("vcr.patch", "force_reset", _wrap_reset, optional=True),
     # Since vcrpy 10, its `http.client` stub records through this.
     Patch("vcr.cassette", "Cassette._append_filtered_request", partial(_wrap_append, is_filtered=True), optional=True),
 ]
