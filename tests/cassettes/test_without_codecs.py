@@ -51,6 +51,14 @@ def test_a_recording_fails_and_saves_nothing(tmp_path, coding):
 
 
 @pytest.mark.parametrize("coding", PACKED)
+def test_a_watched_request_is_still_judged(coding):
+    packed = Response(200, {"content-encoding": coding}, PACKED[coding])
+    with Server(lambda request: packed) as server, Session(mode="watch") as session:
+        assert requests.post(f"{server.url}/v1/chat/completions", json=body()).content == TEXT
+    assert [exchange.wire for exchange in session.exchanges] == ["openai-chat"]
+
+
+@pytest.mark.parametrize("coding", PACKED)
 @pytest.mark.parametrize("has_header", [True, False])
 def test_a_file_that_needs_a_codec_names_the_extra(tmp_path, coding, has_header):
     headers = {"content-encoding": coding} if has_header else {"content-type": "application/json"}

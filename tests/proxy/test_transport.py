@@ -116,6 +116,17 @@ def test_compressed_and_chunked_bodies_pass_as_they_are_and_are_stored_plain(cas
     assert (exchange.request.body, exchange.response.body) == (plain, reply)
 
 
+@pytest.mark.parametrize(("asked", "sent"), [("br, gzip, zstd;q=0.5", "gzip"), ("br", "identity"), ("gzip", "gzip")])
+def test_the_upstream_is_asked_for_no_coding_that_needs_the_extra(cassette, asked, sent):
+    with (
+        Server(lambda _: Response(200, JSON, b'{"choices": []}')) as upstream,
+        Session(cassette, "record") as session,
+        client(session.serve(upstreams=all_at(upstream))) as http,
+    ):
+        http.post(PATH, json=CHAT, headers={"accept-encoding": asked})
+    assert upstream.received[0].headers["accept-encoding"] == sent
+
+
 def test_the_key_reaches_the_upstream_and_not_the_cassette(cassette, monkeypatch):
     key = "sk-proj-Zq81LmT0vB7xWc2Hd94KpRy6"
     with stand_in() as upstream, Session(cassette, "record") as session:

@@ -33,6 +33,10 @@ class Forwarder:
 
     def forward(self, request: Request, client: Client, recording: ResponseCollector | None) -> None:
         headers = {name: value for name, value in request.headers.items() if name not in _SET_ANEW}
+        if recording and (codings := headers.get("accept-encoding")):
+            # The child's runtime may know codings that need an extra here.
+            kept = [one for one in codings.split(",") if not one.strip().startswith(("br", "zstd"))]
+            headers["accept-encoding"] = ",".join(kept).strip() or "identity"
         try:
             # Within a bypass, this process's own interception does not see the request a second time.
             with Bypass(recording):

@@ -245,7 +245,7 @@ class SessionCore(ExchangeLog):
         if self.only_watches:
             # Judged at the end, when it is known whether a recording confirms a finding.
             self.watch.attempts.append(attempt)
-            return Forwarding(attempt, self._learn_response, self.report if exchange.wire else lambda problem: None)
+            return Forwarding(attempt, self._learn_response, None)
         found = self.judge_new()
         if self.is_offline and not (local and exchange.is_report):
             return self._play(exchange, found)

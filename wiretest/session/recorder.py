@@ -56,7 +56,8 @@ class Forwarding:
 
     attempt: Attempt
     on_response: Callable[[Exchange], None]
-    on_problem: Callable[[str], None]
+    on_problem: Callable[[str], None] | None
+    """`None` if the response is only watched. Then one that cannot be decoded goes unread, and fails nothing."""
     keeps_header: Callable[[str], bool] | None = None
     """Set if the response is to be saved."""
     _heard_at: float = field(default_factory=_idle_clock)
@@ -75,13 +76,14 @@ class Forwarding:
             exchange.response = Response(status, headers, body, ending)
             self.on_response(exchange)
         except WiretestError as error:
-            self._note_too_large(error)
+            self._note_unreadable(error)
 
     def check(self, headers: dict[str, str], start: bytes) -> None:
         try:
-            decompress(headers, start)
+            if self.on_problem:
+                decompress(headers, start)
         except WiretestError as error:
-            raise Refused(self._note_too_large(error)) from None
+            raise Refused(self._note_unreadable(error)) from None
 
     def hides(self, header: str) -> bool:
         if self.keeps_header is None or self.keeps_header(header):
@@ -96,9 +98,11 @@ class Forwarding:
     def fail(self, reason: str) -> None:
         self.attempt.failure = reason
 
-    def _note_too_large(self, error: WiretestError) -> str:
+    def _note_unreadable(self, error: WiretestError) -> str:
         self.attempt.is_reported = True
-        self.on_problem(problem := f"{subject('', self.attempt.exchange.wire, self.attempt.exchange.index)}: {error}")
+        problem = f"{subject('', self.attempt.exchange.wire, self.attempt.exchange.index)}: {error}"
+        if self.on_problem:
+            self.on_problem(problem)
         return problem
 
 
