@@ -47,18 +47,27 @@ class Entry:
     @classmethod
     def of(cls, exchange: Exchange, scrubber: Scrubber, *, recorded_at: date, seen_by_provider: bool = True) -> "Entry":
         """Have the scrubber learn the whole run first: a later exchange can show what is secret in this one."""
-        request = scrubber.request(exchange.request)
+        content = _Held(scrubber.request(exchange.request), scrubber.response(exchange.response, exchange.request))
+        return cls._of(exchange, scrubber.text(exchange.prompt.model), content, recorded_at, seen_by_provider)
+
+    @classmethod
+    def unscrubbed(cls, exchange: Exchange, *, recorded_at: date) -> "Entry":
+        """Make one that keeps every header and secret, to be replayed and never written."""
+        return cls._of(exchange, exchange.prompt.model, _Held(exchange.request, exchange.response), recorded_at, True)
+
+    @classmethod
+    def _of(cls, exchange: Exchange, model: str, content: _Held, recorded_at: date, seen_by_provider: bool) -> "Entry":
         return cls(
-            request.method,
-            request.url,
+            content.request.method,
+            content.request.url,
             # Only its response puts a report on a wire, so replay pairs it by URL, as other traffic.
             None if exchange.is_report else exchange.wire,
-            scrubber.text(exchange.prompt.model),
+            model,
             exchange.prompt.stream,
             exchange.calls_answered,
             recorded_at,
             seen_by_provider,
-            _Held(request, scrubber.response(exchange.response, exchange.request)),
+            content,
         )
 
     @property

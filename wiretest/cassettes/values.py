@@ -11,6 +11,7 @@ from wiretest.conversation.media import embedded_in
 from wiretest.errors import MAX_BODY_BYTES, check_body_size
 
 _URL_SAFE = ":url"
+_REQUEST_ID = re.compile(r"request-?id$")
 
 
 class _Kind(NamedTuple):
@@ -63,6 +64,9 @@ class ValueWriter:
 
     def in_header(self, text: str) -> str:
         return self._replace(text.replace("~", "~~"), _ANYWHERE)
+
+    def header(self, name: str, value: str) -> str:
+        return self._new_mark("request", value) if _REQUEST_ID.search(name) else self.in_header(value)
 
     def in_body(self, text: str, event_opening: str = "") -> str:
         text = text.replace("~", "~~")

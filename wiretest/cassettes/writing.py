@@ -77,7 +77,7 @@ class _Writer:
         return stored
 
     def _headers(self, headers: dict[str, str]) -> dict[str, str]:
-        return {_encodable(name): self.values.in_header(_encodable(headers[name])) for name in sorted(headers)}
+        return {_encodable(name): self.values.header(name, _encodable(headers[name])) for name in sorted(headers)}
 
 
 def _encodable(text: str) -> str:

@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--allow",
         action="append",
         default=[],
-        metavar="RULE",
-        help="waive a rule, as the `wiretest_allow` pytest option does; repeat it, or use commas",
+        metavar="RULE[@PATTERN]",
+        help="waive a rule in all files, or in those that match, as `wiretest_allow` does; repeat it, or use commas",
     )
     parser.add_argument("--strict", action="store_true", help="exit with 1 for warnings too")
     parser.add_argument("--allow-empty", action="store_true", help="exit with 0 if there is no model request to check")
@@ -84,7 +84,8 @@ class _Check:
         for finding in counted:
             self.tally.errors += finding.severity == "error"
             self.tally.warnings += finding.severity == "warning"
-            self.report.finding(path.as_posix(), lines[finding.exchange] if lines else None, finding)
+            status = traffic.exchanges[finding.exchange].response.status
+            self.report.finding(path.as_posix(), lines[finding.exchange] if lines else None, finding, status)
 
     def unlisted(self, error: OSError) -> None:
         self._unreadable(Path(error.filename), error.strerror or "it cannot be listed")

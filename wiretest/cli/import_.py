@@ -1,9 +1,9 @@
 """`wiretest import`: other recorders' files as scrubbed cassettes. The originals are left as they are."""
 
 import argparse
-from datetime import UTC, datetime
 from pathlib import Path
 
+from wiretest.capture.dummy_keys.tokens import is_token_exchange
 from wiretest.cassettes import write_cassette
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.cassettes.paths import cassette_path
@@ -12,7 +12,7 @@ from wiretest.cli.destinations import bare_name, owning_test
 from wiretest.cli.walk import FoundFile, add_paths_argument, walk
 from wiretest.conversation.diagnostic import counted, printable
 from wiretest.errors import NotARecordingError, WiretestError
-from wiretest.importers.conversion import convert
+from wiretest.importers.conversion import convert, day_modified
 from wiretest.importers.recordings import is_own_cassette, read_recording
 from wiretest.reports.findings import left_out
 from wiretest.secrets.scrubbing import Scrubber
@@ -51,11 +51,12 @@ def run(arguments: argparse.Namespace) -> int:
         job.file(found)
     done = f"{'Would import' if arguments.dry_run else 'Imported'} {counted(len(job.written), 'recording')}."
     print(done, *left_out(job.skipped, job.failed, "imported"))
-    if job.unclaimed:
+    if job.unplaced:
         print(
-            f"No test was found for {counted(job.unclaimed, 'recording')}. Name each cassette in its test with "
-            "`@pytest.mark.wiretest(cassette=...)`, or import it with `--test`."
+            f"No test was found for {counted(len(job.unplaced), 'recording')}. Name each cassette in its test with "
+            "`@pytest.mark.wiretest(cassette=...)`, or import it with `--test`:"
         )
+        print(*(printable(f'  {source}: cassette="{name}"') for source, name in job.unplaced.items()), sep="\n")
     if not job.written and not job.failed:
         raise WiretestError("nothing was imported: no file of another recorder was found")
     return FAILED if job.failed else CLEAN
@@ -70,7 +71,9 @@ class _Import:
         self._arguments = arguments
         self.written: dict[Path, Path] = {}
         """Each cassette, and the recording that it came from."""
-        self.skipped = self.failed = self.unclaimed = 0
+        self.unplaced: dict[Path, str] = {}
+        """Each recording whose test was not found, and the name by which a marker finds its cassette."""
+        self.skipped = self.failed = 0
 
     def file(self, found: FoundFile) -> None:
         if found.path.resolve() in self.written:
@@ -99,13 +102,15 @@ class _Import:
         target = cassette_path(folder, test) if test else self._target_without_test(found, folder)
         self._check_is_free(target, source)
 
-        modified = datetime.fromtimestamp(source.stat().st_mtime, UTC).date()
         options = project.options.extended({"secrets": arguments.secret})
-        entries = convert(pairs, Scrubber(options.secrets, options.headers), modified)
+        entries = convert(pairs, Scrubber(options.secrets, options.headers), day_modified(source))
+        # A session answers these itself, so they would never be used.
+        entries = [entry for entry in entries if not is_token_exchange(entry.request)]
         if not arguments.dry_run:
             write_cassette(target, entries, self._media_folder(target, folder))
         self.written[target.resolve()] = source
-        self.unclaimed += not (test or arguments.output)
+        if not (test or arguments.output):
+            self.unplaced[source] = target.relative_to(folder).as_posix()
         shown = target.relative_to(Path.cwd()) if target.is_relative_to(Path.cwd()) else target
         print(printable(f"{source} -> {shown} ({counted(len(entries), 'exchange')})"))
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 
 from wiretest.cassettes.entries import Entry
 from wiretest.conversation import jsontext
@@ -16,6 +17,8 @@ from wiretest.wires.reader import Reader
 
 # What recorders leave in place of a header's value.
 _PLACEHOLDER = re.compile(r"<[\w -]+>|\W*(?:redacted|filtered|scrubbed)\W*", re.IGNORECASE)
+# These are of the bytes as they travelled, before any decoding, filter or new spacing.
+_CHECKSUMS = ("content-md5", "content-digest", "repr-digest", "digest", "x-amz-crc32", "x-amz-checksum-")
 _SERVER_SENT_EVENT = re.compile(rb"\s*(?:data|event|id|retry)?:")
 
 
@@ -24,17 +27,33 @@ def convert(pairs: Iterable[Pair], scrubber: Scrubber, undated: date) -> list[En
     reader = Reader()
     for request, response in pairs:
         if response.status:  # A browser's archive also lists requests that were never answered.
-            reader.add(request, _replayable(response))
+            headers = {name: value for name, value in response.headers.items() if not _PLACEHOLDER.fullmatch(value)}
+            reader.add(request, _replayable(response, headers))
         scrubber.learn(request, response)
     return [
         Entry.of(exchange, scrubber, recorded_at=_day_of(exchange.response) or undated) for exchange in reader.exchanges
     ]
 
 
-def _replayable(response: Response) -> Response:
+def as_recorded(pairs: Iterable[Pair], undated: date) -> list[Entry]:
+    """Make entries to replay in place, whose responses are as the other recorder would play them."""
+    reader = Reader()
+    for request, response in pairs:
+        if response.status:
+            # HAR files put each value of a repeated header on a line of its own.
+            headers = {name: ", ".join(value.splitlines()) for name, value in response.headers.items()}
+            reader.add(request, _replayable(response, headers))
+    return [Entry.unscrubbed(one, recorded_at=_day_of(one.response) or undated) for one in reader.exchanges]
+
+
+def day_modified(path: Path) -> date:
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC).date()
+
+
+def _replayable(response: Response, headers: dict[str, str]) -> Response:
     """SDKs go by the content type, which some projects strip or redact with all other headers."""
-    headers = {name: value for name, value in response.headers.items() if not _PLACEHOLDER.fullmatch(value)}
-    if "content-type" not in headers and (content_type := _content_type(response.body)):
+    headers = {name: value for name, value in headers.items() if not name.startswith(_CHECKSUMS)}
+    if "/" not in headers.get("content-type", "") and (content_type := _content_type(response.body)):
         headers["content-type"] = content_type
     return replace(response, headers=headers)
 

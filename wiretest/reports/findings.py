@@ -36,9 +36,10 @@ def left_out(skipped: int, failed: int, verb: str) -> Iterable[str]:
 class TextReport:
     """`file:line: severity[rule] what`, which editors and terminals turn into a link."""
 
-    def finding(self, file: str, line: int | None, finding: Finding) -> None:
+    def finding(self, file: str, line: int | None, finding: Finding, status: int) -> None:
+        """`status` is that of the recorded answer to the request."""
         place = f"{file}:{line}" if line else file
-        print(f"{printable(place)}: {finding.severity}[{finding.rule}] {finding}\n")
+        print(f"{printable(place)}: {finding.severity}[{finding.rule}] {_with_answer(finding, status)}\n")
 
     def unreadable(self, file: str, cause: str) -> None:
         """The command has said so on standard error, which is enough for a person."""
@@ -50,8 +51,9 @@ class TextReport:
 class GitHubReport(TextReport):
     """Workflow commands, which GitHub Actions shows beside the file in a pull request."""
 
-    def finding(self, file: str, line: int | None, finding: Finding) -> None:
-        self._annotate(finding.severity, str(finding), file=file, line=line, title=f"wiretest: {finding.rule}")
+    def finding(self, file: str, line: int | None, finding: Finding, status: int) -> None:
+        message = _with_answer(finding, status)
+        self._annotate(finding.severity, message, file=file, line=line, title=f"wiretest: {finding.rule}")
 
     def unreadable(self, file: str, cause: str) -> None:
         self._annotate("error", printable(cause), file=file, title="wiretest: unreadable file")
@@ -72,10 +74,11 @@ class JsonReport(TextReport):
         self._unreadable: list[dict[str, str]] = []
         self._last = ""
 
-    def finding(self, file: str, line: int | None, finding: Finding) -> None:
+    def finding(self, file: str, line: int | None, finding: Finding, status: int) -> None:
         # A line waits for the next, since only then is it known to need a comma.
         print(f"  {self._last}," if self._last else '{"findings": [')
-        self._last = json.dumps({"file": file, "line": line, **asdict(finding)})
+        answer = {"status": status, "confirmed": finding.is_confirmed_by(status)}
+        self._last = json.dumps({"file": file, "line": line, **asdict(finding), **answer})
 
     def unreadable(self, file: str, cause: str) -> None:
         self._unreadable.append({"file": file, "cause": cause})
@@ -86,6 +89,11 @@ class JsonReport(TextReport):
 
 
 REPORTS = {"text": TextReport, "json": JsonReport, "github": GitHubReport}
+
+
+def _with_answer(finding: Finding, status: int) -> str:
+    agreement = f"\n  note  the provider agreed: it refused this request with {status}"
+    return f"{finding}{agreement if finding.is_confirmed_by(status) else ''}"
 
 
 def _escape(text: str) -> str:

@@ -3,15 +3,38 @@
 from collections.abc import Iterable, Iterator
 
 from wiretest.conversation.diagnostic import counted, printable
-from wiretest.session.drift import Drift
+from wiretest.session.drift import REPEATED, UNUSED, WHOLE_BODY, Drift, ignore_lines
+
+_EXAMPLES = 6
+_MORE_CAUSES = 12
+_FILES = 5
 
 
 def drift_lines(found: Iterable[tuple[str, Drift]]) -> Iterator[str]:
-    """Take each drift with its test's id."""
-    by_cause: dict[str, dict[str, Drift]] = {}
-    for test, drift in found:
-        by_cause.setdefault(drift.cause, {}).setdefault(test, drift)
-    for cause, by_test in by_cause.items():
-        test, drift = next(iter(by_test.items()))
-        yield f"drift in `{printable(cause)}`: {counted(len(by_test), 'test')}, such as {printable(test)}"
-        yield drift.example
+    """Take each drift with its test's id. The most common causes come first, and only they get an example."""
+    by_cause: dict[str, list[tuple[str, Drift]]] = {}
+    # Sorted, so that the example does not depend on which worker finished first.
+    for test, drift in sorted(found):
+        by_cause.setdefault(drift.cause, []).append((test, drift))
+    tests = {cause: len({test for test, _ in cases}) for cause, cases in by_cause.items()}
+    causes = sorted(by_cause, key=lambda cause: (-tests[cause], cause))
+    for cause in causes[:_EXAMPLES]:
+        test, drift = min(by_cause[cause], key=lambda case: not case[1].ignore)
+        yield f"drift in {_counted_cause(cause, tests[cause])}, such as {printable(test)}"
+        yield from drift.example.splitlines()
+        yield from ignore_lines(drift for _, drift in by_cause[cause])
+    if rest := causes[_EXAMPLES:]:
+        yield from (f"drift in {_counted_cause(cause, tests[cause])}" for cause in rest[:_MORE_CAUSES])
+        if len(rest) > _MORE_CAUSES:
+            yield f"… and {counted(len(rest) - _MORE_CAUSES, 'rarer cause')}; run fewer tests to see them"
+        yield from ignore_lines(drift for cause in rest for _, drift in by_cause[cause])
+    if files := sorted({drift.file for cases in by_cause.values() for _, drift in cases}):
+        yield f"{counted(len(files), 'stale cassette')}:"
+        yield from (f"  {printable(file)}" for file in files[:_FILES])
+        if len(files) > _FILES:
+            yield f"  … and {len(files) - _FILES} more"
+
+
+def _counted_cause(cause: str, tests: int) -> str:
+    name = cause if cause in (UNUSED, REPEATED, WHOLE_BODY) else f"`{printable(cause)}`"
+    return f"{name}: {counted(tests, 'test')}"

@@ -1,21 +1,28 @@
-"""A session's cassette in each mode: read when first needed, and replaced only by a passing run."""
+"""A session's cassette in each mode: read when first needed, and replaced only by a passing run.
+
+Another recorder's file is replayed in place and never written.
+"""
 
 import os
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+from wiretest.capture.dummy_keys.tokens import is_token_exchange
 from wiretest.cassettes import Entry, read_cassette, write_cassette
+from wiretest.cassettes.paths import FOREIGN_SUFFIXES
 from wiretest.checks.losses import State, refused_losses
-from wiretest.conversation.diagnostic import diagnostic, subject
+from wiretest.conversation.diagnostic import diagnostic, printable, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Response
 from wiretest.conversation.volatile import Volatile
-from wiretest.errors import WiretestError
+from wiretest.errors import NotARecordingError, WiretestError
 from wiretest.secrets.scrubbing import Scrubber
-from wiretest.session.drift import Drift
+from wiretest.session.drift import UNUSED, Drift
 from wiretest.session.exchange_log import OPENED_FILES
 from wiretest.session.ledger import Ledger, Miss
+from wiretest.session.positions import Position
 from wiretest.session.recorder import Recorder
 from wiretest.session.replay import Replay
 from wiretest.settings.options import Options
@@ -41,7 +48,7 @@ class CassetteFile:
         self._name = str(path or "the cassette").removeprefix(os.getcwd() + os.sep)  # noqa: PTH109 - much quicker.
         self._stored: list[Entry] | None = None
         self._damage: WiretestError | None = None
-        self._is_read = self._has_drifted = False
+        self._is_read = self._is_foreign = False
 
     def read(self) -> None:
         """Read the file and its media now. Later the test may be in an event loop, or on a fake file system."""
@@ -51,9 +58,39 @@ class CassetteFile:
         try:
             self._stored = read_cassette(self.path, with_media=True)
         except FileNotFoundError:
-            self._stored = None
+            self._is_foreign = self.path.suffix.lower() in FOREIGN_SUFFIXES
         except WiretestError as error:
             self._damage = error  # A test with a script never needs the file.
+            self._read_foreign(self.path)
+        if not self._is_foreign:
+            return
+        self._options = replace(self._options, drift="report", accept_loss=False)
+        if self._options.mode in ("record", "rerecord") and not self.replays:
+            raise WiretestError(
+                diagnostic(
+                    f"cannot record to {self._name}: wiretest replays another recorder's file, and never writes it",
+                    help="give the cassette a name of its own that ends in .json, or take the name off the marker",
+                )
+            )
+
+    def _read_foreign(self, path: Path) -> None:
+        """Try the file as another recorder's. Its name counts only if its content is unclear."""
+        from wiretest.importers.conversion import as_recorded, day_modified
+        from wiretest.importers.recordings import is_own_cassette, read_recording
+
+        is_named_so = path.suffix.lower() in FOREIGN_SUFFIXES
+        try:
+            if is_own_cassette(path):
+                return
+            self._is_foreign = True
+            entries = as_recorded(read_recording(path), day_modified(path))
+        except WiretestError as error:
+            self._is_foreign = is_named_so or (self._is_foreign and not isinstance(error, NotARecordingError))
+            if self._is_foreign:
+                self._damage = WiretestError(f"{self._name}: {str(error).removeprefix(f'{path}: ')}")
+            return
+        # The session answers a token exchange itself.
+        self._stored, self._damage = [entry for entry in entries if not is_token_exchange(entry.request)], None
 
     def require_sound(self) -> None:
         self.read()
@@ -69,7 +106,9 @@ class CassetteFile:
                 f"{subject('', exchange.wire, exchange.index)}: there is no script, and no cassette"
                 + (f" at {self._name}" if self.path else ""),
                 sent=f"{request.method} {request.host}{request.path}",
-                help=f"call `script(...)` first, or record one: {self._options.command('record')}",
+                help="check the path; a marker's starts at the cassette folder, the test's folder or the root directory"
+                if self._is_foreign
+                else f"call `script(...)` first, or record one: {self._options.command('record')}",
             )
         )
 
@@ -81,13 +120,12 @@ class CassetteFile:
                 return ["nothing was saved: give the session a cassette path to record to, or use the mode `live`"]
             return self.recorder.faults(self._name, self._old_entries, more_may_come=more_may_come)
         try:
-            unused = self._replay.leftovers(more_may_come=more_may_come) if self._replay else []
-            return unused + (self._losses(sent) if self._has_drifted else [])
+            return self._settle(self._replay, sent, more_may_come=more_may_come) if self._replay else []
         except WiretestError as error:
             return [str(error)]
 
     def save(self, today: date) -> None:
-        if self.path is None or self._options.mode == "live":
+        if self.path is None or self._options.mode == "live" or self._is_foreign:
             return
         try:
             if entries := self._entries_to_save(today):
@@ -112,7 +150,8 @@ class CassetteFile:
             return None
         self.entries = self._stored
         self._check_age()
-        return Replay(self._name, self.entries, self._options, self._scrubber, self._volatile, self._note_drift)
+        parts = self._options, self._scrubber, self._volatile
+        return Replay(self._name, self.entries, *parts, self._note_drift, is_foreign=self._is_foreign)
 
     @cached_property
     def _old_entries(self) -> list[Entry] | None:
@@ -122,19 +161,37 @@ class CassetteFile:
         except WiretestError:
             return None
 
-    def _losses(self, sent: list[Exchange]) -> list[str]:
-        reader = Reader()
-        for entry in self.entries:
-            reader.add(entry.request, entry.response)
-        before, after = State.of_exchanges(reader.exchanges), State.of_exchanges(sent)
-        return refused_losses(before, after, self._name, self._options)
+    def _settle(self, replay: Replay, sent: list[Exchange], *, more_may_come: bool) -> list[str]:
+        """Give the failures that show only at the end: unused exchanges and losses."""
+        problems = []
+        self.drifts[:] = [drift for drift in self.drifts if drift.cause != UNUSED]
+        if unused := replay.left_over(more_may_come=more_may_come):
+            # A run that sent nothing has checked nothing, whatever is done about drift.
+            if self._options.drift == "fail" or replay.was_idle:
+                problems.append(replay.describe_unused(unused))
+            first = printable(f"request {unused[0] + 1}: {Position.recorded(self.entries[unused[0]])}")
+            self._note_drift([Drift(UNUSED, self._name, self._scrubber.text(f"  was   {first}"))], "")
+        return problems + (self._losses(replay, sent) if replay.may_hide_a_loss or unused else [])
 
-    def _note_drift(self, drift: str) -> None:
-        self._has_drifted = True
-        if self._options.drift == "fail":
-            self._ledger.add(drift)
-        elif self._options.drift == "report":
-            self.drifts.append(Drift("a request", self._name, self._scrubber.text(drift)))
+    def _losses(self, replay: Replay, sent: list[Exchange]) -> list[str]:
+        reader = Reader()
+        for index, entry in enumerate(self.entries):
+            # The calls of a reply that was never played must not stand in for those whose results are now missing.
+            is_played = index not in replay.unused or entry.response.status >= 400
+            reader.add(entry.request, entry.response if is_played else None)
+        before, after = State.of_exchanges(reader.exchanges), State.of_exchanges(sent)
+        options = self._options
+        if self._is_foreign:
+            options = replace(options, accept_flags=f"`wiretest import`, then {options.accept_flags}")
+        return refused_losses(before, after, self._name, options)
+
+    def _note_drift(self, causes: list[Drift], failure: str) -> None:
+        if self._options.drift == "accept":
+            return
+        known = {(drift.cause, drift.ignore) for drift in self.drifts}
+        self.drifts += [drift for drift in causes if (drift.cause, drift.ignore) not in known]
+        if failure and self._options.drift == "fail":
+            self._ledger.add(failure)
 
     def _check_age(self) -> None:
         limit = self._options.max_age
@@ -144,6 +201,6 @@ class CassetteFile:
                 self._ledger.add(
                     diagnostic(
                         f"{self._name} is stale: it is {age} days old, and the maximum age is {limit}",
-                        help=f"record again: {self._options.command('rerecord')}",
+                        help="record again" + ("" if self._is_foreign else f": {self._options.command('rerecord')}"),
                     )
                 )

@@ -2,64 +2,46 @@
 
 Pairing goes by the same bytes, else the same JSON, else the nearest unused exchange at the same point
 of the conversation. The first needs only a digest; the others read stored requests, each one once.
+Where drift does not fail, a request may also take another model's exchange, or one that it has had before.
 """
 
 import copy
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from wiretest.cassettes import Entry
-from wiretest.conversation.diagnostic import diagnostic, subject
+from wiretest.conversation.diagnostic import diagnostic, printable, subject
+from wiretest.conversation.differences import Difference
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, split_url
-from wiretest.conversation.jsontext import strings_in
-from wiretest.conversation.loopback import is_loopback
 from wiretest.conversation.volatile import Volatile
 from wiretest.secrets.detection import REDACTED
 from wiretest.secrets.scrubbing import Scrubber
-from wiretest.session.drift import Comparer, describe_drift, drift_between, without_region
+from wiretest.session import drift as drifting
+from wiretest.session.drift import REPEATED, Comparer, Drift, without_region
 from wiretest.session.ledger import Miss
 from wiretest.session.nearest import Nearest
+from wiretest.session.positions import Position, are_for_one_api
 from wiretest.settings.options import Options
-from wiretest.wires import WIRES
+
+# More than a test asks for on purpose, and few enough to stop an agent that loops.
+_MOST_REPEATS = 16
 
 
-class _Position(NamedTuple):
-    """Where a request, sent or recorded, stands in its conversation."""
-
-    wire: str | None
-    model: str
-    stream: bool
-    method: str
-    url: str
-    results: int
-
-    @classmethod
-    def of(cls, entry: Entry) -> "_Position":
-        return cls(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.results)
-
-    def scrubbed(self, redact: Callable[[str], str]) -> "_Position":
-        return self._replace(model=redact(self.model), url=redact(self.url))
-
-    @property
-    def point(self) -> Hashable:
-        """Equal for two requests that may pair."""
-        if self.wire:
-            return self.wire, without_region(self.model), self.stream, self.results
-        host, path, _ = split_url(self.url)
-        return self.method, "" if is_loopback(host) else without_region(host), without_region(path)
-
-    def __str__(self) -> str:
-        if self.wire:
-            form = "streamed" if self.stream else "plain"
-            return f"{self.wire}, model {self.model or 'unnamed'}, {form}, {self.results} tool result(s)"
-        host, path, _ = split_url(self.url)
-        return f"{self.method} {host}{path}"
+class _Repeat(NamedTuple):
+    source: int
+    """The entry that answered again."""
+    after: int
+    """The last entry that had been used by then."""
+    exchange: Exchange
 
 
 class Replay:
+    """`on_drift` hears of each changed request: its causes, and the failure to show if drift fails."""
+
     def __init__(
         self,
         name: str,
@@ -67,24 +49,33 @@ class Replay:
         options: Options,
         scrubber: Scrubber,
         volatile: Volatile,
-        on_drift: Callable[[str], object],
+        on_drift: Callable[[list[Drift], str], object],
+        *,
+        is_foreign: bool = False,
     ) -> None:
         self.entries = entries
+        self.unused = dict(enumerate(entries))
+        self.may_hide_a_loss = False
+        """Whether any request was not as recorded, also where `ignore` looks past that."""
         self._name = name
         self._options = options
         self._scrubber = scrubber
         self._on_drift = on_drift
         self._volatile = volatile
-        self._unused = dict(enumerate(entries))
-        self._normal_forms: dict[int, Any] = {}
-        self._drifted: dict[int, Exchange] = {}
-        self._described: set[str] = set()
+        self._is_foreign = is_foreign
+        self._served: dict[int, Exchange] = {}
+        self._drifted: set[int] = set()
+        self._repeats: list[_Repeat] = []
+        self._times_repeated: Counter[int] = Counter()
+        self._described: list[Difference] = []
         self._by_digest: dict[Hashable, deque[int]] = {}
-        for index, entry in self._unused.items():
+        for index, entry in self.unused.items():
             key = _digest_key(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.digest)
             self._by_digest.setdefault(key, deque()).append(index)
-        self._by_point: dict[Hashable, dict[int, None]] | None = None
-        self._nearest: dict[Hashable, Nearest] = {}
+        self._nearest = Nearest()
+        self._normal_forms: dict[int, Any] = {}
+        self._sent_forms: dict[Exchange, Any] = {}
+        self._sent_points: dict[Exchange, Hashable] = {}
 
     def answer(self, exchange: Exchange) -> Response:
         index = self._same_bytes(exchange, exchange.request)
@@ -93,100 +84,199 @@ class Replay:
             request = self._scrubber.request(exchange.request)
             index = self._same_bytes(exchange, request)
             if index is None:
-                index = self._same_point(exchange, request)
-        return self._unused.pop(index).response
+                index = self._pair(exchange, request)
+        if self.unused.pop(index, None):
+            self._served[index] = exchange
+        return self.entries[index].response
 
-    def leftovers(self, *, more_may_come: bool = False) -> list[str]:
+    def left_over(self, *, more_may_come: bool) -> list[int]:
         """`more_may_come` spares other traffic at the cassette's end, which a fixture's teardown may yet send."""
-        unused = dict(self._unused)
-        last = len(self.entries) - 1
-        while more_may_come and last in unused and unused[last].wire is None:
-            del unused[last]
-            last -= 1
-        if not unused:
-            return []
-        index, entry = next(iter(unused.items()))
-        return [
-            diagnostic(
-                f"{len(unused)} unused recorded exchange(s): the code no longer sends request {index + 1}",
-                was=str(_Position.of(entry)),
-                note=self._blame_replies(),
-                file=self._name,
-                help=f"if that is meant, record again: {self._options.command('rerecord')}",
-            )
-        ]
+        unused, last = list(self.unused), len(self.entries) - 1
+        while more_may_come and unused and unused[-1] == last and self.entries[last].wire is None:
+            last = unused.pop() - 1
+        return unused
+
+    @property
+    def was_idle(self) -> bool:
+        """Whether the run sent nothing, or nothing to a model though the cassette has such requests."""
+        needs_model = any(entry.wire for entry in self.entries)
+        return not any(exchange.wire or not needs_model for exchange in self._served.values())
+
+    def describe_unused(self, unused: list[int]) -> str:
+        advice = "delete the cassette" if self.was_idle else self._ways_on
+        return diagnostic(
+            f"{len(unused)} unused recorded exchange(s): the code no longer sends request {unused[0] + 1}",
+            was=str(Position.recorded(self.entries[unused[0]])),
+            note=self._blame_replies(),
+            file=self._name,
+            help=f"if that is meant, {advice}",
+        )
 
     def with_drift_accepted(self) -> list[Entry] | None:
-        """The entries with each drifted request as it is sent now, or `None` if none drifted."""
-        if not self._drifted:
+        """The entries that would answer this run with no drift, or `None` if they are the stored ones."""
+        if self.was_idle or not (self._drifted or self._repeats or self.unused):
             return None
-        entries = list(self.entries)
-        for index, exchange in self._drifted.items():
-            old, sent = entries[index], exchange.request
-            accepted = copy.copy(exchange)
-            if exchange.wire:
-                # The cassette says which host answered, and that has not changed.
-                accepted.request = Request(sent.method, old.url, sent.headers)
-                accepted.request.pieces, accepted.request.size = sent.pieces, sent.size
-            entries[index] = Entry.of(accepted, self._scrubber, recorded_at=old.recorded_at, seen_by_provider=False)
+        entries = []
+        for index in sorted(self._served):
+            entries.append(
+                self._accepted(index, self._served[index]) if index in self._drifted else self.entries[index]
+            )
+            entries += [self._accepted(one.source, one.exchange) for one in self._repeats if one.after == index]
         return entries
+
+    def _accepted(self, index: int, exchange: Exchange) -> Entry:
+        old, sent = self.entries[index], exchange.request
+        # The cassette says which host answered, and that has not changed.
+        url, _, query = old.url.partition("?")
+        url = _renamed(url, Position.recorded(old).named_model, Position.sent(exchange, sent).named_model)
+        query = query if exchange.wire else sent.query
+        accepted = copy.copy(exchange)
+        accepted.request = Request(sent.method, f"{url}?{query}" if query else url, sent.headers)
+        accepted.request.pieces, accepted.request.size = sent.pieces, sent.size
+        return Entry.of(accepted, self._scrubber, recorded_at=old.recorded_at, seen_by_provider=False)
 
     def _same_bytes(self, exchange: Exchange, request: Request) -> int | None:
         prompt = exchange.prompt
         key = _digest_key(exchange.wire, prompt.model, prompt.stream, request.method, request.url, request.digest)
         indexes = self._by_digest.get(key)
         while indexes:
-            if (index := indexes.popleft()) in self._unused:
+            if (index := indexes.popleft()) in self.unused:
                 return index
         return None
 
-    def _same_point(self, exchange: Exchange, request: Request) -> int:
-        prompt = exchange.prompt
-        here = _Position(
-            exchange.wire, prompt.model, prompt.stream, request.method, request.url, exchange.calls_answered
-        ).scrubbed(self._scrubber.keyring.remove_from)
-        candidates = self._candidates(here.point)
-        sent = self._comparer.normalised(request, exchange.wire)
+    def _pair(self, exchange: Exchange, request: Request) -> int:
+        here = Position.sent(exchange, request).scrubbed(self._scrubber.keyring.remove_from)
+        self._sent_forms[exchange] = sent = self._comparer.normalised(request, exchange.wire)
+        self.may_hide_a_loss |= bool(self._options.ignore)
+        candidates = [index for index in self._by_point.get(here.point, ()) if index in self.unused]
         for index in candidates:
-            if index in self._unused and self._normalised(index) == sent:
-                del candidates[index]
+            if self._normalised(index) == sent:
                 return index
-        unused = [index for index in candidates if index in self._unused]
-        if not unused:
-            raise self._miss(exchange, here)
-        if here.point not in self._nearest:
-            self._nearest[here.point] = Nearest()
-        call_id = "".join(result.id for result in exchange.tool_results[-1:])
-        ranked = self._nearest[here.point].rank(sent, {index: self._normalised(index) for index in unused}, call_id)
+        ranked = self._ranked(exchange, candidates or self._further_afield(exchange, here))
+        drifts = {}
         for index in ranked:
-            if not any(drift_between(self._normalised(index), sent, self._scrubber)):
+            drifts[index] = self._drift(index, exchange, here)
+            if not drifts[index]:
                 return index
-        index = ranked[0]
-        drift = list(drift_between(self._normalised(index), sent, self._scrubber))
-        self._drifted[index] = exchange
-        # Each later request repeats a change in the history.
-        if (changes := describe_drift(exchange, drift)) not in self._described:
-            self._described.add(changes)
-            if any(str(before).count(REDACTED) != str(after).count(REDACTED) for _, before, after in drift):
-                changes += f"\n  note  {self._blame(exchange.request)}"
-            self._on_drift(
-                f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording\n"
-                f"{changes}\n  help  if that is meant, accept it with --snapshot-update, "
-                f"or record again: {self._options.command('rerecord')}"
-            )
+        self.may_hide_a_loss = True
+        fails = self._options.drift == "fail"
+        best = next(iter(ranked), None)
+        earlier = None if fails and candidates else self._served_before(exchange, here)
+        if earlier is not None and (best is None or self._is_nearer(earlier, drifts[best], exchange, here)):
+            return self._repeat(earlier, exchange, here)
+        if best is None:
+            raise self._miss(exchange, here, self._record_again)
+        if fails and self._is_renamed(best, here):
+            self._on_drift(drifting.by_cause(exchange, drifts[best], self._name, self._scrubber), "")
+            raise self._miss(exchange, here, self._ways_on, best)
+        self._drifted.add(best)
+        if self._options.drift != "accept":
+            self._tell(exchange, drifts[best])
+        return best
+
+    def _further_afield(self, exchange: Exchange, here: Position) -> list[int]:
+        """The exchanges under another base URL, else the next one whose body was left out, else another model's."""
+        point, positions = here.point_for_any_model, self._positions
+        alike = [index for index in self.unused if positions[index].point_for_any_model == point]
+        if not here.wire:
+            hosts = {split_url(entry.url).host for entry in self.entries if entry.wire}
+            alike = [index for index in alike if are_for_one_api(exchange.request, self.entries[index], hosts)]
+            return [index for index in alike if not self._is_renamed(index, here)] or alike
+        for index, entry in self.unused.items():
+            if not entry.results and positions[index].endpoint == here.endpoint and drifting.is_left_out(entry.request):
+                return [index]
+        return alike
+
+    def _ranked(self, exchange: Exchange, indexes: list[int]) -> list[int]:
+        call_id = "".join(result.id for result in exchange.tool_results[-1:])
+        recorded = {index: self._normalised(index) for index in indexes}
+        return self._nearest.rank(self._sent_forms[exchange], recorded, call_id) if recorded else []
+
+    def _drift(self, index: int, exchange: Exchange, here: Position) -> list[Difference]:
+        if self._is_foreign and drifting.is_left_out(self.entries[index].request):
+            return []
+        recorded, sent = self._normalised(index), self._sent_forms[exchange]
+        drift = drifting.drift_between(recorded, sent, exchange, self._scrubber, is_foreign=self._is_foreign)
+        return drifting.with_model(drift, self._positions[index].named_model, here.named_model)
+
+    def _is_renamed(self, index: int, here: Position) -> bool:
+        recorded = self._positions[index]
+        has_other_model = without_region(recorded.named_model) != without_region(here.named_model)
+        return has_other_model and recorded.wire == here.wire
+
+    def _served_before(self, exchange: Exchange, here: Position) -> int | None:
+        """The entry that last answered this very request."""
+        for index, earlier in reversed(self._served.items()):
+            if earlier not in self._sent_points:
+                position = Position.sent(earlier, earlier.request).scrubbed(self._scrubber.keyring.remove_from)
+                self._sent_points[earlier] = position.point
+            if self._sent_points[earlier] != here.point:
+                continue
+            if earlier not in self._sent_forms:
+                self._sent_forms[earlier] = self._normalised(index)  # It had the same bytes.
+            if self._sent_forms[earlier] == self._sent_forms[exchange]:
+                return index
+        return None
+
+    def _is_nearer(self, earlier: int, drift: list[Difference], exchange: Exchange, here: Position) -> bool:
+        """Whether a request is better taken for a repeat than for a changed one. After an error it is a retry."""
+        return self.entries[earlier].response.status < 400 and len(self._drift(earlier, exchange, here)) < len(drift)
+
+    def _repeat(self, index: int, exchange: Exchange, here: Position) -> int:
+        self._times_repeated[index] += 1
+        if self._times_repeated[index] > _MOST_REPEATS:
+            advice = f"{self._record_again}; it was repeated {_MOST_REPEATS} times, so the code may be in a loop"
+            raise self._miss(exchange, here, advice)
+        example = f"  sent  request {self._served[index].index + 1} again: {printable(str(here))}"
+        self._on_drift([Drift(REPEATED, self._name, self._scrubber.text(example))], "")
+        if self._options.drift == "fail":
+            raise self._miss(exchange, here, self._ways_on)
+        self._repeats.append(_Repeat(index, max(self._served), exchange))
         return index
 
-    def _candidates(self, point: Hashable) -> dict[int, None]:
-        if self._by_point is None:
-            self._by_point = {}
-            redact = cache(self._scrubber.keyring.remove_from)
-            for index, entry in self._unused.items():
-                self._by_point.setdefault(_Position.of(entry).scrubbed(redact).point, {})[index] = None
-        return self._by_point.get(point, {})
+    def _tell(self, exchange: Exchange, drift: list[Difference]) -> None:
+        # Each later request repeats a change in the history.
+        if not (new := [difference for difference in drift if difference not in self._described]):
+            return
+        self._described += new
+        causes = drifting.by_cause(exchange, new, self._name, self._scrubber)
+        lines = [
+            f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording",
+            drifting.describe_drift(exchange, new),
+            *drifting.ignore_lines(causes),
+        ]
+        if any(str(before).count(REDACTED) != str(after).count(REDACTED) for _, before, after in new):
+            lines.append(f"  note  {self._blame(exchange.request)}")
+        self._on_drift(causes, "\n".join([*lines, f"  help  if that is meant, {self._ways_on}"]))
+
+    @property
+    def _record_again(self) -> str:
+        if self._is_foreign:
+            return "record again, with the recorder that wrote the file or to a cassette of wiretest's own"
+        return f"record again: {self._options.command('rerecord')}"
+
+    @property
+    def _ways_on(self) -> str:
+        return f"accept it with --snapshot-update, or {self._record_again}"
+
+    @cached_property
+    def _positions(self) -> list[Position]:
+        redact = cache(self._scrubber.keyring.remove_from)
+        return [Position.recorded(entry).scrubbed(redact) for entry in self.entries]
+
+    @cached_property
+    def _by_point(self) -> dict[Hashable, list[int]]:
+        by_point: dict[Hashable, list[int]] = {}
+        for index, position in enumerate(self._positions):
+            by_point.setdefault(position.point, []).append(index)
+        return by_point
 
     @cached_property
     def _comparer(self) -> Comparer:
-        return Comparer(self._volatile, cache(partial(_issued_ids, self.entries)))
+        entries = self.entries
+        return Comparer(
+            self._volatile, cache(lambda: drifting.issued_ids((e.wire, e.response) for e in entries if e.wire))
+        )
 
     def _normalised(self, index: int) -> Any:
         if index not in self._normal_forms:
@@ -205,25 +295,34 @@ class Replay:
         """The code may have gone another way because a reply no longer says what it did."""
         self._scrubber.keyring.catch_up()
         sources = self._scrubber.keyring.doubtful_sources()
-        used = (entry for index, entry in enumerate(self.entries) if index not in self._unused)
+        used = (entry for index, entry in enumerate(self.entries) if index in self._served)
         is_cause = sources and any(REDACTED.encode() in entry.response.body for entry in used)
         return _redaction_note(sources) if is_cause else ""
 
-    def _miss(self, exchange: Exchange, sent: _Position) -> Miss:
-        entry = next(iter(self._unused.values()), None)
-        is_redacted = any(REDACTED in str(one) for one in [sent, *map(_Position.of, self._unused.values())])
+    def _miss(self, exchange: Exchange, sent: Position, advice: str, nearest: int | None = None) -> Miss:
+        entry = next(iter(self.unused.values()), None) if nearest is None else self.entries[nearest]
+        is_redacted = any(REDACTED in str(one) for one in [sent, *map(Position.recorded, self.unused.values())])
         return Miss(
             diagnostic(
                 f"{subject('', exchange.wire, exchange.index)}: the cassette has no exchange for this request",
                 sent=str(sent),
-                next=str(_Position.of(entry))
+                next=str(Position.recorded(entry))
                 if entry
                 else f"nothing; all {len(self.entries)} recorded exchange(s) are used",
                 note=self._blame(exchange.request) if is_redacted else self._blame_replies(),
                 file=self._name,
-                help=f"if the request is meant, record again: {self._options.command('rerecord')}",
+                help=f"if the request is meant, {advice}",
             )
         )
+
+
+def _renamed(url: str, old: str, new: str) -> str:
+    """Put the new model into a URL that names the old one."""
+    for safe in ("/:@", ""):
+        start, found, end = url.rpartition(f"/{quote(old, safe)}")
+        if old and found and end[:1] in ("", "/", ":") and not start.endswith("/"):
+            return f"{start}/{quote(new, safe)}{end}"
+    return url
 
 
 def _redaction_note(sources: list[str]) -> str:
@@ -231,16 +330,6 @@ def _redaction_note(sources: list[str]) -> str:
         return f"{REDACTED} stands for what was a secret when this was recorded; set the same variables, to dummies"
     names = " or ".join(list(dict.fromkeys(sources))[:5])
     return f"{REDACTED} may stand for the value from {names}; if that is no secret, rename it and record again"
-
-
-def _issued_ids(entries: list[Entry]) -> set[str]:
-    issued = set()
-    for entry in entries:
-        if entry.wire in WIRES and entry.response.status < 300:
-            reply = WIRES[entry.wire].read_reply(entry.response)
-            issued |= {reply.id, *(call.id for call in reply.calls)}
-            issued |= {text for part in reply.parts for _, text in strings_in(getattr(part, "raw", None))}
-    return issued
 
 
 def _digest_key(wire: str | None, model: str, stream: bool, method: str, url: str, digest: str) -> Hashable:
