@@ -1,0 +1,21 @@
+"""What a real SDK sent and received, as the triples that the writers in `layouts` take."""
+
+from functools import cache
+
+from tests.support.server import stand_in
+from wiretest import Call
+
+
+@cache
+def calls_of(agent, **options):
+    with stand_in(Call("screenshot", {"page": "checkout"})) as server:
+        respond, calls = server.respond, []
+
+        def remember(request):
+            response = respond(request)
+            calls.append((request.url, request.body, response.body))
+            return response
+
+        server.respond = remember
+        agent.run(url=server.url, **options)
+    return tuple(calls)
