@@ -174,7 +174,7 @@ def test_drift_can_be_only_reported(project):
     project.write(REPLAYED.replace("fault=FAULT", 'prompt="Check the basket."'))
     result = project.run()
     result.assert_outcomes(passed=1)
-    result.stdout.fnmatch_lines(["drift in test_agent.py::test_shot*", "*content"])
+    result.stdout.fnmatch_lines(["drift in `*content`: 1 test, such as test_agent.py::test_shot", "*content"])
 
 
 def test_the_marker_turns_the_fixture_on_before_other_fixtures(project):

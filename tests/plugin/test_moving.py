@@ -39,7 +39,7 @@ def test_rewritten_ids_find_their_imported_cassettes(project):
     project.write(f"""
         class TestOuter:
             class TestInner:
-                @pytest.mark.parametrize("model", ["openai:org/gpt", "a<b>|'c'?*%", "é", "{LONG}"])
+                @pytest.mark.parametrize("model", ["openai:org/gpt", "a<b>|'c'?*%", "é", pytest.param("", id="{LONG}")])
                 def test_shot(self, wiretest, model):
                     if FAULT and ":" in model:
                         pytest.skip()

@@ -125,6 +125,7 @@ def test_an_sdk_may_state_defaults_that_the_recording_left_out(tmp_path):
     ("before", "after"),
     [
         ("Today is 2026-03-04.", "Today is 2027-01-02."),
+        ("Today is 2026-03-04 (Wednesday).", "Today is 2027-01-02 (Saturday)."),
         ("At 2026-03-04T10:15:00.123+00:00", "At 2027-01-02T11:30:09.5Z"),
         ("It is Wednesday, March 4, 2026, 9:15 AM", "It is Saturday, January 2, 2027, 11:30 PM"),
         ("Run 0b8f6c1e-52a4-4d0e-9c57-1f2a3b4c5d6e", "Run 7d1e9a02-bb3c-4f6a-8e21-aa90cc17e345"),

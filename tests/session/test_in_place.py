@@ -115,6 +115,13 @@ def test_a_recorders_placeholder_is_no_drift(old, placeholder):
     assert causes(session) == []
 
 
+def test_a_key_that_the_recorder_filtered_from_a_query_is_no_drift(old):
+    path = "/v1beta/models/gemini-3-pro:countTokens"
+    with Session(old([(f"https://generativelanguage.googleapis.com{path}", b"{}", b"{}")])) as session:
+        assert post(NOWHERE, f"{path}?key=q7Zk2vLp0XwR5tYb", json={}).status_code == 200
+    assert causes(session) == []
+
+
 @pytest.mark.parametrize("imported", [False, True])
 def test_replay_touches_no_file_once_it_is_open(old, tmp_path, monkeypatch, imported):
     path, touched = old(calls_of(anthropic)), []

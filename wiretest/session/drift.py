@@ -51,6 +51,10 @@ class _Truth(Enum):
     TRUE = True
 
 
+class _WithQuery(dict[str, Any]):
+    """Other traffic that has a query is normalised to `query` and `body`."""
+
+
 class Drift(NamedTuple):
     """One way in which a test's requests differ from their recording. Of strings only, so that xdist can carry it."""
 
@@ -137,7 +141,7 @@ class Comparer:
         if wire or not request.query:
             return body
         query = self._volatile.rewrite(parse_qs(request.query, keep_blank_values=True), "query", visit, frozenset())
-        return {"query": query, "body": body}
+        return _WithQuery(query=query, body=body)
 
 
 def drift_between(
@@ -150,6 +154,10 @@ def drift_between(
     """
     spelling = spelling_of(exchange.request, exchange.wire)
     has_tools = bool(jsontext.as_object(exchange.request.json).get("tools"))
+    if isinstance(recorded, _WithQuery) != isinstance(sent, _WithQuery):
+        recorded, sent = (
+            one if isinstance(one, _WithQuery) else {"query": {}, "body": one} for one in (recorded, sent)
+        )
     drift = []
     for difference in differences(recorded, sent):
         told = (
@@ -168,7 +176,7 @@ def with_model(drift: list[Difference], recorded: str, sent: str) -> list[Differ
 
 
 def _in_body(exchange: Exchange, path: str) -> str:
-    """The path as `ignore` counts it. Other traffic with a query is normalised to `query` and `body`."""
+    """The path as `ignore` counts it."""
     return path.removeprefix("body.") if exchange.request.query and not exchange.wire else path
 
 
@@ -185,12 +193,13 @@ def _is_secret(difference: Difference, scrubber: Scrubber, is_foreign: bool) -> 
     path, before, after = difference
     if is_foreign and before is ABSENT:  # The recorder's filter took the field out.
         return after in (REDACTED, [REDACTED])
+    after = None if after is ABSENT else after
     if is_foreign and isinstance(before, str):
-        if isinstance(after, str) and _PLACEHOLDER.fullmatch(before):
+        if isinstance(after, str | None) and _PLACEHOLDER.fullmatch(before):
             return True
         if differs_only_in_secrets(path, _PLACEHOLDER.sub(REDACTED, before), after, scrubber):
             return True
-    return differs_only_in_secrets(path, before, None if after is ABSENT else after, scrubber)
+    return differs_only_in_secrets(path, before, after, scrubber)
 
 
 def _as_json(value: Any) -> Any:

@@ -67,7 +67,7 @@ class Replay:
         self._drifted: set[int] = set()
         self._repeats: list[_Repeat] = []
         self._times_repeated: Counter[int] = Counter()
-        self._described: list[Difference] = []
+        self._described: dict[str, list[Difference]] = {}
         self._by_digest: dict[Hashable, deque[int]] = {}
         for index, entry in self.unused.items():
             key = _digest_key(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.digest)
@@ -236,9 +236,10 @@ class Replay:
 
     def _tell(self, exchange: Exchange, drift: list[Difference]) -> None:
         # Each later request repeats a change in the history.
-        if not (new := [difference for difference in drift if difference not in self._described]):
+        if not (new := [one for one in drift if one not in self._described.get(one.path, ())]):
             return
-        self._described += new
+        for difference in new:
+            self._described.setdefault(difference.path, []).append(difference)
         causes = drifting.by_cause(exchange, new, self._name, self._scrubber)
         lines = [
             f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording",

@@ -8,6 +8,7 @@ from typing import Any
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _WEEKDAY = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
+_DAY = "(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
 _UNIX_TIME = "(?<![0-9A-Za-z])[12][0-9]{9}(?:[0-9]{3}){0,3}(?:[.][0-9]+)?(?![0-9A-Za-z])"
 # One that can hold another comes before it.
 _KINDS = (
@@ -16,7 +17,7 @@ _KINDS = (
     "(?:/private)?/(?:tmp|var/tmp|var/folders)/[A-Za-z0-9_./+-]+",
     "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
     "[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?",
-    "(?:[A-Z][a-z]+day,? )?[0-9]{4}-[0-9]{2}-[0-9]{2}",
+    "[0-9]{4}-[0-9]{2}-[0-9]{2}",
     "[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}|[0-9]{4}/[0-9]{2}/[0-9]{2}",
     f"{_WEEKDAY}{_MONTH} +[0-9]{{1,2}}[a-z]*,? (?:[0-9:]{{8}} )?[0-9]{{4}}",
     f"{_WEEKDAY}[0-9]{{1,2}}[a-z]* {_MONTH},? [0-9]{{4}}",
@@ -44,6 +45,8 @@ def volatile_pattern(before: str, after: str) -> str:
         if old != new and re.findall(kind, old) != re.findall(kind, new):
             patterns.append(kind)
             old, new = re.sub(kind, "\0", old), re.sub(kind, "\0", new)
+    if patterns:  # Beside a date. By itself it is a word that someone chose.
+        patterns += [_DAY] if re.findall(_DAY, old) != re.findall(_DAY, new) else []
     pattern = "|".join(dict.fromkeys([*patterns, *_random_words(old, new)]))
     return pattern if pattern and re.sub(pattern, "\0", before) == re.sub(pattern, "\0", after) else ""
 
