@@ -65,6 +65,15 @@ def test_unused_and_repeated_requests(tmp_path, sent, seen):
     assert answers[-3:] == [sent] * 3
 
 
+def test_a_request_that_moves_to_the_tests_other_model_keeps_its_answer(tmp_path):
+    with Server(echo) as server, Session(path := tmp_path / "c.json", "record"):
+        ask(server.url, "a", model="small")
+        ask(server.url, "b")
+    answers = []
+    assert accepted(path, lambda: answers.append([said(ask(NOWHERE, text)) for text in "ab"])) == [False, True]
+    assert answers == [["a", "b"]] * 3
+
+
 def test_a_loop_is_not_served_for_ever(imported):
     path = imported(calls_of(anthropic))
     before, first = path.read_bytes(), calls_of(anthropic)[0][1]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 from wiretest.capture.passthrough import is_for_a_model
@@ -54,8 +55,7 @@ class Position(NamedTuple):
     @property
     def endpoint(self) -> str:
         """The path without the base URL's share of it, such as `/messages/count_tokens`."""
-        path = _BASE.sub("", split_url(self.url).path, count=1)
-        return without_region(resource[0] if (resource := _RESOURCE.search(path)) else path)
+        return _endpoint(self.url)
 
     @property
     def named_model(self) -> str:
@@ -77,13 +77,19 @@ class Position(NamedTuple):
         return f"{self.method} {host}{path}"
 
 
+@lru_cache(maxsize=512)
+def _endpoint(url: str) -> str:
+    path = _BASE.sub("", split_url(url).path, count=1)
+    return without_region(resource[0] if (resource := _RESOURCE.search(path)) else path)
+
+
 def are_for_one_api(sent: Request, recorded: Entry, model_hosts: Collection[str]) -> bool:
     """Whether both are side calls to the same kind of provider. Any site can have a `/files` or a `/models`.
 
-    `model_hosts` are those that the cassette's model requests went to.
+    `model_hosts` are those that model requests went to, in the cassette or in this run.
     """
     stored = recorded.request
-    if not (provider_of(sent) or is_for_a_model(sent)):
+    if not (provider_of(sent) or is_for_a_model(sent) or sent.host in model_hosts):
         return False
     # A cassette keeps few of the headers that show an SDK, and other traffic to loopback is never recorded.
     is_side_call = provider_of(stored) or is_for_a_model(stored) or is_loopback(stored.host)

@@ -161,6 +161,12 @@ class Replay:
         self.may_hide_a_loss = True
         fails = self._options.drift == "fail"
         best = next(iter(ranked), None)
+        if best is not None and candidates and here.wire and not fails:
+            # A request may have moved to a model that the test already used for a later one.
+            passed_over = [index for index in self._further_afield(exchange, here) if index < best]
+            for index in self._ranked(exchange, [one for one in passed_over if self._is_renamed(one, here)])[:1]:
+                drifts[index] = self._drift(index, exchange, here)
+                best = index if len(drifts[index]) <= len(drifts[best]) else best
         earlier = None if fails and candidates else self._served_before(exchange, here)
         if earlier is not None and (best is None or self._is_nearer(earlier, drifts[best], exchange, here)):
             return self._repeat(earlier, exchange, here)
@@ -180,6 +186,7 @@ class Replay:
         alike = [index for index in self.unused if positions[index].point_for_any_model == point]
         if not here.wire:
             hosts = {split_url(entry.url).host for entry in self.entries if entry.wire}
+            hosts |= {served.request.host for served in self._served.values() if served.wire}
             alike = [index for index in alike if are_for_one_api(exchange.request, self.entries[index], hosts)]
             return [index for index in alike if not self._is_renamed(index, here)] or alike
         for index, entry in self.unused.items():
