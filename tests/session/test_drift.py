@@ -18,6 +18,7 @@ from wiretest.reports.stale import drift_lines
 from wiretest.secrets.scrubbing import Scrubber
 from wiretest.session.drift import Drift, drifts_of
 from wiretest.settings.options import Options
+from wiretest.wires.base import json_response
 from wiretest.wires.reader import Reader
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
@@ -146,6 +147,19 @@ def test_a_volatile_value_comes_with_a_line_that_ends_its_drift(before, after):
     # It must hide no more than the value.
     [drift] = drifts(CHAT, user(before), user(after))
     assert drifts(CHAT, user(before), user(f"No! {after}"), [drift.ignore])
+
+
+def test_an_upload_from_a_temporary_file_may_have_another_name(tmp_path):
+    def upload(url, name):
+        with openai.OpenAI(base_url=f"{url}/v1", api_key="dummy") as client:
+            return client.files.create(file=(name, b"{}"), purpose="batch").id
+
+    with Server(lambda request: json_response({"id": "f1"})) as server, Session(path := tmp_path / "c.json", "record"):
+        upload(server.url, "tmp49k3aqnk.jsonl")
+    with Session(path):
+        assert upload(NOWHERE, "tmpph4uks_c.jsonl") == "f1"
+    with pytest.raises(AssertionError, match="drift"), Session(path):
+        upload(NOWHERE, "tmpph4uks_c.csv")
 
 
 def test_a_volatile_setting_is_ignored_by_its_path():

@@ -29,6 +29,8 @@ _SHOWN = 8
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _HUGE_INTEGER = b"0" * 19
 _BOUNDARY = re.compile(rb"--([^\r\n]{1,70})\r\n")
+# An upload from `tempfile` is named anew in each run.
+_TEMPORARY_NAME = re.compile(rb'; filename="(?:[^"\r\n]*/)?tmp[a-z0-9_]{8}(?=[."])')
 _REGION = re.compile(
     r"\b(?:[a-z]{2}(?:-gov)?-[a-z]+-\d|[a-z]{2,12}-[a-z]+\d{1,2}(?=-aiplatform))\b|(?<=/locations/)[\w-]+"
 )
@@ -211,7 +213,7 @@ def _content(request: Request) -> Any:
     if request.json is None:
         body = request.body
         if boundary := _BOUNDARY.match(body):
-            body = body.replace(boundary[1], b"boundary")
+            body = _TEMPORARY_NAME.sub(b'; filename="<temporary>', body.replace(boundary[1], b"boundary"))
         try:
             return body.decode()
         except UnicodeDecodeError:
