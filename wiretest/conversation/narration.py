@@ -1,13 +1,11 @@
-"""Clients that never repeat the model's calls, and tell it in plain messages how they went."""
+"""Reads the results of clients that never repeat the model's calls, and tell it in plain messages how they went."""
 
 import re
 from collections.abc import Iterable
 
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.noise import DISTINCTIVE_ID
 from wiretest.conversation.parts import Media, Message, Part, Text, ToolResult, ToolUse
-
-_DISTINCTIVE_ID = 8
-"""A shorter id could be an ordinary word or number."""
 
 
 def sent_instead_of_calls(asked: Exchange, then: Exchange) -> list[Message]:
@@ -37,7 +35,7 @@ def _added_after(last: Message, grown: Message, later: list[Message]) -> list[Me
 
 
 def narrated_result(call: ToolUse, added: list[Message]) -> ToolResult | None:
-    """The client's own messages stand for the result of each call that the added text names."""
+    """A result made of the client's own messages, if the added text names the call."""
     answers = [message for message in added if message.role == "user"]
     if not (answers and _names(call, _words(part for message in added for part in message.parts))):
         return None
@@ -50,7 +48,7 @@ def _words(parts: Iterable[Part]) -> str:
 
 
 def _names(call: ToolUse, text: str) -> bool:
-    if len(call.id) >= _DISTINCTIVE_ID and call.id in text:
+    if len(call.id) >= DISTINCTIVE_ID and call.id in text:
         return True
     # A name such as `search` is also a word, unless it is quoted or used as a label.
     ending = r"""["'`(:\]>]""" if call.name.isalpha() else r"(?!\w)"

@@ -17,6 +17,7 @@ _CANDIDATES = 64
 class Origins:
     def __init__(self) -> None:
         self._unread: list[Exchange] = []
+        self._by_index: dict[int, Exchange] = {}
         self._by_call_id: dict[str, list[Exchange]] = {}
         self._by_reply_id: dict[str, Exchange] = {}
         self._by_context: dict[tuple[int, str], list[Exchange]] = {}
@@ -39,6 +40,7 @@ class Origins:
             exchange.conversation = self._by_history.get(_history(steps, len(steps) - 1), exchange.index)
         if not earlier:
             self._by_history[_history(steps, len(steps))] = exchange.conversation
+        self._by_index[exchange.index] = exchange
         self._unread.append(exchange)
 
     def _index_replies(self) -> None:
@@ -76,8 +78,8 @@ class Origins:
         candidates = (same_id or self._by_context.get(context, []))[-_CANDIDATES:]
         # A client's own call can reuse the id of one that the history has already repeated.
         candidates = [made_in for made_in in candidates if not _is_spent(made_in, steps, index)]
-        if step.said and step.said[0].source:
-            candidates = [step.said[0].source]
+        if step.said and step.said[0].made_in is not None:
+            candidates = [self._by_index[step.said[0].made_in]]
         elif len(candidates) > 1:
             # Some hosts give every call the same id, and concurrent runs can share a prompt.
             candidates.sort(
@@ -139,10 +141,10 @@ def _wording(parts: Iterable[Part]) -> set[str | bytes]:
 
 
 def _match(repeated: list[ToolUse], made: list[ToolUse]) -> dict[ToolUse, ToolUse]:
-    """Clients drop, invent and rewrite ids, so fall back to weaker evidence, in order."""
+    """Pair repeated calls with the model's: by id, then by weaker evidence, since clients drop and rewrite ids."""
     origins: dict[ToolUse, ToolUse] = {}
     free = list(made)
-    for same in (_same_id, _same_call, _same_name, _same_but_for_name):
+    for same in (_same_id, same_call, _same_name, _same_but_for_name):
         for call in repeated:
             if call not in origins and (origin := next((one for one in free if same(call, one)), None)):
                 origins[call] = origin
@@ -156,7 +158,7 @@ def _same_id(call: ToolUse, origin: ToolUse) -> bool:
     return bool(call.id) and call.id == origin.id
 
 
-def _same_call(call: ToolUse, origin: ToolUse) -> bool:
+def same_call(call: ToolUse, origin: ToolUse) -> bool:
     return call.name == origin.name and bool(call.arguments == origin.arguments)
 
 

@@ -58,7 +58,7 @@ class Media:
 
     @cached_property
     def data(self) -> bytes | None:
-        """`None` for a reference, or for base64 that does not decode."""
+        """The decoded bytes. `None` for a reference, or for base64 that does not decode."""
         return None if self.encoded is None else media.decode_base64(self.encoded)
 
     def __repr__(self) -> str:
@@ -149,8 +149,8 @@ class Message:
     role: Role
     parts: list[Part]
     raw: Any = field(default=None, repr=False)
-    source: Any = field(default=None, repr=False)
-    """For the model's turn, the exchange that made it, on a wire that has no ids and works it out itself."""
+    made_in: int | None = field(default=None, repr=False)
+    """For the model's turn, the index of its exchange, on a wire that has no ids and works that out itself."""
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object, as_text
+from wiretest.conversation.outcomes import Item
 from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -35,7 +36,7 @@ def _was_run(call: ToolUse, at: Place) -> bool:
 
 
 def _near(name: str, offered: str) -> bool:
-    """The same but for case, punctuation, a namespace or repetition."""
+    """Whether two names are the same but for case, punctuation, a namespace or repetition."""
     plain, wanted = (re.sub(r"[\W_]", "", one).lower() for one in (name, offered))
     return bool(wanted) and (not plain.replace(wanted, "") or re.split(r"[.:/]|__", name)[-1] == offered)
 
@@ -43,6 +44,7 @@ def _near(name: str, offered: str) -> bool:
 @rule(
     "tool-not-offered",
     Step,
+    item=Item.NAME,
     help="use one name for the tool in the declaration, the call and the result",
     scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; NousResearch/hermes-agent#12230", effect="lost")],
     bad=ex.chat(ex.chat_turn(ex.chat_call(name=ex.TOOL * 2)), ex.tool_message()).after(ex.chat_reply()),
@@ -76,6 +78,7 @@ def tool_not_offered(step: Step, at: Place) -> Iterator[Fault]:
 @rule(
     "result-name-mismatch",
     ToolResult,
+    item=Item.NAME,
     help="name the result after the tool that the model called",
     scopes=[
         Scope(Where("gemini gemini-interactions"), "B", f"aaif-goose/goose#6293; {on.GEMINI_GUIDE}", effect="lost"),
@@ -178,7 +181,7 @@ def duplicate_tool_name(tool: Tool, at: Place) -> Iterator[Fault]:
 
 
 def _issued_here(call: ToolUse, at: Place) -> bool:
-    """A loopback stand-in, or a host that has changed its ids, is not the client's fault."""
+    """Whether this same host and model issued the id, so that its form is not the client's fault."""
     source = at.step.source
     if not (source and call.origin and call.id and call.origin.id == call.id):
         return False

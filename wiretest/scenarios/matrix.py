@@ -10,12 +10,11 @@ from itertools import groupby, zip_longest
 from operator import itemgetter
 from typing import Any
 
-from wiretest.checks.verdicts import NO_FLAG
 from wiretest.conversation.diagnostic import printable
+from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.reports.markup import backticks, escaped
 from wiretest.rules import RULES
 from wiretest.scenarios.builtin import SCENARIOS
-from wiretest.scenarios.conformance import NOTED
 
 Cell = dict[str, Any]
 _Row = list[list[str]]
@@ -24,11 +23,11 @@ FORMAT_KEY, FORMAT = "wiretest_matrix", 1
 LEGEND = "Capitals: a loss. !rule: a protocol fault. ?rule: a warning. (known): marked as expected."
 _ORDER = {scenario.name: place for place, scenario in enumerate(SCENARIOS)}
 _WORTH_SAYING = {
-    ("error flag", "set"): "flag set",
-    ("error flag", NO_FLAG): "no flag",
-    ("text", "moved"): "text moved",
-    ("image", NOTED): "note",
-    **{(item, outcome): outcome for item in ("image", "document") for outcome in ("intact", "moved")},
+    (Item.ERROR_FLAG, Outcome.SET): "flag set",
+    (Item.ERROR_FLAG, Outcome.NO_FLAG): "no flag",
+    (Item.TEXT, Outcome.MOVED): "text moved",
+    (Item.IMAGE, Outcome.NOTED): "note",
+    **{(item, outcome): outcome for item in (Item.IMAGE, Item.DOCUMENT) for outcome in (Outcome.INTACT, Outcome.MOVED)},
 }
 
 
@@ -37,7 +36,7 @@ def as_json(cells: Iterable[Cell]) -> str:
 
 
 def as_lines(cells: Iterable[Cell], width: int) -> Iterator[str]:
-    """A table too wide for the terminal goes on in another below it."""
+    """The tables for the terminal. One that is too wide goes on in another below it."""
     tests = _by_test(cells)
     for test, own in tests.items():
         yield printable(test)
@@ -118,7 +117,7 @@ def _rows(cells: list[Cell]) -> list[_Row]:
 
 
 def _merged(forms: dict[str, list[str]]) -> list[str]:
-    """What holds for only the plain or only the streamed run says so."""
+    """Join the plain and the streamed run's lines, marking those that only one of them has."""
     shared = [line for line in forms.get("plain", ()) if line in forms.get("streamed", ())]
     return shared + [f"{form}: {line}" for form, lines in forms.items() for line in lines if line not in shared] or [""]
 

@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 
 import xxhash
 
-from wiretest.conversation.spans import Runs
+from wiretest.conversation.spans import Runs, spliced
 from wiretest.secrets.detection import REDACTED, STAND_IN_JWT
 from wiretest.secrets.guessing import SHORTEST, is_credential
 from wiretest.secrets.text_secrets import find_in_text
@@ -42,7 +42,7 @@ Span = tuple[int, int, bytes]
 
 
 @dataclass(slots=True)
-class _Block:
+class _Searched:
     """What was found in a stretch of text. Each request repeats its history, which is thus searched once."""
 
     spans: list[Span]
@@ -51,7 +51,7 @@ class _Block:
 
 
 class KnownSecrets:
-    """Holds no text that it has searched."""
+    """Finds and removes secrets in bytes. It holds no text that it has searched."""
 
     def __init__(self, named: Collection[str]) -> None:
         self._named = named
@@ -62,10 +62,10 @@ class KnownSecrets:
         self._by_start: dict[bytes, list[bytes]] = {}
         self._across_blocks: list[bytes] = []
         self._words: dict[bytes, bool] = {}
-        self._blocks: dict[int, _Block] = {}
+        self._blocks: dict[int, _Searched] = {}
 
     def add(self, value: str, source: str = "", *, may_be_name: bool = False, in_base64: bool = True) -> None:
-        """With `may_be_name`, the value is left alone in text that uses it as a key."""
+        """Learn a secret. With `may_be_name`, it is left alone in text that uses it as a key."""
         if not value or value == STAND_IN_JWT:
             return
         self.sources[value] = self.sources.get(value) or source
@@ -87,10 +87,10 @@ class KnownSecrets:
 
     @property
     def count(self) -> int:
-        """Grows whenever text that was clean may no longer be."""
+        """How many spellings are known. It grows whenever text that was clean may no longer be."""
         return len(self._replacements) + len(self._words)
 
-    def learn_from(self, data: bytes) -> list[tuple[int, bytes, _Block]]:
+    def learn_from(self, data: bytes) -> list[tuple[int, bytes, _Searched]]:
         """Add the credentials that the text gives away. Returns its blocks, each with its start and its bytes."""
         blocks, start = [], 0
         while start < len(data):
@@ -98,7 +98,7 @@ class KnownSecrets:
             end = data.find(_BLOCK_START, end) if end > 0 else end
             text = data[start : end if end > 0 else len(data)]
             if (digest := xxhash.xxh3_128_intdigest(text)) not in self._blocks:
-                self._blocks[digest] = block = _Block(list(_shaped_like_keys(text)))
+                self._blocks[digest] = block = _Searched(list(_shaped_like_keys(text)))
                 for found in find_in_text(text, self._named):
                     block.spans.append((found.start, found.end, _REDACTED))
                     for value in found.values:
@@ -113,15 +113,11 @@ class KnownSecrets:
         return [source for value, source in named if any(spelling in data for spelling in _spellings(value))]
 
     def remove_from(self, data: bytes) -> bytes:
-        """The same object if it holds no secret."""
-        parts, taken = [], 0
-        for start, end, replacement in self.spans(data):
-            parts += [data[taken:start], replacement]
-            taken = end
-        return b"".join([*parts, data[taken:]]) if parts else data
+        """The data without its secrets, or the same object if it holds none."""
+        return spliced(data, self.spans(data))
 
     def spans(self, data: bytes) -> list[Span]:
-        """In order. Secrets that overlap come as one span."""
+        """Where the secrets are, in order. Those that overlap come as one span."""
         spans: list[Span] = []
         for start, end, replacement in sorted(self._find(data)):
             if spans and start < spans[-1][1]:
@@ -170,7 +166,7 @@ def _shaped_like_keys(data: bytes) -> Iterator[Span]:
 
 @lru_cache(maxsize=256)
 def _spellings(value: str) -> set[bytes]:
-    """As it is, and as JSON, JSON within JSON, URLs and XML write it."""
+    """The value as it is, and as JSON, JSON within JSON, URLs and XML write it."""
     forms = {value}
     if not re.fullmatch(r"[A-Za-z0-9_.-]+", value):
         escaped = json.dumps(value)[1:-1]

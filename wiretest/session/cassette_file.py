@@ -183,7 +183,7 @@ class CassetteFile:
         options = self._options
         if self._is_foreign:
             options = replace(options, accept_flags=f"`wiretest import`, then {options.accept_flags}")
-        return refused_losses(before, after, self._name, options)
+        return [*map(str, refused_losses(before, after, self._name, options))]
 
     def _note_drift(self, causes: list[Drift], failure: str) -> None:
         if self._options.drift == "accept":
