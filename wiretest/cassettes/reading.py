@@ -143,7 +143,7 @@ class _Cassette:
         except ValueError as error:
             raise _damaged(self.path, str(error)) from None
         request.share(self.strings)
-        self._hold(sum(len(piece) for piece in request.pieces if isinstance(piece, bytes)))
+        self._hold(sum(map(len, request.outline)))
         return request
 
     def response(self, index: int) -> Response:

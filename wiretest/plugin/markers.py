@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
-from wiretest.cassettes.paths import cassette_path
+from wiretest.cassettes.paths import FOREIGN_SUFFIXES, as_imported, cassette_path
 from wiretest.errors import WiretestError
 from wiretest.settings.options import LISTS, Options
 from wiretest.settings.project import project_of
 
-_SUFFIXES = (".json", ".yaml", ".yml", ".har", ".toml", ".gz")
 _MARKER_OPTIONS = (*LISTS, "drift", "error_marker", "max_age", "record_errors")
 
 
@@ -40,14 +39,37 @@ def cassette_of(item: pytest.Item) -> Path:
     folder = cassette_folder(item.config)
     for marker in item.iter_markers("wiretest"):
         if name := marker.args[0] if marker.args else marker.kwargs.get("cassette"):
-            return folder / (name if str(name).endswith(_SUFFIXES) else f"{name}.json")
-    return default_path(folder, item)
+            return _named_cassette(item, folder, str(name))
+    return _imported_cassette(item, folder) or default_path(folder, item)
+
+
+def _named_cassette(item: pytest.Item, folder: Path, name: str) -> Path:
+    """A whole file name may also start at the test's folder, at pytest-recording's for it, or at the root."""
+    if not name.endswith((".json", *FOREIGN_SUFFIXES)) or (folder / f"{name}.json").is_file():
+        return folder / f"{name}.json"
+    starts = folder, item.path.parent, item.path.parent / "cassettes" / item.path.stem, item.config.rootpath
+    return next((start / name for start in starts if (start / name).is_file()), folder / name)
+
+
+def _imported_cassette(item: pytest.Item, folder: Path) -> Path | None:
+    """Where `wiretest import` put the cassette of a test whose id the old recorder rewrote, if it has no other."""
+    nodeid = _id_of(item)
+    imported = as_imported(nodeid)
+    if imported == nodeid or default_path(folder, item).exists() or not cassette_path(folder, imported).exists():
+        return None
+    # Ids such as `a-b` and `a:b` come to one name, and neither may overwrite the other's cassette.
+    others = (_id_of(other) for other in item.session.items if other.path == item.path)
+    rivals = [other for other in others if as_imported(other) == imported]
+    return cassette_path(folder, imported) if imported not in rivals and min(rivals, default=nodeid) == nodeid else None
 
 
 def default_path(folder: Path, item: pytest.Item) -> Path:
+    return cassette_path(folder, _id_of(item))
+
+
+def _id_of(item: pytest.Item) -> str:
     # Older xdist appends `@group` to the id under --dist loadgroup.
-    nodeid = item.nodeid
-    return cassette_path(folder, nodeid.rpartition("@")[0] if f"{item.name}@" in nodeid else nodeid)
+    return item.nodeid.rpartition("@")[0] if f"{item.name}@" in item.nodeid else item.nodeid
 
 
 def options_of(item: pytest.Item) -> Options:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from wiretest.cassettes.paths import cassette_path, may_start_with, portable_name, without_hash
+from wiretest.cassettes.paths import as_imported, cassette_path, may_start_with, portable_name, without_hash
 from wiretest.plugin.definitions import ANY_NAME, Definitions
 from wiretest.plugin.evidence import Evidence
 from wiretest.plugin.surroundings import Surroundings
@@ -226,6 +226,7 @@ class Owners:
         for nodeid in self._evidence.started:
             module, _, test = _GROUP.sub("", nodeid).partition("::")
             tests[module][portable_name(test)] = test
+            tests[module].setdefault(portable_name(as_imported(f"::{test}").removeprefix("::")), test)
         return tests
 
 

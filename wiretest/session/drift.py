@@ -14,6 +14,7 @@ from wiretest.conversation.diagnostic import concealed, excerpt, printable
 from wiretest.conversation.differences import ABSENT, Difference, differences
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response
+from wiretest.conversation.noise import without_region
 from wiretest.conversation.volatile import Volatile
 from wiretest.secrets.detection import REDACTED
 from wiretest.secrets.scrubbing import Scrubber
@@ -31,10 +32,6 @@ _HUGE_INTEGER = b"0" * 19
 _BOUNDARY = re.compile(rb"--([^\r\n]{1,70})\r\n")
 # An upload from `tempfile` is named anew in each run.
 _TEMPORARY_NAME = re.compile(rb'; filename="(?:[^"\r\n]*/)?tmp[a-z0-9_]{8}(?=[."])')
-_REGION = re.compile(
-    r"\b(?:[a-z]{2}(?:-gov)?-[a-z]+-\d|[a-z]{2,12}-[a-z]+\d{1,2}(?=-aiplatform))\b|(?<=/locations/)[\w-]+"
-)
-_INFERENCE_PROFILE = re.compile(r"^(?:us|eu|apac|au|ca|jp|us-gov|global)\.")
 _INDEX = re.compile(r"\[\d+\]")
 _NAME_IN_SCHEMA = re.compile(r"""(\.properties|\.definitions|\["\$defs"\])(?:\.\w+|\["[^"]*"\])""")
 # What other recorders' users put in a secret's place.
@@ -107,10 +104,6 @@ def issued_ids(responses: Iterable[tuple[str | None, Response]]) -> set[str]:
             issued |= {reply.id, *(call.id for call in reply.calls)}
             issued |= {text for part in reply.parts for _, text in jsontext.strings_in(getattr(part, "raw", None))}
     return issued
-
-
-def without_region(text: str) -> str:
-    return _REGION.sub("<region>", _INFERENCE_PROFILE.sub("", text))
 
 
 class Comparer:
@@ -218,7 +211,7 @@ def _content(request: Request) -> Any:
             return body.decode()
         except UnicodeDecodeError:
             return media.label(body)
-    if any(isinstance(piece, bytes) and _HUGE_INTEGER in piece.translate(_AS_ZEROS) for piece in request.pieces):
+    if any(_HUGE_INTEGER in piece.translate(_AS_ZEROS) for piece in request.outline):
         return jsontext.parse_exactly(request.body)
     return request.json
 

@@ -11,7 +11,7 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, split_url
 from wiretest.conversation.loopback import is_loopback
-from wiretest.session.drift import without_region
+from wiretest.conversation.noise import without_region
 from wiretest.wires.hosts import provider_of
 
 _BASE = re.compile(r".*/v\d+(?:(?:alpha|beta)\d*)?(?=/)")

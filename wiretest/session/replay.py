@@ -17,11 +17,12 @@ from wiretest.conversation.diagnostic import diagnostic, printable, subject
 from wiretest.conversation.differences import Difference
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, split_url
+from wiretest.conversation.noise import without_region
 from wiretest.conversation.volatile import Volatile
 from wiretest.secrets.detection import REDACTED
 from wiretest.secrets.scrubbing import Scrubber
 from wiretest.session import drift as drifting
-from wiretest.session.drift import REPEATED, Comparer, Drift, without_region
+from wiretest.session.drift import REPEATED, Comparer, Drift
 from wiretest.session.ledger import Miss
 from wiretest.session.nearest import Nearest
 from wiretest.session.positions import Position, are_for_one_api
