@@ -39,7 +39,7 @@ def hosts(line: str) -> list[str]:
 
 def header_names(line: str) -> list[str]:
     found = [name.lower() for name in words(line)]
-    if not all(re.fullmatch(r"[\w.*-]+", name) for name in found):
+    if not all(re.fullmatch(r"[a-z0-9_.*-]+", name) for name in found):
         raise ValueError("an entry is no header's name; write names such as `x-ratelimit-*`, with no values")
     return found
 
