@@ -142,6 +142,7 @@ def test_a_token_count_follows_its_renamed_model(imported):
         ("https://shop.example/v1/files", "https://api.openai.com/v1/files", {"x-stainless-lang": "python"}),
         ("https://api.openai.com/v1/files", f"{NOWHERE}/v1/files", {"anthropic-version": "2023-06-01"}),
     ],
+    ids=["two sites", "a site for a provider", "a provider for a site", "two providers"],
 )
 def test_other_sites_and_other_apis_are_not_confused(imported, recorded, sent, headers):
     [entry] = read_cassette(imported([(recorded, b"{}", b'{"files": []}')]))
