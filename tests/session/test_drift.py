@@ -228,3 +228,11 @@ def test_the_summary_of_a_failed_run_names_each_cause_once_and_its_line_works(pr
     assert line in failures
     project.configure(line)
     project.run().assert_outcomes(passed=3)
+
+
+def test_long_lists_of_drift_are_whole_only_on_request():
+    found = [(f"test_{number}", Drift(f"field_{number}", f"{number}.yaml", "")) for number in range(30)]
+    short, whole = ("\n".join(drift_lines(found, in_full=in_full)) for in_full in (False, True))
+    assert "12 rarer causes, which -v names" in short
+    assert "25 more, which -v names" in short
+    assert all(f"`{drift.cause}`" in whole and f"  {drift.file}" in whole for _, drift in found)

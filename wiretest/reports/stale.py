@@ -10,7 +10,7 @@ _MORE_CAUSES = 12
 _FILES = 5
 
 
-def drift_lines(found: Iterable[tuple[str, Drift]]) -> Iterator[str]:
+def drift_lines(found: Iterable[tuple[str, Drift]], *, in_full: bool = False) -> Iterator[str]:
     """Take each drift with its test's id. The most common causes come first, and only they get an example."""
     by_cause: dict[str, list[tuple[str, Drift]]] = {}
     # Sorted, so that the example does not depend on which worker finished first.
@@ -24,15 +24,17 @@ def drift_lines(found: Iterable[tuple[str, Drift]]) -> Iterator[str]:
         yield from drift.example.splitlines()
         yield from ignore_lines(drift for _, drift in by_cause[cause])
     if rest := causes[_EXAMPLES:]:
-        yield from (f"drift in {_counted_cause(cause, tests[cause])}" for cause in rest[:_MORE_CAUSES])
-        if len(rest) > _MORE_CAUSES:
-            yield f"… and {counted(len(rest) - _MORE_CAUSES, 'rarer cause')}; run fewer tests to see them"
+        named = rest if in_full else rest[:_MORE_CAUSES]
+        yield from (f"drift in {_counted_cause(cause, tests[cause])}" for cause in named)
+        if len(rest) > len(named):
+            yield f"… and {counted(len(rest) - len(named), 'rarer cause')}, which -v names"
         yield from ignore_lines(drift for cause in rest for _, drift in by_cause[cause])
     if files := sorted({drift.file for cases in by_cause.values() for _, drift in cases}):
         yield f"{counted(len(files), 'stale cassette')}:"
-        yield from (f"  {printable(file)}" for file in files[:_FILES])
-        if len(files) > _FILES:
-            yield f"  … and {len(files) - _FILES} more"
+        named = files if in_full else files[:_FILES]
+        yield from (f"  {printable(file)}" for file in named)
+        if len(files) > len(named):
+            yield f"  … and {len(files) - len(named)} more, which -v names"
 
 
 def _counted_cause(cause: str, tests: int) -> str:

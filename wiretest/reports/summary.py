@@ -66,7 +66,8 @@ def summary_lines(summaries: list[dict[str, Any]], *, in_full: bool = False) -> 
         yield f"warning in {printable(test)}{also}: {warning}"
     if len(warnings) > _SHOWN:
         yield f"… and {len(warnings) - _SHOWN} more of these"
-    yield from drift_lines((summary["test"], Drift(*drift)) for summary in summaries for drift in summary["drift"])
+    drifts = ((summary["test"], Drift(*drift)) for summary in summaries for drift in summary["drift"])
+    yield from drift_lines(drifts, in_full=in_full)
     hosts = sum((Counter(summary["hosts"]) for summary in summaries), Counter[str]())
     for host, count in sorted(hosts.items()):
         yield f"{counted(count, 'request')} went to {printable(host)}"
