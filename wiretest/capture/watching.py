@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from traceback import format_exc
 
 from wiretest.capture import ownership
@@ -9,6 +10,9 @@ from wiretest.capture.ownership import Route
 from wiretest.capture.relay import ResponseCollector, guarding, seen_below
 from wiretest.conversation.http import Request, Response
 from wiretest.wires import recognise
+
+reported_path: ContextVar[str | None] = ContextVar("wiretest_reported_path", default=None)
+"""Of the last request that a client reported by itself, which a recorder above that client must not report again."""
 
 
 def watching() -> Route | None:
@@ -62,5 +66,6 @@ def unless_seen_below(route: Route, path: str, report: Callable[[], None]) -> It
         if (outer := seen_below.get()) is not None:
             outer += seen
         if not any(request.path == path or recognise(request) for request in seen):
+            reported_path.set(path)
             with unnoticed(route):
                 report()

@@ -10,7 +10,7 @@ from wiretest.capture.clients.http_client import read_body
 from wiretest.capture.framing import join_headers
 from wiretest.capture.patching import Patch
 from wiretest.capture.relay import Bypass, Playback, ask, guarding
-from wiretest.capture.watching import note_recorder, observe, unnoticed, watching
+from wiretest.capture.watching import note_recorder, observe, reported_path, unnoticed, watching
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
 
@@ -63,6 +63,7 @@ def _wrap_can_play(original: Any, _: Any) -> Any:
         if (route := guarding()) is not None:
             if route.listener.only_watches:
                 _asked.set(request)
+                reported_path.set(None)
             elif route.listener.claims(_request(request)):
                 return True
         return original(cassette, request)
@@ -102,7 +103,9 @@ def _wrap_append(original: Any, _: Any, *, is_filtered: bool = False) -> Any:
     def append(cassette: Any, request: Any, response: Any) -> Any:
         if (route := watching()) is not None:
             with unnoticed(route):
-                observe(route, _request((is_filtered and _asked.get()) or request), _response(response))
+                sent = _request((is_filtered and _asked.get()) or request)
+                if sent.path != reported_path.get():  # Before 8.0, vcrpy sits above httpx's client.
+                    observe(route, sent, _response(response))
             _asked.set(None)
         with Bypass():  # One of these calls the other.
             return original(cassette, request, response)
