@@ -54,7 +54,7 @@ def test_replay_looks_past_random_ids_and_never_starts_the_program(programs, cas
     ("change", "message"),
     [
         ({"fault": "call"}, "call is missing from the next prompt"),
-        ({"fault": "both"}, "call is missing from the next prompt"),
+        ({"fault": "both"}, "a loss against .*: result sent → not sent"),  # It reads as the first prompt, repeated.
         ({"fault": "result"}, "the call has no result"),
         ({"layout": LAYOUT._replace(frame="USER: {question}\n\n{history}")}, "holds no tool's schema"),
     ],

@@ -81,6 +81,7 @@ def _plugin_packages():
 def pytester(pytester, monkeypatch):
     """Runs pytest without `BLOCKED_PLUGINS`. An argument such as `-p recording` turns one back on."""
     monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in BLOCKED_PLUGINS))
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # syrupy would take the run for a worker's.
     packages, run = _plugin_packages(), pytester.inline_run
 
     def inline_run(*arguments, **options):
