@@ -176,3 +176,15 @@ def test_a_refusal_in_a_wiretest_cassette_is_expected_too(tmp_path):
     with Session(tmp_path / "a.json") as session:
         assert post_a_fault(NOWHERE) == 400
     assert [finding.rule for finding in session.findings] == ["result-without-call"]
+
+
+def test_a_fault_of_wiretests_fails_the_test_and_does_not_reach_the_client(vcr, server, tmp_path, monkeypatch):
+    monkeypatch.setattr("wiretest.capture.recorders.vcrpy._response", lambda theirs: 1 / 0)
+    answers = []
+    with (
+        pytest.raises(AssertionError, match=r"(?s)a fault in wiretest.*ZeroDivisionError"),
+        Session(mode="watch"),
+        vcr.use_cassette(str(tmp_path / "a.yaml")),
+    ):
+        answers.append(run(url=server.url))
+    assert answers == ["Done."]
