@@ -28,6 +28,7 @@ def judge(*examples, redact=str):
         if example.earlier_reply:
             history = [key for key in ("messages", "input", "contents") if key in example.body]
             opening = {key: value for key, value in example.body.items() if not key.startswith(("previous_", "thread"))}
+            opening |= example.earlier_fields or {}
             if "stdin" in opening:
                 opening["stdin"] = opening["stdin"].partition("ASSISTANT:")[0]
             first = send(example, opening | {key: opening[key][:1] for key in history[:1]})

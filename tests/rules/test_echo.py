@@ -50,7 +50,7 @@ BAD_ID = "invalid-call-id error rejected"
     long_id_at_openrouter=with_id("a" * 65).to(at.OPENROUTER),
     long_id_for_grok_on_azure=with_body(with_id("a" * 65), model="grok-4").to(at.AZURE),
     empty_id=(with_id(""), BAD_ID),
-    foreign_id_for_mistral=(with_id("call_1").to(at.MISTRAL), BAD_ID),
+    foreign_id_for_mistral=(with_id("call_1").to(at.MISTRAL), "invalid-call-id warning rejected"),
     id_that_the_host_issued=with_id("call_1").to(at.MISTRAL).after(ex.chat_reply()),
     id_on_vertex_v1=(
         ex.gemini([ex.gemini_response(id="a")], said=[ex.gemini_call(id="a")]).to(

@@ -45,7 +45,10 @@ A, B = ex.converse_result(toolUseId="a"), ex.converse_result(toolUseId="b")
     chained=(chained(ex.user()).after(CHAINED), UNANSWERED),
     asynchronous=ex.responses(ex.function_call(**{"async": True}), ex.user()),
     provider_run=claude(turn({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}})),
-    prefill=claude(turn(ex.tool_use()), ex.user(ex.tool_result()), turn(ex.text("The page"))),
+    prefill=(
+        claude(turn(ex.tool_use()), ex.user(ex.tool_result()), turn(ex.text("The page"))),
+        "history-ends-with-model error rejected",
+    ),
     wrong_id=(ex.anthropic(SECOND_RESULT), ORPHAN, UNANSWERED),
     trimmed_for_claude=(claude(ex.user(ex.tool_result())), ORPHAN),
     unseen_chain=chained(ex.function_output()),

@@ -138,7 +138,7 @@ def strict(schema):
     ),
     spaced_parameter_on_claude=(
         ex.anthropic(tools=[{"name": ex.TOOL, "input_schema": {"type": "object", "properties": {"the page": {}}}}]),
-        "invalid-tool-schema warning rejected",
+        "invalid-tool-schema error rejected",
     ),
     list_of_types_on_gemini=(
         gemini_tool(parameters={"type": ["object", "null"]}),
@@ -146,7 +146,7 @@ def strict(schema):
     ),
     untyped_array_on_gemini=(
         gemini_tool(parameters={"type": "object", "properties": {"pages": {"type": "array"}}}),
-        "invalid-tool-schema warning rejected",
+        "invalid-tool-schema error rejected",
     ),
 )
 def test_declarations_and_state(example, expected):

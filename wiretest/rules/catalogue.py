@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from wiretest.errors import WiretestError
 from wiretest.rules import (
+    caches,
     content,
     declarations,
     echo,
@@ -18,6 +19,7 @@ from wiretest.rules import (
     pairing,
     prompts,
     reasoning,
+    schemas,
     server_state,
     server_tools,
     shapes,
@@ -38,7 +40,9 @@ _MODULES = {
     "Shapes": shapes,
     "Fields": fields,
     "Declarations": declarations,
+    "Schemas": schemas,
     "Server state": server_state,
+    "Prompt caches": caches,
     "Prompts on the text wire": prompts,
     "Conductor executions": executions,
 }

@@ -14,6 +14,9 @@ from wiretest.rules.where import Where
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MCP_FAILURE = re.compile(r"""["']is_?[eE]rror\\*["']: ?(?:true|True)|isError=True""")
+# Letters from Greek to Hangul, two or more in a row. Accents, punctuation and emoji are too few to matter.
+_ESCAPED_WORD = re.compile(r"(?:\\{1,2}u(?:0[3-9a-f]|[13-9a-c][0-9a-f]|d[0-7])[0-9a-f]{2}){2,}", re.IGNORECASE)
+_FEW_ESCAPES, _MANY_ESCAPES = 4 * len(r"\u0000"), 200 * len(r"\u0000")
 _COHERE = "https://api.cohere.com/v2/chat"
 _PLAN = "I will look at the page."
 
@@ -44,8 +47,8 @@ def empty_text(part: Text, at: Place) -> Iterator[Fault]:
     """A text block is empty.
 
     Adapters make one from the empty `content` that Chat Completions has beside a call. Whitespace counts as empty,
-    but on Anthropic only warns if the message has other blocks. Inside a successful result, Converse takes an empty
-    block, and on Anthropic it warns.
+    but only warns if the message has other blocks; on Converse, one of them must be text or media. Inside a
+    successful result, Converse takes an empty block, and on Anthropic it warns.
     """
     if part.text and not part.text.isspace():
         return
@@ -57,9 +60,12 @@ def empty_text(part: Text, at: Place) -> Iterator[Fault]:
         if not part.text and at.message.role != "assistant":
             yield Fault(part.path, "the text part is empty")
     elif not _is_prefill(at):
-        alone = all(type(one) is Text and not one.text.strip() for one in at.message.parts)
+        accompanied = any(
+            one.text.strip() if type(one) is Text else wire == "anthropic" or type(one) is Media
+            for one in at.message.parts
+        )
         message = "the text holds only whitespace" if part.text else "the text is empty"
-        yield Fault(part.path, message, unsure=bool(part.text) and not alone and wire == "anthropic")
+        yield Fault(part.path, message, unsure=bool(part.text) and accompanied)
 
 
 @rule(
@@ -235,6 +241,30 @@ def lone_surrogate(part: Text | Data | ToolUse, at: Place) -> Iterator[Fault]:
         text = at.text
     if not text.isascii() and _SURROGATE.search(text):
         yield Fault(part.path, "the text holds half of a surrogate pair", text)
+
+
+@rule(
+    "escaped-text",
+    ToolResult,
+    help="dump the result with `ensure_ascii=False`",
+    scopes=[Scope(on.EVERYWHERE, "C", "NousResearch/hermes-agent#10512", effect="lost")],
+    bad=ex.anthropic(ex.tool_result(r'{"title": "\u041a\u043e\u0440\u0437\u0438\u043d\u0430"}')),
+    good=ex.anthropic(ex.tool_result('{"title": "\u041a\u043e\u0440\u0437\u0438\u043d\u0430"}')),
+)
+def escaped_text(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """A result's words reach the model as JSON escapes, and not in their own script.
+
+    `json.dumps` does this by default. The model has to read each letter as six characters, at several times the
+    tokens. A few escapes in a long text are fine, and each tool is reported once.
+    """
+    text = result.text
+    if "\\u" not in text or not text.isascii():
+        return
+    size = sum(map(len, _ESCAPED_WORD.findall(text)))
+    note = f"escapes from {at.step.call_of.get(result, result).name}"
+    if size >= min(max(_FEW_ESCAPES, len(text) / 10), _MANY_ESCAPES) and note not in at.noted:
+        at.noted.add(note)
+        yield Fault(result.path, "the result's words are written as escapes", text)
 
 
 @rule(

@@ -163,6 +163,8 @@ def _keeps(made: Any, sent: Any) -> bool:
         Scope(on.CONVERSE, "B", on.QUOTED, "toolUse.input is invalid"),
         Scope(on.OLLAMA, "A", on.OLLAMA_SOURCE),
         Scope(on.COHERE, "A", on.COHERE_SDK),
+        Scope(Where("openai-chat", "openrouter copilot"), "C", on.INFERRED),
+        Scope(on.CHAT, "B", "bytedance/deer-flow#4445; open-jarvis/OpenJarvis#112", "Input should be a valid string"),
         Scope(on.EVERYWHERE, "C", "tailcallhq/forgecode#2764; unslothai/unsloth#10059; brave/brave-core#37487"),
     ],
     bad=ex.anthropic(said=[ex.tool_use(input=_ARGUMENTS)]),
@@ -174,22 +176,30 @@ def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
     Typical causes are PHP's empty array, `null` for a tool without parameters, `str` on a dict, and two streamed
     calls glued together. OpenAI takes any string, so there the fault is a silent loss: an error if the model's own
     arguments were sound, nothing if the model sent them so, and a warning if its response was not seen. Other
-    hosts often refuse the model's own broken arguments too, and `""` in place of `{}`, so there both warn.
+    hosts often refuse the model's own broken arguments too, and `""` in place of `{}`, so there both warn. An
+    object in place of the text warns if the host itself wrote one.
     """
     if call.kind != "function":
         return
     arguments, wire = call.arguments, at.target.wire
     if wire in _ARGUMENTS_AS_TEXT:
-        block = as_object(call.raw)
-        sent = as_object(block.get("function", block)).get("arguments")
+        sent = _as_sent(call)
         if isinstance(sent, str):
             yield from _unreadable(call, sent, at)
         elif not (isinstance(sent, dict) and at.target.provider == "mistral"):
-            yield Fault(call.path, "the arguments are not a string of JSON", call.raw)
+            # Some servers for open models write an object themselves, and some do without the key.
+            lenient = sent is None or (call.origin is not None and _as_sent(call.origin) == sent)
+            unsure = lenient and at.scope.where is on.CHAT
+            yield Fault(call.path, "the arguments are not a string of JSON", call.raw, unsure=unsure)
     elif not isinstance(arguments, dict):
         # Interactions leaves the arguments of a tool without parameters out.
         unsure = arguments is None and wire == "gemini-interactions"
         yield Fault(call.path, "the arguments are not a JSON object", call.raw, unsure=unsure)
+
+
+def _as_sent(call: ToolUse) -> Any:
+    block = as_object(call.raw)
+    return as_object(block.get("function", block)).get("arguments")
 
 
 def _unreadable(call: ToolUse, sent: str, at: Place) -> Iterator[Fault]:

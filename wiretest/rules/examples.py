@@ -25,9 +25,11 @@ class Example(NamedTuple):
     headers: dict[str, str] | None = None
     fetched: bool = False
     """The body is the response to a GET, and no request's."""
+    earlier_fields: Json | None = None
+    """What else the request before had that this one has changed."""
 
-    def after(self, reply: Json) -> "Example":
-        return self._replace(earlier_reply=reply)
+    def after(self, reply: Json, **fields: Any) -> "Example":
+        return self._replace(earlier_reply=reply, earlier_fields=fields)
 
     def to(self, url: str) -> "Example":
         return self._replace(url=url)

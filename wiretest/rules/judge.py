@@ -10,13 +10,18 @@ from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.parts import Data, Message, Text, Tool, ToolResult, ToolUse
 from wiretest.rules.catalogue import RULES
 from wiretest.rules.finding import Finding
-from wiretest.rules.rule import Fault, Place, Rule, Scope
+from wiretest.rules.native import declaration_of
+from wiretest.rules.rule import UNDECIDED, Fault, Place, Rule, Scope
 from wiretest.rules.where import Target, target_of
 from wiretest.wires import WIRES
 
 _Plan = dict[type, list[tuple[Rule, Scope]]]
 _LONGEST_NAME = 130
 _NO_STEP, _NO_MESSAGE = Step(), Message("", "user", [])
+# These often change with each request, and no verdict on a tool or a step depends on them.
+_IDLE_KEYS = frozenset(
+    ["system", "instructions", "systemInstruction", "max_tokens", "previous_response_id", "metadata"]
+)
 
 
 @lru_cache(maxsize=256)
@@ -31,6 +36,14 @@ def _plan_for(target: Target) -> _Plan:
     return plan
 
 
+def _setting_of(exchange: Exchange, target: Target) -> object:
+    """All but the history that a verdict can depend on. While it stays the same, old verdicts stand."""
+    prompt, history = exchange.prompt, WIRES[target.wire].history_key
+    fields = {key: value for key, value in prompt.raw.items() if key != history and key not in _IDLE_KEYS}
+    added = [declaration_of(tool, prompt) for tool in prompt.tools if tool.path.startswith(history)]
+    return target, fields, prompt.tools, added, set(exchange.request.headers)
+
+
 class Judge:
     """Judges the requests of one run, in order. It never looks at the response to the request in hand."""
 
@@ -39,7 +52,7 @@ class Judge:
         self._offered: set[str] = set()
         self._noted: set[str] = set()
         self._previous: Exchange | None = None
-        self._last_tools: tuple[Target, list[Tool]] | None = None
+        self._setting: object = None
 
     def judge(self, exchange: Exchange) -> list[Finding]:
         """The faults that no earlier request of the run had."""
@@ -65,15 +78,17 @@ class Judge:
         self, exchange: Exchange, target: Target
     ) -> Iterator[tuple[object, Step, int, Message, ToolResult | None]]:
         """Each new piece of the request, with the step, its position, the message and the result that hold it."""
-        tools = exchange.prompt.tools
-        if tools and self._last_tools != (target, tools):
-            self._last_tools = (target, tools)
-            for tool in tools:
+        before, self._setting = self._setting, _setting_of(exchange, target)
+        afresh = before != self._setting or UNDECIDED in self._noted
+        self._noted.discard(UNDECIDED)
+        if afresh:
+            for tool in exchange.prompt.tools:
                 self._offered.add(tool.name)
                 yield tool, _NO_STEP, 0, _NO_MESSAGE, None
         yield exchange.prompt, _NO_STEP, 0, _NO_MESSAGE, None
         message = _NO_MESSAGE
-        for position, step in enumerate(exchange.new_steps, exchange.repeated_steps):
+        first = 0 if afresh else exchange.repeated_steps
+        for position, step in enumerate(exchange.steps[first:], first):
             for message in step.said + step.answer:
                 yield message, step, position, message, None
                 for part in message.parts:
@@ -87,7 +102,8 @@ class Judge:
     def _report(self, rule: Rule, fault: Fault, subject: object, at: Place) -> list[Finding]:
         exchange, scope = at.exchange, at.scope
         about = fault.about or (subject if isinstance(subject, ToolUse | ToolResult | Tool) else at.result)
-        severity = "warning" if fault.unsure or (scope.repairable and at.target.relayed) else scope.severity
+        doubted = (scope.repairable and at.target.relayed) or (scope.where.gemini and at.target.guessed)
+        severity = "warning" if fault.unsure or doubted else scope.severity
         key = (rule.name, severity, fault.message, _identity(fault.location, about))
         if key in self._reported:
             return []

@@ -13,6 +13,7 @@ from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.native import is_scrubbed
 from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.where import Where
 
 _SAME_TYPE = {"image/jpg": "image/jpeg"}
 _URL_BLOCK_OF_WIRE = {"openai-chat": "image_url", "cohere": "image_url", "openai-responses": "input_image"}
@@ -173,6 +174,9 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
     item=MEDIA,
     help="take the type from the file's bytes, not from its name or a default",
     scopes=[
+        Scope(
+            Where("anthropic bedrock-converse", models="claude-3"), "B", "anthropics/claude-code#12041", unsettled=True
+        ),
         Scope(on.CLAUDE, "B", "anthropics/claude-code#12041", "does not match the provided media type"),
         Scope(on.CONVERSE_CLAUDE, "B", "anthropics/claude-code#12041", "does not match the provided media type"),
         Scope(on.EVERYWHERE, "C", on.INFERRED, effect="lost"),
@@ -183,7 +187,8 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
 def wrong_media_type(part: Media, at: Place) -> Iterator[Fault]:
     """The declared type of an image or a PDF is not the type of its bytes.
 
-    Claude compares the two. Other providers mostly go by the bytes.
+    Claude compares the two, though Claude 3.5 has been recorded to accept a mismatch. Other providers mostly go by
+    the bytes.
     """
     actual = media.sniff(part.data or b"")
     declared = part.media_type.lower()

@@ -87,9 +87,9 @@ def image_in_error_result(part: Media, at: Place) -> Iterator[Fault]:
 def media_in_result(part: Media, at: Place) -> Iterator[Fault]:
     """Media sits inside a tool result, where this host or model refuses or ignores it.
 
-    On Chat Completions, OpenAI answers 200 and the model never sees an image in a `tool` message; xAI, Mistral and
-    Ollama take it. Gemini takes `functionResponse.parts` from version 3 on. On Converse it depends on the model,
-    and no model takes audio there. Cohere has no such block.
+    On Chat Completions, OpenAI answers 200 and the model never sees an image in a `tool` message; xAI and Ollama
+    take it, and Mistral does from its tokenizer v15. Gemini takes `functionResponse.parts` from version 3 on. On
+    Converse it depends on the model, and no model takes audio there. Cohere has no such block.
     """
     if at.result is None:
         return
@@ -124,7 +124,7 @@ _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, terms=_Types({"image": _COMMON_IMAGES, "document": "application/pdf"})),
         Scope(
-            Where("openai-chat", "openai", "^gpt-5(?!.*audio)"),
+            Where("openai-chat", "openai", r"^gpt-([5-9]|[12]\d)(?!.*audio)"),
             "A",
             on.RECORDED,
             "either text or image_url type",
@@ -167,9 +167,9 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
     """A block declares a type that the provider does not take in it.
 
     Claude, OpenAI and Converse take PNG, JPEG, GIF and WebP images, and `jpg` is not a name for JPEG. Claude's
-    base64 documents are PDF, and it takes no video. OpenAI takes no audio as a file, nor on GPT-5. Gemini documents
-    PNG, JPEG, WebP, PDF and plain text inside a function response. DeepSeek's text models take no image, even from
-    the user.
+    base64 documents are PDF, and it takes no video. OpenAI takes no audio as a file, nor from GPT-5 on. Gemini
+    documents PNG, JPEG, WebP, PDF and plain text inside a function response. DeepSeek's text models take no
+    image, even from the user.
     """
     types: _Types = at.scope.terms
     pattern, declared = types.taken.get(part.kind), part.media_type.lower()
@@ -238,24 +238,32 @@ def media_by_reference(part: Media, at: Place) -> Iterator[Fault]:
     Media,
     item=MEDIA,
     help="scale the image down, or drop older images from the history",
-    scopes=[Scope(on.CLAUDE, "A", _VISION_GUIDE), Scope(on.CONVERSE_CLAUDE, "A", _VISION_GUIDE)],
+    scopes=[
+        Scope(Where("anthropic", "bedrock"), "A", _VISION_GUIDE, terms=_FORMER_LENGTH),
+        Scope(on.CLAUDE, "A", _VISION_GUIDE, terms=_LONGEST_BASE64),
+        Scope(on.CONVERSE_CLAUDE, "A", f"{_VISION_GUIDE}; {on.BOTOCORE}", terms=_FORMER_LENGTH),
+        Scope(on.CONVERSE, "C", f"inferred from {on.BOTOCORE}", terms=_FORMER_LENGTH),
+    ],
     bad=ex.anthropic(ex.tool_result([ex.image(ex.blank_png(8001))])),
     good=ex.anthropic(ex.tool_result([ex.image(ex.blank_png(1568))])),
 )
 def image_too_large(part: Media, at: Place) -> Iterator[Fault]:
-    """An image is over Claude's limits.
+    """An image is over Claude's or Bedrock's limits.
 
-    A side is at most 8000 pixels, or 2000 once a request holds more than 20 images. Base64 over 10 MB is refused.
-    Over 5 MB, the former limit, the rule warns.
+    A side is at most 8000 pixels, or on Claude 2000 once a request holds more than 20 images. Bedrock refuses over
+    5 MB of base64, which is a file of 3.75 MB. Elsewhere Claude takes 10 MB, and over 5 MB, its former limit, the
+    rule warns.
     """
     if part.kind != "image" or not (part.encoded and part.data):
         return
     if len(part.encoded) > _FORMER_LENGTH:
         message = f"the image is {len(part.encoded) / 2**20:.1f} MB as base64"
-        yield Fault(part.path, message, unsure=len(part.encoded) <= _LONGEST_BASE64)
+        yield Fault(part.path, message, unsure=len(part.encoded) <= at.scope.terms)
     side = _longest_side(part)
     if side > _LONGEST_SIDE:
         yield Fault(part.path, f"a side of the image is over {_LONGEST_SIDE} pixels", part.raw)
+        return
+    if at.scope.where is on.CONVERSE:
         return
     if side > _LONGEST_SIDE_OF_MANY:
         at.noted.add(_WIDE_IMAGE)

@@ -41,6 +41,7 @@ SUPPORT = (
     Support(Where(_CHAT, "copilot", "gemini"), "image", "ignored", "C", "caozhiyuan/copilot-api#372"),
     Support(Where(_CHAT, "xai"), "image", "seen", "B", _MATRIX),
     Support(Where(_CHAT, "xai"), "document", "refused", "B", _MATRIX),
+    Support(on.MISTRAL_TO_2025, _ALL, "refused", "C", f"inferred from {on.MISTRAL_COMMON}"),
     Support(Where(_CHAT, "mistral"), "image", "seen", "A", on.MISTRAL_COMMON),
     Support(Where(_CHAT, "ollama"), "image", "seen", "A", "ollama/ollama, openai/openai.go"),
     Support(Where("openai-responses"), "image document audio", "seen", "A", "openai SDK types"),
@@ -58,7 +59,7 @@ SUPPORT = (
     Support(Where("gemini-interactions"), _ALL, "seen", "A", "google-genai SDK types"),
     Support(Where(_CONVERSE), "audio", "refused", "A", on.BOTOCORE),
     Support(Where(_CONVERSE, models="claude"), "video", "refused", "A", on.RECORDED),
-    Support(Where(_CONVERSE, models="claude|nova|llama4"), "image document", "seen", "A", on.RECORDED),
+    Support(Where(_CONVERSE, models=r"claude|nova|llama([4-9]|\d\d)"), "image document", "seen", "A", on.RECORDED),
     Support(Where(_CONVERSE, models="nova"), "video", "seen", "A", on.RECORDED),
     Support(
         Where(_CONVERSE, models="openai|grok|pixtral|qwen|kimi"), "image", "refused", "B", "anomalyco/opencode#49443"

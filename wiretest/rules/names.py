@@ -20,6 +20,7 @@ _REFUSAL = re.compile(
 _OLLAMA = "http://localhost:11434/api/chat"
 _OLLAMA_TURN = {"role": "assistant", "tool_calls": [{"function": {"name": ex.TOOL, "arguments": {}}}]}
 _FORMER_CHAT_ID_LENGTH = 40
+_NINE = r"[a-zA-Z0-9]{9}"
 _NAMED_BY_CLIENT = ("function", "custom")
 _ITEM_PREFIXES = {
     "function_call": "fc",
@@ -137,6 +138,7 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.CLAUDE, "A", "Anthropic's guide to defining tools", terms=r"[a-zA-Z0-9_-]{1,128}"),
         Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,64}"),
         Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,128}"),
+        Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, repairable=True, terms=r"[a-zA-Z0-9_-]{1,64}"),
         Scope(on.GEMINI, "A", on.GEMINI_SDK, terms=r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_-]{1,64}"),
         Scope(Where("openai-chat openai-responses"), "C", on.INFERRED, terms=r"[a-zA-Z0-9_.:-]{1,128}"),
@@ -148,14 +150,15 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
 def invalid_tool_name(tool: Tool | ToolUse, at: Place) -> Iterator[Fault]:
     """A tool's name is empty, too long, or has a character that the provider refuses.
 
-    Names take letters, digits, `_` and `-`; Gemini also takes `.` and `:`. Chat Completions and Converse take 64
-    characters, and the others 128. MCP allows more, so prefixed MCP names are the usual cause. In the history,
-    Claude and Gemini are only known to refuse an empty name.
+    Names take letters, digits, `_` and `-`; Gemini also takes `.` and `:`. OpenAI's Chat Completions, Mistral and
+    Converse take 64 characters, and the others 128. MCP allows more, so prefixed MCP names are the usual cause. In
+    the history, Claude and Gemini are only known to refuse an empty name.
     """
     name, wire = tool.name, at.target.wire
-    if tool.kind not in _NAMED_BY_CLIENT or (isinstance(tool, ToolUse) and name in at.offered):
+    if tool.kind not in _NAMED_BY_CLIENT or re.fullmatch(at.scope.terms, name):
         return
-    if not re.fullmatch(at.scope.terms, name):
+    # A declared name is reported at its declaration.
+    if isinstance(tool, Tool) or all(one.name != name for one in at.exchange.prompt.tools):
         unsure = isinstance(tool, ToolUse) and bool(name) and wire in ("anthropic", "gemini")
         yield Fault(tool.path, f"the name {at.shown(name)} does not match {at.scope.terms}", unsure=unsure)
 
@@ -166,8 +169,9 @@ def invalid_tool_name(tool: Tool | ToolUse, at: Place) -> Iterator[Fault]:
     help="declare each tool once, and prefix tools of the same name from different servers",
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#10687; microsoft/vscode#276110", "Tool names must be unique"),
-        Scope(on.CONVERSE_CLAUDE, "B", "anthropics/claude-code#10687", "Tool names must be unique"),
-        Scope(Where("anthropic openai-chat gemini bedrock-converse cohere ollama"), "C", on.INFERRED),
+        Scope(on.CONVERSE, "B", on.QUOTED, "is already defined at toolConfig.tools"),
+        Scope(on.GEMINI, "B", on.QUOTED, "Duplicate function declaration found"),
+        Scope(Where("anthropic openai-chat cohere ollama"), "C", on.INFERRED),
     ],
     bad=ex.anthropic(tools=[ex.anthropic_tool(), ex.anthropic_tool()]),
     good=ex.anthropic(),
@@ -196,7 +200,9 @@ def _issued_here(call: ToolUse, at: Place) -> bool:
         Scope(on.CLAUDE, "B", "maximhq/bifrost#5097", "String should match pattern", terms=r"[a-zA-Z0-9_-]+"),
         Scope(on.OPENAI_CHAT, "B", "jin-bo/agentao#321", "string too long", repairable=True, terms=r".{1,64}"),
         Scope(on.OPENAI_RESPONSES, "B", "RooCodeInc/Roo-Code#10763", repairable=True, terms=r".{1,64}"),
-        Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "with a length of 9", repairable=True, terms=r"[a-zA-Z0-9]{9}"),
+        Scope(on.MISTRAL_TO_MID_2025, "A", on.MISTRAL_COMMON, "with a length of 9", repairable=True, terms=_NINE),
+        Scope(on.MISTRAL_FROM_LATE_2025, "A", on.MISTRAL_COMMON, repairable=True, terms=r".+"),
+        Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "with a length of 9", unsettled=True, terms=_NINE),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_.:-]{1,64}"),
         Scope(Where("gemini", "vertex"), "B", "vercel/ai#15664", 'Unknown name "id"', unsettled=True),
         Scope(Where("openai-chat openai-responses"), "C", "EvoScientist/EvoScientist#399", terms=r".+"),
@@ -209,8 +215,9 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
 
     It shows when a conversation moves between providers. Claude takes letters, digits, `_` and `-`. OpenAI and
     Converse take 64 characters; on Chat, over 40, the former limit, warns. Mistral takes exactly nine letters and
-    digits. Vertex's `v1` has refused any id. An id that this host issued itself is fine, and a marker that a
-    recorder left in its place warns.
+    digits before its tokenizer v13, and any id from then on; where the model's name does not tell, the rule warns.
+    Vertex's `v1` has refused any id. An id that this host issued itself is fine, and a marker that a recorder left
+    in its place warns.
     """
     wire = at.target.wire
     if _issued_here(call, at) or is_legacy(call):

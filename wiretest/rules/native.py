@@ -4,11 +4,27 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.jsontext import as_object
-from wiretest.conversation.parts import Message, Part, Reasoning, ToolResult, ToolUse, Unknown
+from wiretest.conversation.exchange import Exchange, Prompt
+from wiretest.conversation.jsontext import as_list, as_object
+from wiretest.conversation.parts import Message, Part, Reasoning, Tool, ToolResult, ToolUse, Unknown
 
 _SCRUBBED = re.compile(r"[<\[{(][^\n]{0,80}[>\]})]|.{0,40}(redacted|filtered|scrubbed|omitted).{0,40}", re.IGNORECASE)
+_PATH_STEP = re.compile(r"(\w+)|\[(\d+)\]")
+
+
+def declaration_of(tool: Tool, prompt: Prompt) -> dict[str, Any]:
+    """A tool's own keys, which Chat Completions keeps one level down."""
+    value: Any = prompt.raw
+    for key, index in _PATH_STEP.findall(tool.path):
+        value = as_object(value).get(key) if key else next(iter(as_list(value)[int(index) :]), None)
+    return as_object(as_object(value).get("function", value))
+
+
+def deepseek_thinks(prompt: Prompt) -> bool:
+    """DeepSeek's models think unless they are told not to, apart from `deepseek-chat`."""
+    asked = as_object(prompt.raw.get("thinking")).get("type")
+    effort = prompt.raw.get("reasoning_effort") or as_object(prompt.raw.get("reasoning")).get("effort")
+    return asked == "enabled" or (asked != "disabled" and effort != "none" and "chat" not in prompt.model.lower())
 
 
 def fields_of(result: ToolResult) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wiretest.conversation.exchange import Step
+from wiretest.conversation.exchange import Prompt, Step
 from wiretest.conversation.jsontext import as_object
 from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse, Unknown
 from wiretest.rules import examples as ex
@@ -15,6 +15,7 @@ from wiretest.rules.where import Where
 _TWO_CALLS = ex.chat_turn(ex.chat_call(), ex.chat_call("call_2"))
 _SHOT_AND_CLICK = (ex.gemini_call(), ex.gemini_call("", name="click"))
 _TWO_GEMINI_CALLS = (ex.gemini_call(), ex.gemini_call(""))
+_GEMINI_COUNT = "number of function response parts is equal to"
 
 
 def _is_content(part: Part) -> bool:
@@ -114,7 +115,8 @@ def _was_answered(call: ToolUse, at: Place) -> bool:
     Step,
     help="put the results of all of a turn's calls in one message",
     scopes=[
-        Scope(on.GEMINI, "B", "microsoft/semantic-kernel#12528", "number of function response parts is equal to"),
+        Scope(Where("gemini", "vertex"), "B", "docker/docker-agent#2958; vertesia/llumiverse#620", _GEMINI_COUNT),
+        Scope(on.GEMINI, "B", "microsoft/semantic-kernel#12528", _GEMINI_COUNT, unsettled=True),
         Scope(on.CONVERSE, "B", "anomalyco/opencode#41780", "Expected toolResult blocks at"),
     ],
     bad=ex.gemini([ex.gemini_response()], [ex.gemini_response()], said=_TWO_GEMINI_CALLS),
@@ -123,7 +125,8 @@ def _was_answered(call: ToolUse, at: Place) -> bool:
 def results_split(step: Step, at: Place) -> Iterator[Fault]:
     """Parallel calls are answered in separate messages, as Chat Completions would have them.
 
-    Gemini and Converse look for all the results in the next message. Anthropic merges messages and does not mind.
+    Gemini and Converse look for all the results in the next message. The Gemini API, unlike Vertex, has also been
+    recorded to accept them apart. Anthropic merges messages and does not mind.
     """
     if len(step.calls) > 1:
         holders = [message for message in step.answer if holds(message, ToolResult)]
@@ -251,3 +254,38 @@ def history_starts_with_call(step: Step, at: Place) -> Iterator[Fault]:
     """The history opens with the model's call, and no user turn before it."""
     if at.position == 1 and step.calls and not (at.exchange.steps[0].answer or at.exchange.prompt.stateful):
         yield Fault(step.said[0].path, "the history starts with the model's call", about=step.calls[0])
+
+
+_CLAUDE_FROM_4_6 = r"claude-([a-z]+-)?(4[-.]([6-9]|\d\d)|[5-9]|\d\d)(?!\d)"
+_NO_PREFILL = "This model does not support assistant message prefill"
+_ANSWERED = [ex.user(), {"role": "assistant", "content": "The cart is empty."}]
+_CLAUDE = ex.anthropic()
+
+
+@rule(
+    "history-ends-with-model",
+    Prompt,
+    help="end the history with a result or a user message, and ask for a format in words or by structured output",
+    scopes=[
+        Scope(
+            Where("anthropic bedrock-converse", on.CLAUDE.providers, _CLAUDE_FROM_4_6),
+            "B",
+            "anthropics/claude-code#52433; anomalyco/opencode#29760; pipecat-ai/pipecat#4332",
+            _NO_PREFILL,
+        ),
+        Scope(Where("anthropic openai-chat", models=_CLAUDE_FROM_4_6), "C", "Kilo-Org/kilocode#8262", _NO_PREFILL),
+    ],
+    bad=_CLAUDE._replace(body={**_CLAUDE.body, "messages": _ANSWERED}),
+    good=_CLAUDE._replace(body={**_CLAUDE.body, "messages": [*_ANSWERED, ex.user()]}),
+)
+def history_ends_with_model(prompt: Prompt, at: Place) -> Iterator[Fault]:
+    """The history ends on the model's own text, which Claude from 4.6 does not continue.
+
+    It is a prefill, a run that was resumed with no new message, or text that was appended after the results. A
+    paused turn, which holds provider-run calls or a compaction, may be sent back as it is.
+    """
+    step = at.exchange.steps[-1]
+    parts = [] if step.answer or step.calls else [part for message in step.said for part in message.parts]
+    paused = any(type(part) is Unknown and _is_content(part) for part in parts)
+    if not paused and any(type(part) is Text and part.text.strip() for part in parts):
+        yield Fault(step.said[-1].path, "the history ends on the model's text")

@@ -18,6 +18,9 @@ _CLAUDE_UNANSWERED = "ids were found without `tool_result` blocks immediately af
 _CHAT_UNANSWERED = "must be followed by tool messages responding to each"
 _CUSTOM_CALL = {"type": "custom_tool_call", "call_id": "call_1", "name": ex.TOOL, "input": "checkout"}
 _CHAT_ORPHAN = "must be a response to a preceding message with 'tool_calls'"
+_MUSE = Where("openai-responses", models=r"\bmuse-")
+_REUSED_ID_REPORTS = "mnfst/llm-gateway#2858; NousResearch/hermes-agent#111443"
+_SECOND_OUTPUT = "Duplicate function_call_output for call_id"
 
 
 def is_running(result: ToolResult) -> bool:
@@ -175,6 +178,7 @@ def wrong_result_type(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON),
         Scope(on.DEEPSEEK, "B", on.QUOTED, "Duplicate value for 'tool_call_id'"),
         Scope(on.GEMINI, "B", "google-gemini/gemini-cli#16543", _GEMINI_COUNT),
+        Scope(_MUSE, "B", _REUSED_ID_REPORTS, _SECOND_OUTPUT),
         Scope(on.EVERYWHERE, "C", on.INFERRED),
     ],
     bad=ex.anthropic(ex.tool_result("One."), ex.tool_result("Two.")),
@@ -204,6 +208,8 @@ def duplicate_result(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.CLAUDE, "B", "trycua/cua#524", "ids must be unique", terms="request"),
         Scope(on.CONVERSE_CLAUDE, "B", "trycua/cua#524", "ids must be unique", terms="request"),
         Scope(on.DEEPSEEK, "B", on.QUOTED, "Duplicate value for 'tool_call_id'"),
+        Scope(_MUSE, "B", _REUSED_ID_REPORTS, _SECOND_OUTPUT, terms="request"),
+        Scope(on.RESPONSES, "C", "openai/gpt-oss#308", terms="request"),
         Scope(on.EVERYWHERE, "C", on.INFERRED),
     ],
     bad=ex.anthropic(ex.tool_result(), ex.tool_result(), said=[ex.tool_use(), ex.tool_use()]),
@@ -214,14 +220,15 @@ def duplicate_result(result: ToolResult, at: Place) -> Iterator[Fault]:
 def duplicate_call_id(step: Step, at: Place) -> Iterator[Fault]:
     """Two calls of one turn have the same id, so their results cannot be told apart.
 
-    Other hosts reuse ids from turn to turn, but Anthropic wants them unique in the whole request. It has once been
-    recorded to accept one id for calls to two different tools in separate turns, so that only warns.
+    Other hosts reuse ids from turn to turn, but Claude and Meta's Muse want them unique in the whole request, and on
+    Responses any reuse warns. Anthropic has once been recorded to accept one id for calls to two different tools in
+    separate turns, so that only warns.
     """
     earlier = at.index(_earlier_uses) if at.scope.terms == "request" else {}
     taken = set()
     for call in step.calls:
         if call.id and (call.id in taken or call in earlier):
-            unsure = call.id not in taken and earlier[call].name != call.name
+            unsure = at.scope.where is not _MUSE and call.id not in taken and earlier[call].name != call.name
             yield Fault(call.path, f"the id {at.shown(call.id)} is used for two calls", about=call, unsure=unsure)
         taken.add(call.id)
 

@@ -1,15 +1,17 @@
 """Reasoning and signatures, which providers want back while the model is using tools."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange, Step
-from wiretest.conversation.jsontext import as_object
-from wiretest.conversation.parts import Reasoning, ToolResult, ToolUse
+from wiretest.conversation.jsontext import as_list, as_object
+from wiretest.conversation.parts import Message, Reasoning, ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.echo import repeats_newest_reply, turns_of_reply
+from wiretest.rules.native import deepseek_thinks
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import FROM_GEMINI_3, Where
 from wiretest.wires.openai_responses.items import is_reference
@@ -150,7 +152,7 @@ def _missing_from(kept: list[Reasoning], made: list[Reasoning], wire: str) -> st
 
 def _thinks(at: Place) -> bool:
     if at.scope.where is on.DEEPSEEK:
-        return _thinking_type(at) != "disabled" and "chat" not in at.target.model
+        return deepseek_thinks(at.exchange.prompt)
     return bool(_thinking_type(at) == "enabled") and "claude" in at.target.model and at.target.wire != "openai-chat"
 
 
@@ -217,18 +219,41 @@ def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning])
 @rule(
     "unsigned-thinking",
     Reasoning,
-    help="keep the signature, which a stream sends last, or leave out reasoning that another provider wrote",
+    Message,
+    help="join a stream's pieces with the signature that comes last, or leave out another provider's reasoning",
     scopes=[
         Scope(on.CLAUDE, "B", on.QUOTED, "thinking.signature: Field required"),
         Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, "thinking.signature: Field required"),
+        Scope(
+            Where("openai-chat", "openrouter", "claude"),
+            "B",
+            "agno-agi/agno#8794; open-webui/open-webui#26404",
+            "Invalid `signature` in `thinking` block",
+        ),
+        Scope(Where("openai-chat", models="claude"), "C", "inferred from OpenRouter"),
     ],
     bad=ex.anthropic(said=[{**_THINKING, "signature": ""}, ex.tool_use()]),
     good=ex.anthropic(said=_THOUGHT_OUT["content"]),
 )
-def unsigned_thinking(part: Reasoning, at: Place) -> Iterator[Fault]:
-    """A thinking block that is sent to Claude has no signature."""
-    if not part.signature:
-        yield Fault(part.path, "the thinking block has no signature")
+def unsigned_thinking(part: Reasoning | Message, at: Place) -> Iterator[Fault]:
+    """A thinking block that is sent to Claude has no signature.
+
+    On Chat Completions, the fault is to repeat streamed `reasoning_details` of one index as separate entries, which
+    parts the text from its signature.
+    """
+    if at.target.wire != "openai-chat":
+        if isinstance(part, Reasoning) and not part.signature:
+            yield Fault(part.path, "the thinking block has no signature")
+    elif isinstance(part, Message):
+        details = map(as_object, as_list(as_object(part.raw).get("reasoning_details")))
+        if any(_is_parted_from_signature(one, following) for one, following in pairwise(details)):
+            yield Fault(f"{part.path}.reasoning_details", "one signed thinking block is sent in pieces")
+
+
+def _is_parted_from_signature(piece: dict[str, Any], following: dict[str, Any]) -> bool:
+    is_text = piece.get("type") == following.get("type") == "reasoning.text"
+    same_block = is_text and piece.get("index") == following.get("index")
+    return same_block and not piece.get("signature") and bool(following.get("signature"))
 
 
 @rule(
@@ -303,8 +328,11 @@ def _signed_elsewhere(step: Step, at: Place) -> bool:
     good=ex.responses(ex.REASONING, ex.function_call(id="fc_1"), ex.function_output()),
 )
 def reasoning_without_successor(part: Reasoning, at: Place) -> Iterator[Fault]:
-    """A stored reasoning item is sent without the item that the model produced after it, or without that item's id."""
+    """A stored reasoning item is sent without the item that the model produced after it, or without that item's id.
+
+    Encrypted content does not make up for it, but `store: false` does.
+    """
     if part.id and at.exchange.prompt.raw.get("store") is not False:
         following = at.step.said[at.step.said.index(at.message) + 1 :]
-        if not following or not (part.signature or as_object(following[0].raw).get("id")):
+        if not following or not as_object(following[0].raw).get("id"):
             yield Fault(part.path, "the reasoning item lacks the item that followed it")

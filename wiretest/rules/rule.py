@@ -14,6 +14,8 @@ from wiretest.rules.finding import Effect, Severity
 from wiretest.rules.where import Target, Where
 
 _Index = TypeVar("_Index")
+UNDECIDED = "a later step may put an old one at fault"
+"""A check adds this to `Place.noted` to have the next request judged whole."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
-"""What a request says about state that the provider keeps: stored responses and cached prefixes."""
+"""What a request says about state that the provider keeps, such as stored responses."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from wiretest.conversation.exchange import Prompt
-from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Message
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -12,9 +11,6 @@ from wiretest.rules.native import items_given
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 from wiretest.wires.openai_responses.items import is_reference
-
-_MARK = {"cache_control": {"type": "ephemeral"}}
-_MOST_CACHE_MARKS = 4
 
 
 @rule(
@@ -74,36 +70,3 @@ def conflicting_state(prompt: Prompt, at: Place) -> Iterator[Fault]:
     elif prompt.continues and source and source.prompt.raw.get("store") is False and not over_socket:
         unsure = at.target.provider == "codex" or at.target.relayed
         yield Fault("previous_response_id", "the response that this continues was not stored", unsure=unsure)
-
-
-@rule(
-    "too-many-cache-marks",
-    Prompt,
-    help="move the mark to the newest result, and take it off the older ones",
-    scopes=[Scope(on.CLAUDE, "B", on.QUOTED, "A maximum of 4 blocks with cache_control", repairable=True)],
-    bad=ex.anthropic(ex.tool_result(), *[{**ex.text("Go on."), **_MARK}] * 5),
-    good=ex.anthropic(ex.tool_result(**_MARK)),
-)
-def too_many_cache_marks(prompt: Prompt, at: Place) -> Iterator[Fault]:
-    """An Anthropic request has more than four blocks with `cache_control`.
-
-    A loop that marks each new result and never unmarks one fails on its fifth round.
-    """
-    # Only a request that adds a mark can cross the limit, so most need no count.
-    new = (message.raw for step in at.exchange.new_steps for message in step.said + step.answer)
-    if not any(map(_count_marks, new)):
-        return
-    blocks = [
-        *as_list(prompt.raw.get("tools")),
-        *as_list(prompt.raw.get("system")),
-        *as_list(prompt.raw.get("messages")),
-    ]
-    if sum(map(_count_marks, blocks)) > _MOST_CACHE_MARKS:
-        yield Fault("messages", f"more than {_MOST_CACHE_MARKS} blocks have `cache_control`")
-
-
-def _count_marks(block: Any) -> int:
-    if type(block) is not dict:
-        return 0
-    content = block.get("content")
-    return bool(block.get("cache_control")) + (sum(map(_count_marks, content)) if type(content) is list else 0)

@@ -7,7 +7,7 @@ from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Media, Message, Part, Text, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.rule import UNDECIDED, Fault, Place, Scope, rule
 
 _SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "checkout"}}
 _FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
@@ -25,6 +25,7 @@ def _is_interrupted(call: Unknown, at: Place) -> bool:
             return False
         if message.role == "user" and type(part) in (Text, Media):
             return True
+    at.noted.add(UNDECIDED)
     return False
 
 

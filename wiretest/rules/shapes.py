@@ -133,6 +133,7 @@ def incomplete_block(part: Media | ToolUse | Reasoning, at: Place) -> Iterator[F
 
 
 _USUAL_ROLES = ("user", "assistant", "system")
+_GEMINI_ROLES = ("user", "model", "USER", "MODEL")
 
 
 @rule(
@@ -146,12 +147,9 @@ _USUAL_ROLES = ("user", "assistant", "system")
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=_USUAL_ROLES),
         Scope(on.COHERE, "A", on.COHERE_SDK, terms=(*_USUAL_ROLES, "tool")),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, unsettled=True, terms=(*_USUAL_ROLES, "tool")),
+        Scope(Where("gemini", gemini=(3.6, 100)), "B", on.QUOTED, "Role 'tool' is not supported", terms=_GEMINI_ROLES),
         Scope(
-            on.GEMINI,
-            "C",
-            "songquanpeng/one-api#1385",
-            "Please use a valid role",
-            terms=("user", "model", "function", "USER", "MODEL"),
+            on.GEMINI, "C", "songquanpeng/one-api#1385", "Please use a valid role", terms=(*_GEMINI_ROLES, "function")
         ),
         Scope(Where("openai-chat ollama"), "C", on.INFERRED, terms=(*_USUAL_ROLES, "developer", "tool", "function")),
         Scope(Where("anthropic openai-responses"), "C", on.INFERRED, terms=(*_USUAL_ROLES, "developer")),
@@ -164,16 +162,21 @@ def wrong_role(message: Message, at: Place) -> Iterator[Fault]:
 
     Examples are Chat's `tool` role on another wire, a result in the model's message, a call in the user's, an image
     in an assistant or system message, and on Responses `input_text` from the assistant or `output_text` in a result.
+    On Gemini only the role `tool` is an error.
     """
     raw, wire, by_model = as_object(message.raw), at.target.wire, message.role == "assistant"
     role = raw.get("role")
     if role is not None and role not in at.scope.terms:
-        yield Fault(f"{message.path}.role", f"the wire has no role {at.shown(role)}")
+        yield Fault(
+            f"{message.path}.role", f"the wire has no role {at.shown(role)}", unsure=wire == "gemini" and role != "tool"
+        )
     elif wire == "gemini" and role == "model" and message.role == "tool":
-        yield Fault(f"{message.path}.role", "results are sent under the model's role")
+        yield Fault(f"{message.path}.role", "results are sent under the model's role", unsure=True)
     for part in message.parts:
         if type(part) is (ToolResult if by_model else ToolUse):
-            yield Fault(part.path, f"a message of the {message.role} cannot hold this", about=part)
+            yield Fault(
+                part.path, f"a message of the {message.role} cannot hold this", about=part, unsure=wire == "gemini"
+            )
         elif type(part) is Media and by_model and wire not in ("gemini", "ollama"):
             # Models that generate images return them in their own turn.
             unsure = at.scope.where not in (on.CLAUDE, on.OPENAI_CHAT, on.OPENAI_RESPONSES)

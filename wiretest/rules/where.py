@@ -12,6 +12,8 @@ from wiretest.wires.hosts import gemini_version
 BEFORE_GEMINI_3 = (0, 3)
 FROM_GEMINI_3 = (3, 100)
 
+_NEWEST_GEMINI = 99
+_SERVED_BY = re.compile(rb'"model(?:Version)?": ?"(?:\w+/)?(gemini-[\w.-]+)"')
 _LOOPBACK = re.compile(r"localhost|127\..*|::1|0\.0\.0\.0|testserver|.*\.(test|localhost|invalid)")
 _PLACEHOLDER_MODEL = re.compile(r".?|model|.*\b(test|fake|mock|dummy|stub|scripted)\b.*")
 _OTHER_VENDORS = re.compile(r"grok|[sx]tral|deepseek|llama|kimi|qwen|glm|minimax|cohere|\bphi|gpt-oss")
@@ -26,10 +28,32 @@ class Target(NamedTuple):
     model: str
     relayed: bool
     """The provider is only implied, and a remote gateway may rewrite the request on its way."""
+    gemini: float | None = None
+    """The version, for a Gemini model."""
+    guessed: bool = False
+    """The version is that of an alias that has not answered yet, so a rule that goes by it only warns."""
 
 
 def target_of(exchange: Exchange) -> Target:
-    return _target(exchange.wire or "", exchange.provider, exchange.request.host, exchange.prompt.model)
+    model = exchange.prompt.model
+    target = _target(exchange.wire or "", exchange.provider, exchange.request.host, model)
+    if "gemini" not in target.model:
+        return target
+    if version := _version(target.model):
+        return target._replace(gemini=version)
+    # An alias moves on, so in an old recording only the model's own answer tells what it stood for.
+    sources = (step.source for step in reversed(exchange.steps))
+    source = next((one for one in sources if one and one.prompt.model == model), None)
+    served = _SERVED_BY.search(source.response.body) if source else None
+    version = _version(served[1].decode()) if served else None
+    if version is None and target.model.endswith("-latest"):
+        return target._replace(gemini=_NEWEST_GEMINI, guessed=source is None)
+    return target._replace(gemini=version)
+
+
+def _version(model: str) -> float | None:
+    version = gemini_version(model)
+    return version and version[0] + min(version[1], 9) / 10
 
 
 @lru_cache(maxsize=512)
@@ -62,10 +86,8 @@ class Where:
     """Gemini versions from the first, up to but not including the second."""
 
     def holds(self, target: Target) -> bool:
-        if self.gemini:
-            version = gemini_version(target.model)
-            if version is None or not self.gemini[0] <= version[0] + version[1] / 10 < self.gemini[1]:
-                return False
+        if self.gemini and (target.gemini is None or not self.gemini[0] <= target.gemini < self.gemini[1]):
+            return False
         return (
             (not self.wires or target.wire in self.wires.split())
             and (not self.providers or target.provider in self.providers.split())
