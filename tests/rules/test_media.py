@@ -76,7 +76,7 @@ IN_TOOL_MESSAGE = chat_result([ex.image_url()])
 GEMINI_PARTS = [ex.gemini_response(parts=[ex.inline_data()])]
 S3 = {"format": "pdf", "name": "a", "source": {"s3Location": {"uri": "s3://b/a.pdf"}}}
 VIDEO = {"video": {"format": "mp4", "source": {"s3Location": {"uri": "s3://b/a.mp4"}}}}
-WIDE = ex.image(ex.blank_png(2001))
+WIDE = ex.image(ex.blank_png(3001))
 REFUSED = "media-in-result error rejected"
 
 
@@ -129,6 +129,10 @@ REFUSED = "media-in-result error rejected"
     ),
     twenty_images=claude_result([WIDE, *[ex.image()] * 19]),
     twenty_one_images=(claude_result([WIDE, *[ex.image()] * 20]), "image-too-large error rejected"),
+    over_the_former_limit_for_many=(
+        claude_result([ex.image(ex.blank_png(2001)), *[ex.image()] * 20]),
+        "image-too-large warning rejected",
+    ),
 )
 def test_media_placement(example, expected):
     assert verdicts(example) == expected

@@ -25,7 +25,7 @@ _VERTEX = (
     "claude-sonnet-4-6:rawPredict"
 )
 _LONGEST_SIDE = 8000
-_MANY_IMAGES, _LONGEST_SIDE_OF_MANY = 20, 2000
+_MANY_IMAGES, _FORMER_SIDE_OF_MANY, _LONGEST_SIDE_OF_MANY = 20, 2000, 3000
 _WIDE_IMAGE = "an image over the limit for many"
 _FORMER_LENGTH, _LONGEST_BASE64 = 5 * 2**20, 10 * 2**20
 _DOCUMENT_NAME = re.compile(r"(?:[^\W_]|[()\[\]-]|\s(?!\s))+")
@@ -250,9 +250,9 @@ def media_by_reference(part: Media, at: Place) -> Iterator[Fault]:
 def image_too_large(part: Media, at: Place) -> Iterator[Fault]:
     """An image is over Claude's or Bedrock's limits.
 
-    A side is at most 8000 pixels, or on Claude 2000 once a request holds more than 20 images. Bedrock refuses over
-    5 MB of base64, which is a file of 3.75 MB. Elsewhere Claude takes 10 MB, and over 5 MB, its former limit, the
-    rule warns.
+    A side is at most 8000 pixels, or on Claude 3000 once a request holds more than 20 images. Bedrock refuses over
+    5 MB of base64, which is a file of 3.75 MB. Elsewhere Claude takes 10 MB. Over Claude's former limits, 5 MB and
+    2000 pixels, the rule warns.
     """
     if part.kind != "image" or not (part.encoded and part.data):
         return
@@ -265,16 +265,19 @@ def image_too_large(part: Media, at: Place) -> Iterator[Fault]:
         return
     if at.scope.where is on.CONVERSE:
         return
-    if side > _LONGEST_SIDE_OF_MANY:
+    if side > _FORMER_SIDE_OF_MANY:
         at.noted.add(_WIDE_IMAGE)
     # Counting walks the whole history, so it waits until the run has had an image that the count could affect.
     images = _media_in(at.exchange.prompt, "image") if _WIDE_IMAGE in at.noted else []
     if len(images) > _MANY_IMAGES:
         # One more image puts all the older ones under the lower limit.
         affected = images if part is images[_MANY_IMAGES] else [part]
-        if wide := next((image for image in affected if _longest_side(image) > _LONGEST_SIDE_OF_MANY), None):
-            message = f"with over {_MANY_IMAGES} images, a side may be only {_LONGEST_SIDE_OF_MANY} pixels"
-            yield Fault(wide.path, message, wide.raw)
+        wide = max(affected, key=_longest_side)
+        if (side := _longest_side(wide)) > _FORMER_SIDE_OF_MANY:
+            unsure = side <= _LONGEST_SIDE_OF_MANY
+            limit = _FORMER_SIDE_OF_MANY if unsure else _LONGEST_SIDE_OF_MANY
+            message = f"with over {_MANY_IMAGES} images, a side may be only {limit} pixels"
+            yield Fault(wide.path, message, wide.raw, unsure=unsure)
             at.noted.discard(_WIDE_IMAGE)
 
 
