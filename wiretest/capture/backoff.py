@@ -47,7 +47,13 @@ def _wrap_tenacity(original: Any, _: Any) -> Any:
     return plan_next_attempt
 
 
+def _wrap_token_bucket(original: Any, _: Any) -> Any:
+    # botocore's adaptive mode waits here, on a condition, once it has been throttled.
+    return lambda *args, **kwargs: _is_playing() or original(*args, **kwargs)
+
+
 PATCHES = [
+    Patch("botocore.retries.bucket", "TokenBucket.acquire", _wrap_token_bucket),
     *(Patch(module, library, _Hurried) for module, libraries in _SLEEPERS.items() for library in libraries),
     Patch("tenacity", "BaseRetrying._post_stop_check_actions", _wrap_tenacity),
 ]

@@ -20,9 +20,11 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.noise import is_incidental, mask_by_key, number_calls, with_calls_numbered
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Media
-from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.conversation.tool_calls import Delivery, ToolCall, gather_tool_calls
 from wiretest.conversation.volatile import OMIT, Volatile
 from wiretest.wires import WIRES
+from wiretest.wires.openai_responses.replies import is_later_reasoning
+from wiretest.wires.reader import Reader
 
 FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
 
@@ -95,6 +97,14 @@ def take_snapshots(exchanges: Sequence[Exchange], calls: Sequence[ToolCall], vol
     return snapshots
 
 
+def snapshot_of_0_1(exchanges: Sequence[Exchange], dialect: str, volatile: Volatile) -> str:
+    """The snapshot of the same traffic by version 0.1, which read less of it. One that was stored so still matches."""
+    reader = Reader(exchanges[0].redact, as_in_0_1=True)
+    for exchange in exchanges:
+        reader.add(exchange.request, exchange.response)
+    return take_snapshots(reader.exchanges, gather_tool_calls(reader.exchanges), volatile).get(dialect, "{}")
+
+
 class _Tail:
     """The last calls of a request and the messages after them, with all that is volatile masked."""
 
@@ -121,7 +131,7 @@ class _Tail:
         for step in self._steps:
             if step.said and messages:
                 messages.append("<the model's turn>")
-            for message in step.answer:
+            for message in (one for one in step.answer if not is_later_reasoning(one.raw)):
                 masked = self._volatile.rewrite(message.raw, message.path, self._mask, self._wire.payload_keys)
                 messages += [] if masked is OMIT else [masked]
         calls = {f"<call {number}>": call.name for number, call in enumerate(self._calls, 1)}

@@ -21,6 +21,7 @@ from wiretest.rules.media_support import UNSEEN, fate_in_result
 from wiretest.rules.written_media import files_as_text, files_in
 from wiretest.wires import WIRES
 from wiretest.wires.blocks import is_text_document
+from wiretest.wires.labels import labels_in
 
 _TELLING_BYTES = 42
 """So much of a file's start tells its base64 from other text, and fits the first line if that is wrapped."""
@@ -87,22 +88,29 @@ class Examination:
         return self._pass(Item.ARGUMENTS, Outcome.KEPT)
 
     def text(self, wanted: str) -> Verdict:
-        if _spells(self._result.text, wanted):
+        if any(_spells(text, wanted) for text in [self._result.text, *self._labels(self._result.raw)]):
             return self._pass(Item.TEXT, Outcome.MOVED if is_narrated(self._delivery) else Outcome.INTACT)
-        if any(_spells(part.text, wanted) for part in _texts(parts_beside(self._delivery))):
+        beside = [part.text for part in _texts(self._beside)]
+        beside += self._labels(*(message.raw for step in steps_of_turn(self._delivery) for message in step.answer))
+        if any(_spells(text, wanted) for text in beside):
             return self._pass(Item.TEXT, Outcome.MOVED)
         loss = f"the text {excerpt(self._exchange, wanted)} was lost"
         return self.fail(Item.TEXT, Outcome.LOST, loss, "send all of the tool's text in its result")
 
+    def _labels(self, *holders: Any) -> list[str]:
+        return [label for holder in holders for label in labels_in(self._exchange.wire or "", holder)]
+
     def error(self, failed: bool, marker: str = "") -> Verdict:
-        result, item = self._result, Item.ERROR_FLAG
-        if result.can_flag and failed and not result.is_error:
-            advice = WIRES[self._exchange.wire or ""].how_to_flag
+        result, item, wire = self._result, Item.ERROR_FLAG, WIRES[self._exchange.wire or ""]
+        is_set, has_outcome = result.is_error or result.outcome_failed, result.outcome_failed is not None
+        can_flag = is_set or has_outcome or (result.can_flag and not wire.refuses_flag(self._exchange.prompt.model))
+        if can_flag and failed and not is_set:
+            advice = "send the command's exit code, or its time-out, in `outcome`" if has_outcome else wire.how_to_flag
             return self.fail(item, Outcome.LOST, "the error flag was lost, so the failure reads as a success", advice)
-        if result.is_error and not failed:
+        if is_set and not failed:
             loss, advice = "the error flag is set on a success", "flag only failed results"
             return self.fail(item, Outcome.WRONGLY_SET, loss, advice)
-        if result.can_flag:
+        if can_flag:
             return self._pass(item, Outcome.SET if failed else Outcome.NOT_SET)
         if failed and not result.text.strip():
             loss = f"the error was lost: there is {Outcome.NO_FLAG}, and the result has no text"
@@ -158,6 +166,7 @@ class Examination:
     def has_other_text(self, wanted: Sequence[str]) -> bool:
         """Whether the result says more than a part of what is wanted."""
         said = " ".join(words for part in self._result.content for words in words_of(part))
+        said = said or " ".join(self._labels(self._result.raw))
         for text in wanted:
             said = said.replace(text, "")
         return bool(_WORD.search(said)) and not _FILLER.fullmatch(said.strip()) and not files_in(said)

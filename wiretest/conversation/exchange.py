@@ -23,6 +23,8 @@ class Prompt:
     continues: str = ""
     """The id of the response that this request continues, if it names one."""
     raw: dict[str, Any] = field(default_factory=dict)
+    switched: dict[str, bool] = field(default_factory=dict)
+    """The tools that the history turns on or off, by name. One that is off stays in `tools`: old calls name it."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -60,6 +62,8 @@ class Exchange:
     """It asks a service to report on a run. Its wire and steps come from the response, if that holds a report."""
     superseded = False
     """A later exchange reports on the same run."""
+    retrieves: "Exchange | None" = None
+    """The earlier exchange whose reply this one fetches, as in background mode."""
 
     def __init__(self, index: int, request: Request, response: Response | None = None) -> None:
         self.index = index
@@ -89,6 +93,10 @@ class Exchange:
                 return Reply()
             self._reply = self.read_reply(self.response)
         return self._reply
+
+    @reply.setter
+    def reply(self, reply: Reply) -> None:
+        self._reply = reply
 
     @property
     def new_steps(self) -> list[Step]:

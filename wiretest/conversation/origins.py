@@ -43,6 +43,10 @@ class Origins:
         self._by_index[exchange.index] = exchange
         self._unread.append(exchange)
 
+    def note_new_reply(self, exchange: Exchange) -> None:
+        if exchange not in self._unread:
+            self._unread.append(exchange)
+
     def _index_replies(self) -> None:
         unread, self._unread = self._unread, []
         for exchange in unread:

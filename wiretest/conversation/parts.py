@@ -119,6 +119,8 @@ class ToolResult:
     raw: Any = None
     loads_tools: bool = False
     """It answers a search for tools with their definitions, and is no tool's output."""
+    outcome_failed: bool | None = None
+    """Whether a built-in tool's own outcome, such as a shell's exit code, is a failure. `None` if it has none."""
 
     @property
     def text(self) -> str:

@@ -14,15 +14,19 @@ class KeySet(NamedTuple):
 
 class Provider(NamedTuple):
     url: str = ""
-    """The proxy's default upstream, or empty if each account has its own."""
+    """The proxy's default upstream, or empty if each account has its own. The environment fills its `{places}`."""
     variables: tuple[str, ...] = ()
     """Base-URL variables. The first that is set names the upstream. The proxy serves only rows that have one."""
     keys: tuple[str, ...] = ()
     """The variables that hold its credential."""
     key_sets: tuple[KeySet, ...] = ()
     """How the keys get dummies in this process, if not all of them as one set."""
+    other_keys: tuple[str, ...] = ()
+    """Credentials that choose another way to sign in, so a child gets a dummy only in place of a real one."""
     hosts: str = ""
     """A pattern for its host names."""
+    later_hosts: str = ""
+    """Further hosts, which add nothing to the dialect: snapshots were named before these were known."""
     port: int = 0
     """A port that names it on any other host."""
     wires: tuple[str, ...] = ()
@@ -55,6 +59,7 @@ PROVIDERS = {
         ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"),
         ("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"),
         key_sets=(KeySet(("AZURE_OPENAI_API_KEY",), unless=("AZURE_OPENAI_AD_TOKEN",)), KeySet(("AZURE_API_KEY",))),
+        other_keys=("AZURE_OPENAI_AD_TOKEN",),
         hosts=r".+\.((openai|cognitiveservices|(services|inference|models)\.ai)\.azure|api\.cognitive\.microsoft)"
         r"\.(com|us|cn)",
         resells=True,
@@ -79,9 +84,10 @@ PROVIDERS = {
         mount="/api",
     ),
     "vertex": Provider(
-        "https://{google_location}aiplatform.googleapis.com",
+        "https://{vertex_host}",
         ("GOOGLE_VERTEX_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL"),
         hosts=r"(.+-)?aiplatform\.(.+\.rep\.)?googleapis\.com",
+        later_hosts=r"(.+-)?aiplatform\.mtls\.googleapis\.com",
         paths=r"^/projects/[^/]+/locations/|^/publishers/",
         version="/v1",
         has_versions=True,
@@ -90,7 +96,10 @@ PROVIDERS = {
         "https://bedrock-runtime.{aws_region}.amazonaws.com",
         ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "ANTHROPIC_BEDROCK_BASE_URL"),
         ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+        other_keys=("AWS_BEARER_TOKEN_BEDROCK",),
         hosts=r"(.+\.)?bedrock(-runtime|-mantle)?(-fips)?\..+\.(amazonaws\.com|api\.aws)",
+        later_hosts=r"bedrock-runtime(-fips)?\..+\.((amazonaws|amazonwebservices)\.(com\.cn|eu)|ic\.gov|sgov\.gov"
+        r"|aws\.scloud|adc-e\.uk)",
         wires=("bedrock-converse",),
         models={"bedrock-converse": r".*", "anthropic": r"([\w-]+\.)?anthropic\.claude.*"},
         resells=True,
@@ -101,7 +110,9 @@ PROVIDERS = {
         ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"),
         ("ANTHROPIC_API_KEY",),
         key_sets=(KeySet(("ANTHROPIC_API_KEY",), unless=("ANTHROPIC_AUTH_TOKEN",)),),
+        other_keys=("ANTHROPIC_AUTH_TOKEN",),
         hosts=r"api\.anthropic\.com",
+        later_hosts=r"aws-external-anthropic\.[\w-]+\.api\.aws|claude\.googleapis\.com",
         wires=("anthropic",),
         models={"anthropic": r"claude.*"},
         paths=r"^/messages\b|/v1/messages\b",
@@ -147,6 +158,7 @@ PROVIDERS = {
         ("MISTRAL_BASE_URL", "MISTRAL_API_BASE"),
         ("MISTRAL_API_KEY",),
         hosts=r"(api|codestral)\.mistral\.ai",
+        later_hosts=r"api\.\w+\.mistral\.ai",
         models={"openai-chat": r"(mi[ns]|code|dev|magi|pix)\w*tral-[\w-]*(latest|\d{4})"},
         header=r"user-agent: .*mistral",
     ),
@@ -168,10 +180,37 @@ PROVIDERS = {
         "https://api.openai.com/v1",
         ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
         ("OPENAI_API_KEY",),
+        other_keys=("OPENAI_ADMIN_KEY",),
         hosts=r"(\w+\.)?api\.openai\.com",
         wires=("openai-chat", "openai-responses"),
         models={"openai-chat": _OPENAI_MODELS, "openai-responses": _OPENAI_MODELS},
         paths=r"/(completions|responses)\b|^/(audio|batches|conversations|embeddings|files|images|models|moderations)\b",
+    ),
+    # Further ways in to the providers above, each with a client and a variable of its own.
+    "anthropic-aws": Provider(
+        "https://aws-external-anthropic.{aws_region}.api.aws",
+        ("ANTHROPIC_AWS_BASE_URL",),
+        other_keys=("ANTHROPIC_AWS_API_KEY",),
+    ),
+    "anthropic-google-cloud": Provider(
+        "https://claude.googleapis.com/v1/projects/{claude_project}/locations/{claude_location}"
+        "/workspaces/{claude_workspace}/invoke",
+        ("ANTHROPIC_GOOGLE_CLOUD_BASE_URL",),
+    ),
+    "bedrock-mantle": Provider(
+        "https://bedrock-mantle.{aws_region}.api.aws/anthropic",
+        ("ANTHROPIC_BEDROCK_MANTLE_BASE_URL",),
+        other_keys=("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AWS_API_KEY"),
+    ),
+    "bedrock-openai": Provider(
+        "https://bedrock-mantle.{aws_region}.api.aws/openai/v1",
+        ("AWS_BEDROCK_BASE_URL",),
+        other_keys=("AWS_BEARER_TOKEN_BEDROCK",),
+    ),
+    "foundry": Provider(
+        "https://{foundry_resource}.services.ai.azure.com/anthropic",
+        ("ANTHROPIC_FOUNDRY_BASE_URL",),
+        ("ANTHROPIC_FOUNDRY_API_KEY",),
     ),
     "codex": Provider(hosts=r"chatgpt\.com"),
     "copilot": Provider(hosts=r"(.+\.)?githubcopilot\.com|copilot-api\..+\.ghe\.com"),

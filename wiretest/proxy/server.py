@@ -1,6 +1,7 @@
 """`Session.serve()`: the proxy, the settings that lead a child process to it, and what it may not send on."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Protocol, Self
 
@@ -56,20 +57,32 @@ class Server:
         env = {"WIRETEST_URL": self.url}
         if offline:
             env |= missing_settings(own)
+        kept: set[str] = set()
         for name, upstream in self._upstreams.items():
-            address = Request("GET", upstream.root)
-            if passthrough.is_listed(address.host, port_of(address.url), self._session.passthrough):
-                env = {key: value for key, value in env.items() if key not in upstream.provider.keys}
-            elif not address.host.endswith(UNSET_DOMAIN):
-                env |= dict.fromkeys(upstream.provider.variables, self.url_for(name))
-                if offline or (is_loopback(address.host) and own.keys().isdisjoint(upstream.provider.keys)):
-                    env |= _dummy_keys(upstream, own)
+            row, host = upstream.provider, Request("GET", upstream.root).host
+            if self._is_passed_through(upstream):
+                kept |= {*row.keys, *row.other_keys}
+                continue
+            if row.url or not host.endswith(UNSET_DOMAIN):
+                env |= dict.fromkeys(row.variables, self.url_for(name))
+            if offline or (is_loopback(host) and own.keys().isdisjoint([*row.keys, *row.other_keys])):
+                env |= _dummy_keys(upstream, own)
+        env = {key: value for key, value in env.items() if key not in kept}
         if offline and "OPENAI_API_TYPE" not in own and "AZURE_OPENAI_ENDPOINT" not in env:
             # With a dummy key for Azure as well, the default client of openai would refuse to choose.
             env["OPENAI_API_TYPE"] = "openai"
         exempt = f"{own.get('no_proxy', '')},{own.get('NO_PROXY', '')}".replace(",", " ").split()
         no_proxy = "*" if "*" in exempt else ",".join(dict.fromkeys([*exempt, *_OWN_NAMES]))
         return env | {"NO_PROXY": no_proxy, "no_proxy": no_proxy}
+
+    def _is_passed_through(self, upstream: Upstream) -> bool:
+        address, listed = Request("GET", upstream.root), self._session.passthrough
+        if not address.host.endswith(UNSET_DOMAIN):
+            return passthrough.is_listed(address.host, port_of(address.url), listed)
+        # Only the child's code has the address, so any host of that provider may be the one.
+        row = upstream.provider
+        hosts = row.hosts or re.sub(r"\\{\w+\\}", ".+", re.escape(Request("GET", row.url).host))
+        return any(re.search(hosts, entry) for entry in listed)
 
     def close(self) -> None:
         if not self._closed:
@@ -94,7 +107,8 @@ def _dummy_keys(upstream: Upstream, own: Mapping[str, str]) -> dict[str, str]:
     """Give dummies to replace real keys, so that an SDK which ignores its base URL spends no money."""
     dummies = {name: DUMMY_ENVIRONMENT.get(name, DUMMY_KEY) for name in upstream.provider.keys}
     # A child's tools may need its AWS account for other services.
-    return {} if "AWS_ACCESS_KEY_ID" in dummies and "AWS_ACCESS_KEY_ID" in own else dummies
+    dummies = {} if "AWS_ACCESS_KEY_ID" in dummies and "AWS_ACCESS_KEY_ID" in own else dummies
+    return dummies | {name: DUMMY_KEY for name in upstream.provider.other_keys if own.get(name)}
 
 
 class _Gate:

@@ -41,11 +41,6 @@ class Upstream(NamedTuple):
 class Upstreams(dict[str, Upstream]):
     def __init__(self, given: Mapping[str, str], environment: Mapping[str, str]) -> None:
         """Find each provider's base URL. `given` wins over the variables, and can add names of its own."""
-        location = environment.get("GOOGLE_CLOUD_LOCATION") or environment.get("CLOUD_ML_REGION") or "global"
-        places = {
-            "google_location": "" if location == "global" else f"{location}-",
-            "aws_region": environment.get("AWS_REGION") or environment.get("AWS_DEFAULT_REGION") or "us-east-1",
-        }
         for name in {**_SERVED, **given}:
             if not _NAME.fullmatch(str(name)):
                 raise WiretestError(f"an upstream's name is a lower-case word such as `openai`, not {name!r}")
@@ -58,7 +53,7 @@ class Upstreams(dict[str, Upstream]):
             elif variable:
                 url = _checked(environment[variable], variable)
             else:
-                url = provider.url.format_map(places) or f"https://{name}{UNSET_DOMAIN}"
+                url = _default_url(provider, environment) or f"https://{name}{UNSET_DOMAIN}"
             version = re.search(rf"(?<!/)({provider.mount})?{_VERSION}$", url)
             self[name] = Upstream(provider, url[: version.start()] if version else url, version[0] if version else "")
 
@@ -73,6 +68,28 @@ class Upstreams(dict[str, Upstream]):
         else:
             name = _guess_provider(path, headers)
         return self[name].url(path) + mark + query if name in self else None
+
+
+def _default_url(provider: Provider, environment: Mapping[str, str]) -> str:
+    """The address that the provider's SDK would work out. Empty if the environment lacks a part of it."""
+
+    def first(*names: str) -> str:
+        return next(filter(None, map(environment.get, names)), "")
+
+    location = first("GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION") or "global"
+    vertex = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
+    places = {
+        "vertex_host": vertex.get(location, f"{location}-aiplatform") + ".googleapis.com",
+        "aws_region": first("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1",
+        "claude_project": first("ANTHROPIC_GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT"),
+        "claude_location": first("ANTHROPIC_GOOGLE_CLOUD_LOCATION") or "global",
+        "claude_workspace": first("ANTHROPIC_GOOGLE_CLOUD_WORKSPACE_ID"),
+        "foundry_resource": first("ANTHROPIC_FOUNDRY_RESOURCE"),
+    }
+    try:
+        return provider.url.format_map({place: value for place, value in places.items() if value})
+    except KeyError:
+        return ""
 
 
 def _split_version(path: str, mount: str = "") -> tuple[str, str]:

@@ -10,7 +10,7 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Response
 from wiretest.conversation.parts import Call
 from wiretest.session.ledger import Miss
-from wiretest.wires import WIRES, answer_side_request
+from wiretest.wires import WIRES, answer_side_request, write_again
 from wiretest.wires.base import Draft
 
 
@@ -47,6 +47,7 @@ class Script:
         self._any_tool = any_tool
         self._steps: deque[list[Call] | str | ProviderError] = deque()
         self._played = 0
+        self._drafts: dict[Exchange, Draft] = {}
         self._offered_before: set[str] | None = set()
 
     def extend(self, steps: Sequence[ScriptStep]) -> None:
@@ -73,6 +74,7 @@ class Script:
         if isinstance(step, ProviderError):
             return wire.write_error(exchange, step.status, step.message)
         draft = Draft(self._played, text=step) if isinstance(step, str) else Draft(self._played, calls=step)
+        self._drafts[exchange] = draft
         return wire.write_reply(exchange, draft)
 
     def leftovers(self) -> list[str]:
@@ -88,6 +90,8 @@ class Script:
 
     def _answer_other(self, exchange: Exchange) -> Response:
         request = exchange.request
+        if (first := exchange.retrieves) and first in self._drafts:
+            return write_again(first, self._drafts[first], request)
         if response := answer_side_request(request):
             return response
         raise Miss(
@@ -109,12 +113,14 @@ class Script:
             if self._offered_before is None:
                 return
             offered = self._offered_before
+        offered = {name for name in offered if prompt.switched.get(name, True)}
         for call in calls:
             if call.name not in offered and not self._any_tool:
+                was_removed = prompt.switched.get(call.name) is False
                 raise Miss(
                     diagnostic(
                         f"{subject(call.name, exchange.wire, exchange.index)}: "
-                        "the script calls a tool that was never offered",
+                        f"the script calls a tool that {'is no longer' if was_removed else 'was never'} offered",
                         sent=f"tools: {', '.join(sorted(offered)) or 'none'}",
                         help="send the tool's schema, or fix the name in the script; "
                         "see `wiretest rules tool-not-offered`",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from wiretest.cassettes.files import real_files
 from wiretest.cassettes.paths import portable_name
 from wiretest.checks.losses import State, refused_losses
-from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, excused_lines, take_snapshots
+from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, excused_lines, snapshot_of_0_1, take_snapshots
 from wiretest.checks.verdict_lines import compare_verdicts, parse_lines
 from wiretest.conversation import jsontext
 from wiretest.conversation.diagnostic import diagnostic, printable
@@ -36,6 +37,7 @@ class SnapshotFiles:
         self._volatile = volatile
         self._redact = redact
         self._excused: set[tuple[str, ...]] = set()
+        self._of_0_1: dict[Path, Callable[[], str]] = {}
         self.matched: list[Path] = []
         self.failed: dict[Path, str] = {}
         self.to_write: dict[Path, str] = {}
@@ -49,7 +51,10 @@ class SnapshotFiles:
         if not snapshots:
             advice = "take the snapshot after the agent has sent a tool's result"
             raise AssertionError(diagnostic("nothing to snapshot: no request holds a tool call", help=advice))
-        return {stem.with_name(f"{stem.name}.{dialect}.json"): text for dialect, text in snapshots.items()}
+        paths = {dialect: stem.with_name(f"{stem.name}.{dialect}.json") for dialect in snapshots}
+        for dialect, path in paths.items():
+            self._of_0_1[path] = partial(snapshot_of_0_1, [*log.exchanges], dialect, self._volatile)
+        return {paths[dialect]: text for dialect, text in snapshots.items()}
 
     def compare(self, path: Path, text: str, root: Path, earlier: Path | None = None) -> str:
         """Say why the snapshot fails, or nothing if it matches or is to be written. It replaces `earlier`."""
@@ -73,7 +78,7 @@ class SnapshotFiles:
         if (version := stored.get(FORMAT_KEY, FORMAT)) != FORMAT:
             cause = f"it has format {version!r}, and this wiretest reads {FORMAT}; upgrade wiretest"
             return f"the snapshot {name} cannot be used: {cause}"
-        if exists and not any(differences(stored, sent)):
+        if exists and (not any(differences(stored, sent)) or self._is_of_0_1(path, stored)):
             self.matched.append(path)
             return ""
         before, after = (State.of_snapshot(content, _dialect_of(path)) for content in (stored, sent))
@@ -91,6 +96,10 @@ class SnapshotFiles:
         lines = [printable(line)[:240] for line in islice(_describe(stored, sent), _SHOWN_LINES)]
         flags = self._options.accept_flags if lost else "--snapshot-update"
         return "\n".join([f"the snapshot {name} differs", *lines, f"  help  if that is meant, use {flags}"])
+
+    def _is_of_0_1(self, path: Path, stored: dict[str, Any]) -> bool:
+        older = self._of_0_1.get(path) if stored and self._options.update_snapshots != "all" else None
+        return older is not None and not any(differences(stored, json.loads(older())))
 
     def _as_written_today(self, data: bytes) -> dict[str, Any]:
         """A stored snapshot without its secrets, its owner's mark, and the lines that it may have or not."""

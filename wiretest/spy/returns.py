@@ -181,6 +181,8 @@ class _ReturnReader:
             return
         if self._read_block(record):
             return
+        if _is_failed_outcome(record):
+            self._doubt()  # The tool itself ran, and an adapter may or may not call that a failure.
         if speaks_for_call and _is_interim(record):
             self.found.is_final = False
             return
@@ -190,6 +192,8 @@ class _ReturnReader:
         skipped = set(_PACKAGING | _FOR_THE_APPLICATION if is_envelope or "returnvalue" in record else _PACKAGING)
         if is_envelope and isinstance(record["content"], list) and record["content"]:
             skipped.add("structuredcontent")
+        if {"cachescope", "ttlms"} <= record.keys() or as_text(record.get("resulttype")) == "complete":
+            skipped |= {"cachescope", "resulttype"}  # MCP's results have these by default.
         if as_text(record.get("status")) in _PLAIN_STATUSES:
             skipped.add("status")
         if "goto" in record and "update" in record:
@@ -234,6 +238,8 @@ class _ReturnReader:
         elif kind == "resource" and (resource := fields_of(record.get("resource"))):
             self._read_text(as_text(resource.get("text")))
             self._read_bytes(media.decode_base64(as_text(resource.get("blob"))) or b"")
+        elif record.keys() - {"meta"} == {"uri", "mimetype", "text"}:
+            self._read_text(as_text(record["text"]))  # The same resource, as MCP's `read_resource` gives it.
         elif kind in _MEDIA_BLOCKS or "mimetype" in record or "mediatype" in record:
             # A directory listing has entries of the type `file` too, whose URLs are only text.
             is_reference = "fileuri" in record or (kind in _MEDIA_BLOCKS and (kind != "file" or "url" not in record))
@@ -315,7 +321,15 @@ def _is_interim(record: dict[str, Any]) -> bool:
     return as_text(record.get("resulttype")) in ("input_required", "task") or {"taskid", "ttl"} <= task.keys()
 
 
+def _is_failed_outcome(record: dict[str, Any]) -> bool:
+    """Whether this is the outcome of a shell's command, and no success."""
+    kind = as_text(record.get("type"))
+    return kind == "timeout" or (kind == "exit" and record.get("exitcode") != 0)
+
+
 def _payloads(block: dict[str, Any], *, by_reference: bool) -> Iterator[File]:
+    if as_text(block.get("type")) == "text":
+        return  # A document's plain text, which can pass for base64.
     for key, item in block.items():
         if key in _WRAPPERS and (inner := fields_of(item)):
             yield from _payloads(_by_plain_key(inner), by_reference=by_reference)

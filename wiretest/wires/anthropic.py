@@ -14,6 +14,7 @@ from wiretest.conversation.parts import Media, Message, Part, Reasoning, Tool, T
 from wiretest.wires import blocks, streams
 from wiretest.wires.base import Draft, Wire, json_response
 from wiretest.wires.bedrock_converse import write_bedrock_error
+from wiretest.wires.hosts import claude_thinks
 
 _HOSTED_PATH = re.compile(
     r"/models/(?P<vertex>[^/]+):(?:rawPredict|streamRawPredict)$|/model/(?P<bedrock>.+)/invoke(?:-with-response-stream)?$"
@@ -22,10 +23,13 @@ _ID_MARKS = {"bedrock": "bdrk_", "vertex": "vrtx_"}
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
+    402: "billing_error",
     403: "permission_error",
     404: "not_found_error",
+    409: "conflict_error",
     413: "request_too_large",
     429: "rate_limit_error",
+    504: "timeout_error",
     529: "overloaded_error",
 }
 _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
@@ -54,7 +58,7 @@ class Anthropic(Wire):
         body = as_object(request.json)
         hosted = _HOSTED_PATH.search(request.path)
         messages = self.read_history(as_list(body.get("messages")), earlier)
-        tools = list(_read_tools(body, messages))
+        tools, switched = _read_tools(body, messages)
         thread = as_object(body.get("thread"))
         continues = as_text(thread.get("previous_message_id"))
         stateful = bool(continues) or thread.get("type") == "continue"
@@ -67,6 +71,7 @@ class Anthropic(Wire):
             stateful=stateful,
             continues=continues,
             raw=body,
+            switched=switched,
         )
 
     def read_message(self, item: Any, path: str) -> Message:
@@ -135,18 +140,38 @@ def _answer_models(path: str) -> Response | None:
     return json_response(model if asked["model"] else listed)
 
 
-def _read_tools(body: dict[str, Any], messages: Sequence[Message] = ()) -> Iterator[Tool]:
-    """The entries of `tools`, and the tools that a system message adds on the way."""
-    declared = [(f"tools[{index}]", tool) for index, tool in enumerate(as_list(body.get("tools")))]
-    for part in (part for message in messages if message.role == "system" for part in message.parts):
-        if isinstance(part, Unknown) and as_object(part.raw).get("type") == "tool_addition":
-            declared.append((f"{part.path}.tool.definition", as_object(part.raw.get("tool")).get("definition")))
-    for path, raw in declared:
-        tool = as_object(raw)
-        kind = as_text(tool.get("type"))
-        yield Tool(
-            path, as_text(tool.get("name")), tool.get("input_schema"), "function" if kind in ("", "custom") else kind
-        )
+def _read_tools(body: dict[str, Any], messages: Sequence[Message] = ()) -> tuple[list[Tool], dict[str, bool]]:
+    """The entries of `tools` with those that the history adds or replaces, and which it turns on or off."""
+    tools = [_read_tool(tool, f"tools[{index}]") for index, tool in enumerate(as_list(body.get("tools")))]
+    switched = {}
+    for path, change in _tool_changes(messages):
+        match change:
+            case {"type": "tool_addition", "tool": {"definition": definition}}:
+                added = _read_tool(definition, f"{path}.tool.definition")
+                tools = [*(tool for tool in tools if not added.name or tool.name != added.name), added]
+                switched[added.name] = True
+            case {"type": "tool_addition" | "tool_removal", "tool": {"type": "tool_reference", "name": str(name)}}:
+                switched[name] = change["type"] == "tool_addition"
+    return tools, switched
+
+
+def _tool_changes(messages: Sequence[Message]) -> Iterator[tuple[str, Any]]:
+    """The blocks of system messages, and the changes that a summary keeps of the messages that it replaces."""
+    for message in messages:
+        for part in message.parts:
+            if type(part) is Unknown and message.role == "system":
+                yield part.path, part.raw
+            elif type(part) is Unknown:
+                for index, change in enumerate(as_list(as_object(part.raw).get("tool_changes"))):
+                    yield f"{part.path}.tool_changes[{index}]", change
+
+
+def _read_tool(raw: Any, path: str) -> Tool:
+    tool = as_object(raw)
+    kind = as_text(tool.get("type"))
+    return Tool(
+        path, as_text(tool.get("name")), tool.get("input_schema"), "function" if kind in ("", "custom") else kind
+    )
 
 
 def _toolset_family(tool: Tool) -> str:
@@ -235,7 +260,8 @@ def _assemble(events: list[streams.Event]) -> dict[str, Any]:
 def _write_message(exchange: Exchange, draft: Draft) -> dict[str, Any]:
     prompt, mark = exchange.prompt, _ID_MARKS.get(exchange.provider, "")
     content: list[dict[str, Any]] = []
-    if as_object(prompt.raw.get("thinking")).get("type") in ("enabled", "adaptive"):
+    is_forced = as_object(prompt.raw.get("tool_choice")).get("type") in ("any", "tool")
+    if claude_thinks(prompt.model, prompt.raw.get("thinking"), chooses_calls=bool(draft.calls) and not is_forced):
         content.append(
             {"type": "thinking", "thinking": blocks.SCRIPTED_REASONING, "signature": draft.token("think", 64)}
         )
@@ -259,7 +285,7 @@ def _write_message(exchange: Exchange, draft: Draft) -> dict[str, Any]:
 
 def _toolset_for(name: str, exchange: Exchange) -> str:
     """The toolset that a scripted call belongs to: the first, if no tool has its name."""
-    tools = list(_read_tools(_declaring_tools(exchange).prompt.raw))
+    tools = _read_tools(_declaring_tools(exchange).prompt.raw)[0]
     if any(tool.name == name for tool in [*tools, *exchange.prompt.tools]):
         return ""
     return next(filter(None, map(_toolset_family, tools)), "")

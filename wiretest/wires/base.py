@@ -102,6 +102,17 @@ class Wire(ABC):
         """A scripted answer for an endpoint that clients call on the side, such as token counting."""
         return None
 
+    def refuses_flag(self, model: str) -> bool:
+        """Whether this model's host refuses the error flag that the wire has."""
+        return False
+
+    def retrieved_id(self, request: Request) -> str:
+        """The id of the earlier reply that the request fetches, as in background mode. Empty if it fetches none."""
+        return ""
+
+    def read_for_host(self, exchange: Exchange) -> None:  # noqa: B027 - few wires have such blocks
+        """Read the blocks that only this exchange's host takes, which `read_message` left `Unknown`."""
+
     def mask_ids(self, text: str) -> str:
         """Blank the ids that a client invents, on a wire that has them within text and not under `id_keys`."""
         return text

@@ -13,6 +13,7 @@ from wiretest.conversation.parts import Data, Media, Message, Part, Reasoning, T
 from wiretest.wires import streams
 from wiretest.wires.base import Draft, Wire, json_response
 from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments, read_role
+from wiretest.wires.hosts import claude_thinks
 
 # A model's ARN holds slashes once the path is decoded.
 _PATH = re.compile(r"(?:^|/)model/(?P<model>.+)/(?P<action>converse|converse-stream|count-tokens)$")
@@ -113,6 +114,9 @@ class BedrockConverse(Wire):
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return write_bedrock_error(status, message)
+
+    def refuses_flag(self, model: str) -> bool:
+        return "writer." in model
 
     def answer_side_request(self, request: Request) -> Response | None:
         if (found := _PATH.search(request.path)) and found["action"] == "count-tokens":
@@ -243,7 +247,9 @@ def _write_content(prompt: Prompt, draft: Draft) -> list[dict[str, Any]]:
     content: list[dict[str, Any]] = []
     options = as_object(prompt.raw.get("additionalModelRequestFields"))
     # Bedrock takes Claude's setting under either name.
-    if as_object(options.get("thinking") or options.get("reasoning_config")).get("type") in ("enabled", "adaptive"):
+    setting = options.get("thinking") or options.get("reasoning_config")
+    is_forced = as_object(as_object(prompt.raw.get("toolConfig")).get("toolChoice")).keys() & {"any", "tool"}
+    if claude_thinks(prompt.model, setting, chooses_calls=bool(draft.calls) and not is_forced):
         written = {"text": SCRIPTED_REASONING, "signature": draft.token("think", 64)}
         content.append({"reasoningContent": {"reasoningText": written}})
     for index, call in enumerate(draft.calls):

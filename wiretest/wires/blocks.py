@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wiretest.conversation import jsontext, media
+from wiretest.conversation.http import Request
 from wiretest.conversation.parts import Call, Media, Part, Role, Text, Unknown
 
 BlockReader = Callable[[dict[str, Any], str], Part | None]
@@ -28,6 +29,12 @@ def read_content(content: Any, path: str, read_block: BlockReader) -> list[Part]
         at = f"{path}[{index}]"
         parts.append((isinstance(block, dict) and read_block(block, at)) or Unknown(at, block))
     return parts
+
+
+def id_after(collection: str, request: Request) -> str:
+    """The id in a `GET …/collection/ID`, or nothing."""
+    head, _, last = request.path.rpartition("/")
+    return last if request.method == "GET" and head.endswith(f"/{collection}") else ""
 
 
 def read_role(item: dict[str, Any]) -> Role:

@@ -318,11 +318,15 @@ def _member(owner: Any, key: str | int) -> Any:
 def _write_parts(exchange: Exchange, draft: Draft) -> list[dict[str, Any]]:
     prompt, path = exchange.prompt, exchange.request.path
     # An alias such as `gemini-flash-latest` stands for a current model.
-    signs = (gemini_version(prompt.model) or (3, 0)) >= (3, 0)
+    version = gemini_version(prompt.model) or (3, 0)
+    thinking = _get(_get(prompt.raw, "generationConfig"), "thinkingConfig")
+    # Gemini 2.5 signs while it thinks, which all but Flash-Lite do unasked.
+    budget = _get(thinking, "thinkingBudget")
+    signs = version >= (3, 0) or (version >= (2, 5) and ("-lite" not in prompt.model if budget is None else budget))
     # Vertex's stable API has refused ids, so a client must not be handed one to repeat there.
-    gives_ids = signs and not ("/v1/" in path and "/publishers/" in path)
+    gives_ids = version >= (3, 0) and not ("/v1/" in path and "/publishers/" in path)
     parts: list[dict[str, Any]] = []
-    if _get(_get(_get(prompt.raw, "generationConfig"), "thinkingConfig"), "includeThoughts"):
+    if _get(thinking, "includeThoughts"):
         parts.append({"text": SCRIPTED_REASONING, "thought": True})
     for index, call in enumerate(draft.calls):
         call_id = {"id": draft.token(index, 8).lower()} if gives_ids else {}

@@ -27,7 +27,7 @@ from wiretest.conversation.parts import (
 )
 from wiretest.wires import streams
 from wiretest.wires.base import Draft, Wire, json_response
-from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments, read_content
+from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments, id_after, read_content
 from wiretest.wires.gemini import write_signature
 
 _ROLES: dict[str, Role] = {
@@ -98,6 +98,9 @@ class GeminiInteractions(Wire):
         # A stored interaction lists the client's input too.
         said = (step for step in steps if step.role == "assistant" or key == "outputs")
         return Reply(as_text(interaction.get("id")), [part for step in said for part in step.parts])
+
+    def retrieved_id(self, request: Request) -> str:
+        return id_after("interactions", request)
 
     def error_in(self, event: streams.Event) -> Any:
         interaction = as_object(event.get("interaction")) or event

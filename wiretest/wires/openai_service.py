@@ -39,6 +39,8 @@ def answer_models(request: Request) -> Response | None:
 def write_error(exchange: Exchange, status: int, message: str) -> Response:
     kind, code = _ERRORS.get(status, ("server_error" if status >= 500 else "invalid_request_error", None))
     error: dict[str, Any] = {"message": message, "type": kind, "param": None, "code": code}
+    if exchange.provider == "xai":
+        return json_response({"code": code or kind, "error": message}, status)
     if exchange.provider == "mistral":
         return json_response({"object": "error", **error}, status)
     return json_response({"error": {**error, "code": status} if exchange.provider == "openrouter" else error}, status)

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 
-from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.exchange import Exchange, Reply, Step
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.long_strings import LongStrings
 from wiretest.conversation.origins import Origins
 from wiretest.conversation.steps import pair_results, split_steps
 from wiretest.errors import check_body_size
-from wiretest.wires import recognise
+from wiretest.wires import WIRES, recognise
 from wiretest.wires.conductor import Conductor
-from wiretest.wires.hosts import dialect_of, provider_of
+from wiretest.wires.hosts import dialect_of, provider_in_dialect, provider_of
 
 
 class Reader:
-    def __init__(self, redact: Callable[[str], str] = str) -> None:
+    def __init__(self, redact: Callable[[str], str] = str, *, as_in_0_1: bool = False) -> None:
+        """`as_in_0_1` reads no fetched replies and no host's own blocks, as when 0.1 wrote its snapshots."""
         self._redact = redact
+        self._as_in_0_1 = as_in_0_1
         self.exchanges: list[Exchange] = []
         self._model_exchanges: list[Exchange] = []
         self.strings = LongStrings()
@@ -38,20 +40,32 @@ class Reader:
             exchange.read_reply = wire.read_reply
             exchange.prompt = prompt = wire.read_request(request, self._model_exchanges)
             exchange.provider = provider_of(request)
-            exchange.dialect = dialect_of(wire.name, exchange.provider, prompt.model)
+            exchange.dialect = dialect_of(wire.name, provider_in_dialect(request), prompt.model)
+            if not self._as_in_0_1:
+                wire.read_for_host(exchange)
             steps = self._repeated_steps(exchange)
             exchange.repeated_steps = len(steps)
             taken = sum(len(step.said) + len(step.answer) for step in steps)
             exchange.steps = split_steps(prompt.messages[taken:], steps)
             self._origins.link(exchange)
+            if continued := exchange.steps[0].source:
+                prompt.switched = continued.prompt.switched | prompt.switched
             pair_results(exchange.steps, exchange.repeated_steps)
             self._model_exchanges.append(exchange)
             self._fresh.append(exchange)
+        elif not self._as_in_0_1:
+            exchange.retrieves = self._retrieved_by(request)
+            self.complete(exchange)
         self.exchanges.append(exchange)
         return exchange
 
     def complete(self, exchange: Exchange) -> None:
         """Hear that an exchange which was added without a response now has one."""
+        if (first := exchange.retrieves) and first.read_reply and 200 <= exchange.response.status < 300:
+            later = first.read_reply(exchange.response)
+            if _says_more(later, first.reply):
+                first.reply = Reply(first.reply.id, later.parts)
+                self._origins.note_new_reply(first)
         if not exchange.is_report or not (execution := Conductor().read_execution(exchange.response)):
             return
         exchange.wire = exchange.dialect = Conductor.name
@@ -70,6 +84,13 @@ class Reader:
         fresh, self._fresh = self._fresh, []
         return fresh
 
+    def _retrieved_by(self, request: Request) -> Exchange | None:
+        for wire in WIRES.values():
+            if reply_id := wire.retrieved_id(request):
+                asked = (one for one in reversed(self._model_exchanges) if one.wire == wire.name)
+                return next((one for one in asked if one.reply.id == reply_id), None)
+        return None
+
     def _repeated_steps(self, exchange: Exchange) -> list[Step]:
         """The last request's leading steps that this one repeats whole, and follows with a model turn."""
         if not self._model_exchanges or exchange.prompt.stateful:
@@ -85,3 +106,9 @@ class Reader:
             if not (whole and messages[end].role == "assistant"):
                 return last.steps[:count]
         return list(last.steps)
+
+
+def _says_more(later: Reply, known: Reply) -> bool:
+    """Calls that are fetched once more stay the same objects, since results are paired with those."""
+    now, before = ([(call.id, call.arguments) for call in reply.calls] for reply in (later, known))
+    return len(later.parts) >= len(known.parts) and (not before or now != before)

@@ -22,6 +22,8 @@ _SETTINGS: list[tuple[dict[str, str], tuple[str, ...]]] = [
     ({"GOOGLE_APPLICATION_CREDENTIALS": str(Path(__file__).with_name("dummy_google_credentials.json"))}, ()),
     ({"GOOGLE_CLOUD_PROJECT": "wiretest-dummy"}, ("GCLOUD_PROJECT",)),
     ({"ANTHROPIC_VERTEX_PROJECT_ID": "wiretest-dummy"}, ()),
+    ({"ANTHROPIC_AWS_WORKSPACE_ID": "wiretest-dummy"}, ()),
+    ({"ANTHROPIC_GOOGLE_CLOUD_WORKSPACE_ID": "wiretest-dummy"}, ()),
     ({"CLOUD_ML_REGION": "global"}, ()),
     # These keep SDKs from probing metadata addresses.
     ({"AWS_EC2_METADATA_DISABLED": "true"}, ()),

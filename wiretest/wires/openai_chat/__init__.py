@@ -11,7 +11,7 @@ from wiretest.conversation.parts import Part, Reasoning, Tool, ToolUse
 from wiretest.wires import blocks, openai_service, streams
 from wiretest.wires.base import Draft
 from wiretest.wires.chat_shape import ChatShapedWire, read_audio, read_file
-from wiretest.wires.openai_chat import deltas, replies
+from wiretest.wires.openai_chat import deltas, mistral, replies
 
 _DEPLOYMENT = re.compile(r"/deployments/([^/]+)/chat/completions$")
 _URL_BLOCKS = {"image_url": "image", "video_url": "video", "audio_url": "audio", "document_url": "document"}
@@ -69,6 +69,10 @@ class OpenAIChat(ChatShapedWire):
                 url = url.get("url") if isinstance(url, dict) else url
                 return blocks.read_media_url(url, _URL_BLOCKS[kind], block, path)
         return None
+
+    def read_for_host(self, exchange: Exchange) -> None:
+        for message in exchange.prompt.messages if mistral.is_for_mistral(exchange) else ():
+            message.parts = [*mistral.with_resources_read(message.parts, self.read_block)]
 
     def read_reasoning(self, message: dict[str, Any], path: str) -> list[Part]:
         parts: list[Part] = []

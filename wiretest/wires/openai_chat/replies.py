@@ -1,6 +1,5 @@
 """Scripted Chat Completions replies, with the ids and the reasoning that each host would give."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,10 +9,10 @@ from wiretest.conversation.jsontext import as_object
 from wiretest.wires import blocks, streams
 from wiretest.wires.base import Draft, json_response
 from wiretest.wires.hosts import gemini_version
+from wiretest.wires.openai_chat.mistral import is_for_mistral, is_from_mistrals_sdk
 from wiretest.wires.openai_service import CREATED
 
 _ID_STYLES = {"deepseek": ("call_00_", 24), "groq": ("", 9), "mistral": ("", 9), "ollama": ("call_", 8)}
-_MISTRAL_MODEL = re.compile(r"(?:open-)?[a-z]+[sx]tral\b")
 _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 
 
@@ -60,7 +59,7 @@ def _deepseek_thinks(exchange: Exchange) -> bool:
 
 def _write_calls(exchange: Exchange, draft: Draft) -> list[dict[str, Any]]:
     # Mistral's tokenizer refuses other ids wherever it runs.
-    host = "mistral" if not exchange.provider and _MISTRAL_MODEL.match(exchange.prompt.model) else exchange.provider
+    host = "mistral" if is_for_mistral(exchange) or is_from_mistrals_sdk(exchange) else exchange.provider
     prefix, length = _ID_STYLES.get(host, ("call_", 24))
     custom = {tool.name for tool in exchange.prompt.tools if tool.kind == "custom"}
     calls = []

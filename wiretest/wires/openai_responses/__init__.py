@@ -7,10 +7,11 @@ from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Message, Text, Unknown
-from wiretest.wires import openai_service, streams
+from wiretest.wires import blocks, openai_service, streams
 from wiretest.wires.base import Draft, Wire, json_response
 from wiretest.wires.openai_responses import replies
-from wiretest.wires.openai_responses.items import is_provider_run, is_reference, offered_tools, read_item
+from wiretest.wires.openai_responses.items import is_provider_run, is_reference, read_item
+from wiretest.wires.openai_responses.tools import Tools
 
 _INPUT_KEYS = ("input", "prompt", "previous_response_id", "conversation")
 _STORED_SETUP_KEYS = ("prompt", "agent", "agent_reference")
@@ -51,10 +52,12 @@ class OpenAIResponses(Wire):
         stateful = bool(continues or body.get("conversation")) or any(
             message.role == "system" and is_reference(as_object(message.raw)) for message in messages
         )
+        tools = Tools(body)
         return Prompt(
             model=as_text(body.get("model")),
             messages=messages,
-            tools=[tool for tool, _ in offered_tools(body) if tool.name],
+            tools=[tool for tool, _ in tools.declared if tool.name],
+            switched=tools.switched,
             tools_hidden=_hides_tools(body) or (stateful and _may_have_loaded_tools(body, earlier)),
             # A WebSocket frame is always answered with events.
             stream=body.get("stream") is True or body.get("type") == "response.create",
@@ -71,6 +74,9 @@ class OpenAIResponses(Wire):
         whole = events[0] if events and "output" in events[0] else _assemble(events)
         items = [read_item(item, f"output[{index}]") for index, item in enumerate(as_list(whole.get("output")))]
         return Reply(as_text(whole.get("id")), [part for item in _leave_hosted_shell(items) for part in item.parts])
+
+    def retrieved_id(self, request: Request) -> str:
+        return blocks.id_after("responses", request)
 
     def error_in(self, event: streams.Event) -> Any:
         # An item can fail too, such as a call to an MCP server, and the reply goes on.

@@ -1,6 +1,5 @@
 """The items of the Responses API, which are the same in a request's `input` and a response's `output`."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wiretest.conversation.jsontext import as_list, as_object, as_text
@@ -12,7 +11,6 @@ from wiretest.conversation.parts import (
     Reasoning,
     Role,
     Text,
-    Tool,
     ToolResult,
     ToolUse,
     Unknown,
@@ -82,25 +80,6 @@ def is_provider_run(item: dict[str, Any]) -> bool:
     return as_text(item.get("type")).startswith("tool_search") and not item.get("call_id")
 
 
-def offered_tools(body: dict[str, Any]) -> Iterator[tuple[Tool, str]]:
-    """Each tool that the client would run, with its namespace. A built-in tool is named for its kind."""
-    yield from _read_tools(body.get("tools"), "tools")
-    for index, item in enumerate(as_list(body.get("input"))):
-        if isinstance(item, dict) and item.get("type") in ("additional_tools", "tool_search_output"):
-            yield from _read_tools(item.get("tools"), f"input[{index}].tools")
-
-
-def _read_tools(tools: Any, path: str, namespace: str = "") -> Iterator[tuple[Tool, str]]:
-    for index, tool in enumerate(map(as_object, as_list(tools))):
-        kind, name = as_text(tool.get("type")).removesuffix("_use_preview"), as_text(tool.get("name"))
-        if kind == "namespace":
-            yield from _read_tools(tool.get("tools"), f"{path}[{index}].tools", name)
-        elif kind in ("function", "custom"):
-            yield Tool(f"{path}[{index}]", name, tool.get("parameters"), kind), namespace
-        elif kind in SHAPES and not is_provider_run(tool):
-            yield Tool(f"{path}[{index}]", kind, tool.get("parameters"), kind), namespace
-
-
 def _read_message(item: dict[str, Any], path: str) -> Message:
     role = ROLES.get(as_text(item["role"]), "user")
     if role == "tool":  # Chat's way to send a result.
@@ -152,7 +131,13 @@ def _read_result(item: dict[str, Any], kind: str, path: str) -> ToolResult:
     can_flag = kind == "apply_patch"
     failed = can_flag and item.get("status") == "failed"
     name, loads_tools = as_text(item.get("name")), kind == "tool_search"
-    return ToolResult(path, as_text(call_id), name, content, failed, can_flag, raw=item, loads_tools=loads_tools)
+    outcome_failed = any(map(_has_failed, as_list(output))) if kind == "shell" else None
+    return ToolResult(path, as_text(call_id), name, content, failed, can_flag, item, loads_tools, outcome_failed)
+
+
+def _has_failed(command: Any) -> bool:
+    outcome = as_object(as_object(command).get("outcome"))
+    return outcome.get("type") == "timeout" or bool(outcome.get("exit_code"))
 
 
 def _read_block(block: dict[str, Any], path: str) -> Part | None:

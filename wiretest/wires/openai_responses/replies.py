@@ -6,14 +6,18 @@ from typing import Any
 
 from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.http import Response
-from wiretest.conversation.jsontext import as_list, as_object
+from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.wires import blocks, streams
 from wiretest.wires.base import Draft, json_response
-from wiretest.wires.openai_responses.items import SHAPES, offered_tools
+from wiretest.wires.openai_responses.items import SHAPES
+from wiretest.wires.openai_responses.tools import Tools
 from wiretest.wires.openai_service import CREATED
 
 # gpt-5.1 to 5.4 reason only when asked to.
 _REASONS_UNASKED = re.compile(r"\bo[134]\b|gpt-[5-9](?!\.[1-4]|[.\d]*-chat)|gpt-oss|codex")
+_REASONS_SINCE_0_1 = re.compile(r"\bo[1-9]\d?\b|gpt-(?!35)(?:[6-9]|[1-9]\d|5\.\d\d)(?![.\d]*-chat)")
+"""Any newer model counts as the newest. Azure spells 3.5 as `gpt-35`."""
+_LATER_ID = "rs_scripted"
 _STREAMED_PAYLOADS = {
     "function_call": ("arguments", "response.function_call_arguments"),
     "custom_tool_call": ("input", "response.custom_tool_call_input"),
@@ -59,18 +63,24 @@ def write_reply(prompt: Prompt, draft: Draft) -> Response:
     return streams.write_sse(events, name_key="type")
 
 
+def is_later_reasoning(item: Any) -> bool:
+    """Whether the item refers to reasoning that 0.1 did not script. Its snapshots lack that, so all leave it out."""
+    return as_text(as_object(item).get("id")).startswith(_LATER_ID)
+
+
 def _write_reasoning(prompt: Prompt, draft: Draft) -> Iterator[dict[str, Any]]:
     effort = as_object(prompt.raw.get("reasoning")).get("effort")
-    if effort == "none" or not (effort or _REASONS_UNASKED.search(prompt.model)):
+    prefix = "rs_" if effort or _REASONS_UNASKED.search(prompt.model) else _LATER_ID
+    if effort == "none" or (prefix == _LATER_ID and not _REASONS_SINCE_0_1.search(prompt.model)):
         return
-    item: dict[str, Any] = {"id": f"rs_{draft.token('reasoning', 48)}", "type": "reasoning", "summary": []}
+    item: dict[str, Any] = {"id": prefix + draft.token("reasoning", 48), "type": "reasoning", "summary": []}
     if prompt.raw.get("store") is False or "reasoning.encrypted_content" in as_list(prompt.raw.get("include")):
         item["encrypted_content"] = f"gAAAAA{draft.token('encrypted', 58)}"
     yield item
 
 
 def _write_calls(prompt: Prompt, draft: Draft) -> Iterator[dict[str, Any]]:
-    offered = {tool.name: (tool.kind, namespace) for tool, namespace in offered_tools(prompt.raw)}
+    offered = {tool.name: (tool.kind, namespace) for tool, namespace in Tools(prompt.raw).declared}
     for index, call in enumerate(draft.calls):
         kind, namespace = offered.get(call.name, ("function", ""))
         shape = SHAPES[kind]

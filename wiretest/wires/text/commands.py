@@ -46,7 +46,8 @@ _SYNTAX = {
         reads="--image -i --output-schema",
         writes="--output-last-message -o",
         folders="--cd -C --add-dir",
-        values="--model -m --config -c --sandbox -s --profile -p --color --enable --disable --ask-for-approval -a",
+        values="--model -m --config -c --sandbox -s --profile -p --color --enable --disable --ask-for-approval -a "
+        "--thread-source --local-provider --cyber-access-program --remote --remote-auth-token-env",
         lists="--image -i",
     ),
 }

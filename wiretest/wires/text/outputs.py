@@ -15,6 +15,13 @@ from wiretest.wires.text.commands import OUTPUT_FILE, Command, CommandOutput
 _VERSIONS = {"claude": "2.1.0 (Claude Code)", "codex": "codex-cli 0.169.0"}
 _STATUS_CHECKS = {("claude", "auth", "status"): '{"loggedIn": true}', ("codex", "login", "status"): "Logged in"}
 _CODEX_EVENTS = ("thread.", "turn.", "item.")
+_CODEX_USAGE = {
+    "input_tokens": 1,
+    "cached_input_tokens": 0,
+    "cache_write_input_tokens": 0,
+    "output_tokens": 1,
+    "reasoning_output_tokens": 0,
+}
 _HARMLESS_IN_INIT = ("type", "subtype", "session_id", "uuid", "model", "permissionMode", "claude_code_version")
 _WORKDIR = re.compile(r"^workdir: .*", re.MULTILINE)
 
@@ -118,7 +125,7 @@ def _codex_events(text: str, conversation: str, failed: bool) -> list[Event]:
     return [
         *opening,
         {"type": "item.completed", "item": {"id": "item_0", "type": "agent_message", "text": text}},
-        {"type": "turn.completed", "usage": {"input_tokens": 1, "cached_input_tokens": 0, "output_tokens": 1}},
+        {"type": "turn.completed", "usage": _CODEX_USAGE},
     ]
 
 
