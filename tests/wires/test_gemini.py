@@ -216,7 +216,7 @@ def test_vertex_streams_arguments_in_pieces():
     [
         (URL, True, True),
         ("/v1/models/gemini-flash-latest:generateContent", True, True),
-        ("/v1/models/gemini-2.5-flash:generateContent", True, False),
+        ("/v1/models/gemini-2.5-flash:generateContent", False, True),
         ("/v1/models/gemini-2.5-flash-lite:generateContent", False, False),
         ("/v1/models/gemini-2.0-flash:generateContent", False, False),
         (f"{VERTEX}/gemini-3-pro:generateContent", False, True),
