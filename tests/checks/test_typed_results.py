@@ -132,8 +132,7 @@ def test_a_shells_outcome_is_its_flag(outcome, failed):
 
 
 def test_a_spy_leaves_out_what_mcp_adds_to_a_resource():
-    from mcp.types import ReadResourceResult, TextResourceContents
-
-    returned = ReadResourceResult(contents=[TextResourceContents(uri="file:///hours", text="Nine.")])
+    types = pytest.importorskip("mcp.types")
+    returned = types.ReadResourceResult(contents=[types.TextResourceContents(uri="file:///hours", text="Nine.")])
     assert read_return(returned).texts == ["Nine."]
     assert read_return({"result_type": "draw"}).texts == ["draw"]

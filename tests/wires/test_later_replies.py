@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.bodies import read
 from wiretest import Call, Session
-from wiretest.checks.snapshot import snapshot_of_0_1
+from wiretest.checks.older_snapshots import snapshot_of_0_1
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.tool_calls import gather_tool_calls
 from wiretest.conversation.volatile import Volatile

@@ -20,11 +20,10 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.noise import is_incidental, mask_by_key, number_calls, with_calls_numbered
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Media
-from wiretest.conversation.tool_calls import Delivery, ToolCall, gather_tool_calls
+from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.conversation.volatile import OMIT, Volatile
 from wiretest.wires import WIRES
 from wiretest.wires.openai_responses.replies import is_later_reasoning
-from wiretest.wires.reader import Reader
 
 FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
 
@@ -95,14 +94,6 @@ def take_snapshots(exchanges: Sequence[Exchange], calls: Sequence[ToolCall], vol
         # Half a surrogate pair has no UTF-8 form, and this writes its JSON escape.
         snapshots[dialect] = exchange.redact(text.encode(errors="backslashreplace").decode())
     return snapshots
-
-
-def snapshot_of_0_1(exchanges: Sequence[Exchange], dialect: str, volatile: Volatile) -> str:
-    """The snapshot of the same traffic by version 0.1, which read less of it. One that was stored so still matches."""
-    reader = Reader(exchanges[0].redact, as_in_0_1=True)
-    for exchange in exchanges:
-        reader.add(exchange.request, exchange.response)
-    return take_snapshots(reader.exchanges, gather_tool_calls(reader.exchanges), volatile).get(dialect, "{}")
 
 
 class _Tail:

@@ -271,13 +271,17 @@ def _write_message(exchange: Exchange, draft: Draft) -> dict[str, Any]:
         content.append({**use, "input": blocks.arguments_value(call), **({"toolset_name": toolset} if toolset else {})})
     if not draft.calls:
         content.append({"type": "text", "text": draft.text})
+    stop_reason = "tool_use" if draft.calls else "end_turn"
+    if prompt.raw.get("compaction") and draft.text:
+        content = [{"type": "compaction", "content": draft.text, "signature": draft.token("summary", 64)}]
+        stop_reason = "compaction"
     return {
         "id": f"msg_{mark}01{draft.token('message', 22)}",
         "type": "message",
         "role": "assistant",
         "model": prompt.model,
         "content": content,
-        "stop_reason": "tool_use" if draft.calls else "end_turn",
+        "stop_reason": stop_reason,
         "stop_sequence": None,
         "usage": {"input_tokens": 1, "output_tokens": 1},
     }
@@ -305,6 +309,9 @@ def _write_events(message: dict[str, Any]) -> Iterator[streams.Event]:
             empty: dict[str, Any] = {"input": {}}
             pieces = streams.in_pieces(json.dumps(block["input"]))
             deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
+        elif block["type"] == "compaction":
+            empty = {"content": None}
+            deltas = [{"type": "compaction_delta", "content": block["content"]}]
         else:
             empty = {field: "" for field in _DELTA_FIELDS if field in block}
             deltas = [
