@@ -23,6 +23,7 @@ from wiretest.conversation.parts import Media
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.conversation.volatile import OMIT, Volatile
 from wiretest.wires import WIRES
+from wiretest.wires.openai_responses.replies import is_later_reasoning
 
 FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
 
@@ -121,7 +122,7 @@ class _Tail:
         for step in self._steps:
             if step.said and messages:
                 messages.append("<the model's turn>")
-            for message in step.answer:
+            for message in (one for one in step.answer if not is_later_reasoning(one.raw)):
                 masked = self._volatile.rewrite(message.raw, message.path, self._mask, self._wire.payload_keys)
                 messages += [] if masked is OMIT else [masked]
         calls = {f"<call {number}>": call.name for number, call in enumerate(self._calls, 1)}
