@@ -48,6 +48,10 @@ the highest severity; a rule's text names the cases that only warn.
 
 The Gemini, Converse, Cohere and Ollama wires have their own provider's rules on every host. Examples show media as a
 label in place of its base64.
+
+A model newer than any that a row names counts as the newest of its family. An alias such as `gemini-flash-latest`
+counts as the version that its earlier response names, or else as the newest. Until one of its calls has been seen,
+rows that go by version only warn.
 """
 
 
@@ -131,6 +135,7 @@ def _place(where: Where, *, first: bool) -> str:
 def _example(example: Example) -> str:
     """The request, with a line for each field and for each item of the history."""
     lines = [f"earlier response: {_json(example.earlier_reply)}"] if example.earlier_reply else []
+    lines += [f"earlier request: {_json(example.earlier_fields)}"] if example.earlier_fields else []
     verb = "response to GET" if example.fetched else "EXEC" if example.url.startswith(SCHEME) else "POST"
     lines.append(f"{verb} {example.url}")
     lines += [f"{name}: {value}" for name, value in (example.headers or {}).items()]
