@@ -44,7 +44,9 @@ class Project:
         self.configure("")
 
     def configure(self, options):
-        self.pytester.makeini(f"[pytest]\nfilterwarnings = error\n{options}")
+        # syrupy 6 warns of its own files under xdist, which are not wiretest's.
+        warnings = "error\n  ignore:syrupy. --snapshot-update under pytest-xdist"
+        self.pytester.makeini(f"[pytest]\nfilterwarnings = {warnings}\n{options}")
 
     def write(self, source, name="test_agent.py"):
         path = self.path / name
