@@ -9,29 +9,14 @@ import yaml
 from tests.cli.runs import BAD, GOOD
 from tests.support import layouts
 from tests.support.pictures import PNG
+from tests.support.recorded import record
 from tests.support.sdks import anthropic
-from tests.support.server import stand_in
-from wiretest import Call, Session, load
+from wiretest import Session, load
 from wiretest.cassettes import read_cassette
 from wiretest.cassettes.paths import cassette_path
 from wiretest.cli import main
 
 KEY = "sk-ant-api03-Zq8vN2mK7pLx4RtY9wBc"
-
-
-def record(agent, **options):
-    """The root URL of a server that has since stopped, and the calls that the real SDK made to it."""
-    with stand_in(Call("screenshot", {"page": "checkout"})) as server:
-        respond, calls = server.respond, []
-
-        def remember(request):
-            response = respond(request)
-            calls.append((request.url, request.body, response.body))
-            return response
-
-        server.respond = remember
-        agent.run(url=server.url, **options)
-    return server.url, calls
 
 
 def replay(command, save, agent, layout, **options):

@@ -6,8 +6,8 @@ from tests.support.server import stand_in
 from wiretest import Call
 
 
-@cache
-def calls_of(agent, **options):
+def record(agent, **options):
+    """The root URL of a server that has since stopped, and the calls that the real SDK made to it."""
     with stand_in(Call("screenshot", {"page": "checkout"})) as server:
         respond, calls = server.respond, []
 
@@ -18,4 +18,9 @@ def calls_of(agent, **options):
 
         server.respond = remember
         agent.run(url=server.url, **options)
-    return tuple(calls)
+    return server.url, calls
+
+
+@cache
+def calls_of(agent, **options):
+    return tuple(record(agent, **options)[1])
