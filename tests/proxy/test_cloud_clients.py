@@ -1,11 +1,18 @@
 """Clients that read a variable of their own. Host names are only data: each client is led to the proxy."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import anthropic
 import openai
 import pytest
 
 from tests.support.bodies import read
+from tests.support.project import ROOT
 from wiretest import Session
+from wiretest.providers.table import PROVIDERS
 from wiretest.proxy.upstreams import Upstreams
 
 REAL = "not-the-dummy-8c1f"
@@ -42,11 +49,33 @@ def test_a_cloud_client_finds_the_proxy(name, options, url):
     assert [exchange.request.url for exchange in session.exchanges] == [url]
 
 
-@pytest.mark.parametrize("key", [*KEYS, "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"])
-def test_offline_no_real_key_reaches_a_child(monkeypatch, key):
-    monkeypatch.setenv(key, REAL)
+@pytest.mark.parametrize("mode", ["replay", "live"])
+def test_real_credentials_reach_a_child_only_if_a_provider_answers(monkeypatch, mode):
+    names = {name for row in PROVIDERS.values() for name in (*row.keys, *row.other_keys)}
+    names |= {"AWS_SESSION_TOKEN", "AWS_PROFILE", "GOOGLE_APPLICATION_CREDENTIALS"}
+    for name in names:
+        monkeypatch.setenv(name, REAL)
+    with Session(mode=mode) as session:
+        env = {**os.environ, **session.serve().env}
+    assert {name for name in names if env[name] == REAL} == (names if mode == "live" else set())
+
+
+def test_a_child_signs_in_to_google_and_aws_without_leaving_the_machine(monkeypatch):
+    program = """
+from tests.support.loopback import refuse_other_hosts
+refuse_other_hosts()
+import botocore.session, google.auth, google.auth.transport.requests as transport
+credentials, _ = google.auth.default(scopes=["https://www.googleapis.com/auth/cloud-platform"])
+credentials.refresh(transport.Request())
+print(credentials.token, botocore.session.Session(profile="wiretest-dummy").get_credentials().secret_key)
+"""
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", REAL)
+    monkeypatch.setenv("AWS_PROFILE", REAL)
     with Session() as session:
-        assert session.serve().env[key] != REAL
+        env = {**os.environ, **session.serve().env}
+        output = subprocess.check_output([sys.executable, "-c", program], env=env, cwd=ROOT, text=True)
+    assert output.split() == ["wiretest-dummy-key"] * 2
+    assert not Path(env["GOOGLE_APPLICATION_CREDENTIALS"]).exists()
 
 
 def test_a_dummy_does_not_change_how_a_child_signs_in():
@@ -58,6 +87,9 @@ def test_a_dummy_does_not_change_how_a_child_signs_in():
     ("host", "key"),
     [
         ("bedrock-mantle.us-east-1.api.aws", "AWS_BEARER_TOKEN_BEDROCK"),
+        ("s3.amazonaws.com", "AWS_SECRET_ACCESS_KEY"),
+        ("storage.googleapis.com", "GOOGLE_APPLICATION_CREDENTIALS"),
+        ("api.together.xyz", "TOGETHER_API_KEY"),
         ("mine.openai.azure.com", "AZURE_OPENAI_API_KEY"),
         ("mine.services.ai.azure.com", "ANTHROPIC_FOUNDRY_API_KEY"),
     ],

@@ -3,10 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol, Self
 
 from wiretest.capture import passthrough
-from wiretest.capture.dummy_keys.tokens import DUMMY_KEY
+from wiretest.capture.dummy_keys import children
+from wiretest.capture.dummy_keys.tokens import DUMMY_KEY, answer_token_exchange
 from wiretest.capture.dummy_keys.variables import DUMMY_ENVIRONMENT, missing_settings
 from wiretest.capture.refusals import refusal_response
 from wiretest.capture.seam import Forward, Listener, Refused
@@ -14,6 +17,7 @@ from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.http import Request, Response, port_of
 from wiretest.conversation.loopback import is_loopback
 from wiretest.errors import WiretestError
+from wiretest.providers.table import PROVIDERS
 from wiretest.proxy.acceptor import HOST, Proxy
 from wiretest.proxy.upstreams import PREFIX, UNSET_DOMAIN, Upstream, Upstreams
 
@@ -37,6 +41,7 @@ class Server:
         self._upstreams = Upstreams(upstreams, os.environ)
         self._proxy = Proxy(_Gate(session), self._upstreams)
         self._closed = False
+        self._folder: TemporaryDirectory[str] | None = None
         self.url = f"http://{HOST}:{self._proxy.port}"
         """A base URL for any SDK. The provider is told from the request, and is OpenAI for OpenAI's wires."""
         # What this process sends to the proxy would otherwise be captured twice.
@@ -56,8 +61,15 @@ class Server:
         own = {name: value for name, value in os.environ.items() if value != DUMMY_ENVIRONMENT.get(name)}
         env = {"WIRETEST_URL": self.url}
         if offline:
-            env |= missing_settings(own)
-        kept: set[str] = set()
+            env |= missing_settings(own) | children.dummy_accounts(own, self._google_file())
+        listed = self._session.passthrough
+        kept = children.accounts_in_use(listed)
+        for name, row in PROVIDERS.items():
+            # No host is known for most of these, but each has the provider's name in it.
+            if not row.variables and any(name in entry.lower().split(".") for entry in listed):
+                kept |= {*row.keys}
+            elif not row.variables and offline:
+                env |= children.dummy_keys(row, own)
         for name, upstream in self._upstreams.items():
             row, host = upstream.provider, Request("GET", upstream.root).host
             if self._is_passed_through(upstream):
@@ -66,7 +78,7 @@ class Server:
             if row.url or not host.endswith(UNSET_DOMAIN):
                 env |= dict.fromkeys(row.variables, self.url_for(name))
             if offline or (is_loopback(host) and own.keys().isdisjoint([*row.keys, *row.other_keys])):
-                env |= _dummy_keys(upstream, own)
+                env |= children.dummy_keys(row, own)
         env = {key: value for key, value in env.items() if key not in kept}
         if offline and "OPENAI_API_TYPE" not in own and "AZURE_OPENAI_ENDPOINT" not in env:
             # With a dummy key for Azure as well, the default client of openai would refuse to choose.
@@ -74,6 +86,15 @@ class Server:
         exempt = f"{own.get('no_proxy', '')},{own.get('NO_PROXY', '')}".replace(",", " ").split()
         no_proxy = "*" if "*" in exempt else ",".join(dict.fromkeys([*exempt, *_OWN_NAMES]))
         return env | {"NO_PROXY": no_proxy, "no_proxy": no_proxy}
+
+    def _google_file(self) -> Path:
+        """Write credentials with which Google's libraries ask this proxy for their token."""
+        if self._closed:
+            return Path(DUMMY_ENVIRONMENT["GOOGLE_APPLICATION_CREDENTIALS"])
+        self._folder = self._folder or TemporaryDirectory(prefix="wiretest-")
+        if not (path := Path(self._folder.name, "google.json")).exists():
+            path.write_text(children.google_credentials(f"{self.url_for('vertex')}/token"))
+        return path
 
     def _is_passed_through(self, upstream: Upstream) -> bool:
         address, listed = Request("GET", upstream.root), self._session.passthrough
@@ -88,6 +109,8 @@ class Server:
         if not self._closed:
             self._closed = True
             self._proxy.close()
+            if self._folder:
+                self._folder.cleanup()
             self._session.passthrough = [host for host in self._session.passthrough if host not in self._addresses]
 
     def leftovers(self) -> list[str]:
@@ -103,14 +126,6 @@ class Server:
         self.close()
 
 
-def _dummy_keys(upstream: Upstream, own: Mapping[str, str]) -> dict[str, str]:
-    """Give dummies to replace real keys, so that an SDK which ignores its base URL spends no money."""
-    dummies = {name: DUMMY_ENVIRONMENT.get(name, DUMMY_KEY) for name in upstream.provider.keys}
-    # A child's tools may need its AWS account for other services.
-    dummies = {} if "AWS_ACCESS_KEY_ID" in dummies and "AWS_ACCESS_KEY_ID" in own else dummies
-    return dummies | {name: DUMMY_KEY for name in upstream.provider.other_keys if own.get(name)}
-
-
 class _Gate:
     """Puts the proxy's requests to the session, and answers a refusal with a response."""
 
@@ -120,6 +135,8 @@ class _Gate:
         self.report = session.report
 
     def answer(self, request: Request) -> Response | Forward | None:
+        if (token := answer_token_exchange(request)) and DUMMY_KEY.encode() in request.body:
+            return token  # No upstream would take it, not even one on loopback.
         offline, outside = self._session.is_offline, not is_loopback(request.host)
         if outside and not offline and (problem := _why_unsendable(request)):
             return self._refuse(request, problem)
