@@ -106,6 +106,30 @@ def test_no_warning_holds_the_key(project, provider):
     assert KEY not in output
 
 
+def test_no_log_holds_the_key_but_a_test_can_still_find_it(project, provider):
+    (project.path / "key").write_text(KEY)
+    tests = """
+def test_fixture(wiretest, caplog):
+    try:
+        call()
+    except anthropic.APIError:
+        logging.exception("In the fixture.")
+    assert pathlib.Path("key").read_text() in caplog.text
+
+def test_own_handler():
+    logger = logging.Logger("own")
+    logger.addHandler(handler := logging.FileHandler("own.log"))
+    logger.error("After the block: %s", caught())
+    handler.close()
+"""
+    project.write(AGENT + tests)
+    result = project.run("--wiretest=live", "-s", "-o", "log_cli=1", "--log-file=run.log", url=provider.url)
+    result.assert_outcomes(passed=2)
+    for text in (result.stdout.str(), *((project.path / name).read_text() for name in ("run.log", "own.log"))):
+        assert "Refused REDACTED" in text
+        assert KEY not in text
+
+
 def test_a_traceback_from_a_session_holds_no_key(provider):
     def fail():
         try:

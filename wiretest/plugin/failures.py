@@ -10,13 +10,12 @@ from wiretest.capture.ownership import open_routes
 from wiretest.capture.seam import Refused, Stopped
 from wiretest.secrets.detection import REDACTED
 from wiretest.secrets.error_secrets import scrub_error
-from wiretest.secrets.keyring import Keyring, take_recent
+from wiretest.secrets.keyring import Keyring, forget_recent, recent
 from wiretest.session.core import SessionCore
 
 # pytest shortens a long value in the middle, which can leave most of a key on one side.
 _BESIDE_A_GAP = re.compile(r"(?<![\w-])[\w-]{8,}+(?=\.\.\.)|(?<=\.\.\.)[\w-]{8,}+")
 
-_of_this_test: dict[Keyring, None] = {}
 _of_last_test: list[Keyring] = []
 
 
@@ -29,13 +28,13 @@ def note_report(report: pytest.TestReport, call: pytest.CallInfo[None], own: Ses
     sessions = open_sessions()
     if not report.passed:
         _note_failure(report, call, own, sessions)
-    _of_this_test.update(dict.fromkeys(take_recent()))
-    _of_this_test.update((session.scrubber.keyring, None) for session in sessions)
-    if _of_this_test and (report.sections or report.user_properties or not report.passed):
-        _redact_report(report, list(_of_this_test))
+    still_open = [session.scrubber.keyring for session in sessions]
+    keyrings = list(dict.fromkeys([*recent(), *still_open]))
+    if keyrings and (report.sections or report.user_properties or not report.passed):
+        _redact_report(report, keyrings)
     if report.when == "teardown":
-        _of_last_test[:] = _of_this_test
-        _of_this_test.clear()
+        _of_last_test[:] = keyrings
+        forget_recent(still_open)
 
 
 def note_warning(warning: warnings.WarningMessage) -> None:

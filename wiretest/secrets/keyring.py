@@ -2,15 +2,17 @@
 
 import os
 import re
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from weakref import WeakMethod
 
 from wiretest.conversation.http import Request
 from wiretest.secrets import detection
 from wiretest.secrets.guessing import is_random
 from wiretest.secrets.known_secrets import KnownSecrets
+from wiretest.secrets.log_secrets import scrub_logs
 from wiretest.secrets.text_secrets import find_in_text
 
 _SHORTEST_NAMED = 4
@@ -20,12 +22,27 @@ _MOST_UNREAD = 512
 _RECENT: "deque[Keyring]" = deque(maxlen=256)
 
 
-def take_recent() -> Iterator["Keyring"]:
-    """The keyrings that were made or used since the last call."""
+def recent() -> list["Keyring"]:
+    """The keyrings that were made or used since `forget_recent`. Under pytest, those of the running test."""
+    return list(_RECENT)
+
+
+def forget_recent(still_open: Iterable["Keyring"]) -> None:
     while _RECENT:
-        keyring = _RECENT.popleft()
-        keyring.is_listed = False
-        yield keyring
+        _RECENT.popleft().is_listed = False
+    for keyring in still_open:
+        keyring._list()
+
+
+def _is_under_pytest() -> bool:
+    return bool(getattr(sys.modules.get("wiretest.plugin"), "RUNNING", None))
+
+
+def _without_recent_secrets(text: str) -> str:
+    for keyring in recent() if _is_under_pytest() else ():
+        keyring.catch_up(bodies=True)
+        text = keyring.remove_from(text)
+    return text
 
 
 class Keyring:
@@ -43,6 +60,8 @@ class Keyring:
         self._unread_headers: set[tuple[str, str]] = set()
         self._unread_urls: set[str] = set()
         self._list()
+        if _is_under_pytest():
+            scrub_logs(_without_recent_secrets)
 
     def note(self, request: Request) -> None:
         """Keep a request's headers and URL, to be read when they are needed."""
