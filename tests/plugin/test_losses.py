@@ -45,6 +45,18 @@ def test_a_loss_fails_until_it_is_accepted_by_name(project, script, check, fault
     project.run(fault=fault).assert_outcomes(passed=1)
 
 
+def test_recording_again_keeps_the_old_cassette_until_the_loss_is_accepted(project):
+    before = prepare(project)
+    with stand_in(Call("screenshot"), first_number=9) as server:
+        result = project.run("--wiretest=rerecord", fault="drop-image", url=server.url)
+        result.assert_outcomes(failed=1)
+        result.stdout.fnmatch_lines(["*image moved → lost*", "*--wiretest-accept-loss*"])
+        assert stored(project) == before
+        result = project.run("--wiretest=rerecord", "--wiretest-accept-loss", fault="drop-image", url=server.url)
+    result.assert_outcomes(passed=1)
+    project.run(fault="drop-image").assert_outcomes(passed=1)
+
+
 @pytest.mark.parametrize(("said", "outcome"), [("took too long", "passed"), ("", "failed")])
 def test_other_text_is_drift_and_no_text_is_a_loss(project, monkeypatch, said, outcome):
     before = prepare(project, check=SNAPSHOT, wire="openai_responses")

@@ -40,7 +40,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     group.addoption(
         "--wiretest-accept-loss",
         action="store_true",
-        help="With --snapshot-update, also store a lost image, error flag, text or name.",
+        help="With --snapshot-update or --wiretest=rerecord, also store a lost image, error flag, text or name.",
     )
     parser.addini("wiretest_allow", "Rules to waive.", type="linelist")
     parser.addini("wiretest_ignore", "JSON paths and patterns of volatile values, one a line.", type="linelist")

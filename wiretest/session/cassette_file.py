@@ -25,6 +25,7 @@ from wiretest.session.ledger import Ledger, Miss
 from wiretest.session.positions import Position
 from wiretest.session.recorder import Recorder
 from wiretest.session.replay import Replay
+from wiretest.session.rerecording import losses_of_recording
 from wiretest.settings.options import Options
 from wiretest.wires.reader import Reader
 
@@ -118,7 +119,8 @@ class CassetteFile:
         if not self.replays:
             if self.path is None and self.recorder.attempts:
                 return ["nothing was saved: give the session a cassette path to record to, or use the mode `live`"]
-            return self.recorder.faults(self._name, self._old_entries, more_may_come=more_may_come)
+            faults = self.recorder.faults(self._name, self._old_entries, more_may_come=more_may_come)
+            return faults or self._losses_of_recording(sent)
         try:
             return self._settle(self._replay, sent, more_may_come=more_may_come) if self._replay else []
         except WiretestError as error:
@@ -184,6 +186,16 @@ class CassetteFile:
         if self._is_foreign:
             options = replace(options, accept_flags=f"`wiretest import`, then {options.accept_flags}")
         return [*map(str, refused_losses(before, after, self._name, options))]
+
+    def _losses_of_recording(self, sent: list[Exchange]) -> list[str]:
+        reader = Reader()
+        try:
+            for entry in self._old_entries or ():
+                reader.add(entry.request, entry.response)
+        except WiretestError:  # A media file is missing, and recording again is the way to get it back.
+            return []
+        losses = losses_of_recording(reader.exchanges, sent, self._name, self._options) if reader.exchanges else []
+        return [*map(str, losses)]
 
     def _note_drift(self, causes: list[Drift], failure: str) -> None:
         if self._options.drift == "accept":

@@ -38,7 +38,7 @@ class Options:
     """More response headers to keep, in lower case. `*` stands for any text."""
     drift: Literal["fail", "report", "accept"] = "fail"
     accept_loss: bool = False
-    """Where drift is accepted, a loss is too."""
+    """Where drift is accepted or a cassette is recorded anew, a loss is accepted too."""
     update_snapshots: Literal["none", "new", "all"] = "none"
     error_marker: str = ""
     max_age: int | None = None
