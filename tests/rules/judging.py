@@ -28,10 +28,10 @@ def judge(*examples, redact=str):
         if example.earlier_reply:
             history = [key for key in ("messages", "input", "contents") if key in example.body]
             opening = {key: value for key, value in example.body.items() if not key.startswith(("previous_", "thread"))}
-            opening |= example.earlier_fields or {}
+            opening |= {key: opening[key][:1] for key in history[:1]} | (example.earlier_fields or {})
             if "stdin" in opening:
                 opening["stdin"] = opening["stdin"].partition("ASSISTANT:")[0]
-            first = send(example, opening | {key: opening[key][:1] for key in history[:1]})
+            first = send(example, opening)
             first.response = Response(200, {}, json.dumps(example.earlier_reply).encode())
         send(example, example.body)
     return findings

@@ -36,6 +36,7 @@ def use_a_session() -> None:
     assert_type(session.tool_calls, list[ToolCall])
     assert_type(session.findings, list[Finding])
     assert_type(load("c.json"), Traffic)
+    load("c.json").assert_cache_stable()
 
 
 async def use_a_session_in_a_task() -> None:

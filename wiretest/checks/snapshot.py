@@ -13,7 +13,7 @@ from wiretest.checks.call_order import in_steady_order, stand_ins
 from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import call_rank, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
-from wiretest.checks.verdicts import Examination, words_of
+from wiretest.checks.verdicts import Examination
 from wiretest.conversation import media
 from wiretest.conversation.diagnostic import concealed
 from wiretest.conversation.exchange import Exchange
@@ -22,6 +22,7 @@ from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Media
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.conversation.volatile import OMIT, Volatile
+from wiretest.conversation.words import words_of
 from wiretest.wires import WIRES
 from wiretest.wires.openai_responses.replies import is_later_reasoning
 

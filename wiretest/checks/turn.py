@@ -1,16 +1,15 @@
 """What the model sees beside a result. Adapters move there whatever the wire cannot hold in the result."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import TypeVar
 
 from wiretest.conversation.exchange import Step
 from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse
 from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.conversation.words import SPEAKS_OF_MEDIA
 
 _LONGEST_FILLER = 48
-_SPEAKS_OF_MEDIA = re.compile(r"(?i)image|screenshot|picture|photo|attach|see file|next message|following message")
 _Moved = TypeVar("_Moved", Media, Text)
 
 
@@ -96,4 +95,4 @@ def _doubt(result: ToolResult, call: ToolUse, said: str) -> tuple[object, ...]:
 def stands_for_media(result: ToolResult, call: ToolUse) -> bool:
     """Whether the result reads as if a file had been taken out of it."""
     text = result.text
-    return not text.strip() or bool(_SPEAKS_OF_MEDIA.search(f"{call.name} {text[:200]}"))
+    return not text.strip() or bool(SPEAKS_OF_MEDIA.search(f"{call.name} {text[:200]}"))

@@ -10,13 +10,15 @@ from typing import Any
 
 from wiretest.checks.moved_media import Siblings, moved_for
 from wiretest.checks.turn import is_narrated, parts_beside, share_of, steps_of_turn
-from wiretest.conversation import media
+from wiretest.conversation import jsontext, media
+from wiretest.conversation.cuts import Cut, find_cut
 from wiretest.conversation.diagnostic import diagnostic, excerpt, subject, with_article
 from wiretest.conversation.differences import differences
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.outcomes import Item, Outcome
-from wiretest.conversation.parts import Data, Media, Part, Text
+from wiretest.conversation.parts import Data, Media, Part, Text, ToolResult
 from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.conversation.words import words_of
 from wiretest.rules.media_support import UNSEEN, fate_in_result
 from wiretest.rules.written_media import files_as_text, files_in
 from wiretest.wires import WIRES
@@ -94,8 +96,11 @@ class Examination:
         beside += self._labels(*(message.raw for step in steps_of_turn(self._delivery) for message in step.answer))
         if any(_spells(text, wanted) for text in beside):
             return self._pass(Item.TEXT, Outcome.MOVED)
-        loss = f"the text {excerpt(self._exchange, wanted)} was lost"
-        return self.fail(Item.TEXT, Outcome.LOST, loss, "send all of the tool's text in its result")
+        advice = "send all of the tool's text in its result"
+        if self._explain and (cut := _cut_in(self._result, wanted)):
+            was, now = cut.spots(self._exchange)
+            return self.fail(Item.TEXT, Outcome.LOST, f"the text was {cut}", advice, self._result.path, now, was)
+        return self.fail(Item.TEXT, Outcome.LOST, f"the text {excerpt(self._exchange, wanted)} was lost", advice)
 
     def _labels(self, *holders: Any) -> list[str]:
         return [label for holder in holders for label in labels_in(self._exchange.wire or "", holder)]
@@ -292,7 +297,9 @@ class Examination:
     def _pass(self, item: Item, outcome: Outcome) -> Verdict:
         return Verdict(self._exchange.dialect, self._call.name, item, outcome)
 
-    def fail(self, item: Item, outcome: Outcome, loss: str, advice: str, at: str = "", sent: Any = None) -> Verdict:
+    def fail(
+        self, item: Item, outcome: Outcome, loss: str, advice: str, at: str = "", sent: Any = None, was: str = ""
+    ) -> Verdict:
         """A failed verdict that quotes what was `sent` at a path, or else the whole result."""
         exchange = self._exchange
         if not self._explain:
@@ -300,21 +307,11 @@ class Examination:
         message = diagnostic(
             f"{subject(self._call.name, exchange.wire, exchange.index)}: {loss}",
             at=at or self._result.path,
+            was=was and excerpt(exchange, was),
             sent=excerpt(exchange, sent if at else self._result.raw),
             help=advice,
         )
         return Verdict(exchange.dialect, self._call.name, item, outcome, exchange.redact(message))
-
-
-def words_of(part: Part) -> Iterator[str]:
-    """What a part says. A wrapper with nothing in it, such as `{"output": ""}`, says as little as an empty string."""
-    pending = [part.value] if isinstance(part, Data) else [part.text] if isinstance(part, Text) else []
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict | list):
-            pending += value.values() if isinstance(value, dict) else value
-        elif value is not None and str(value).strip():
-            yield str(value)
 
 
 def _shows(block: Media, file: File) -> bool:
@@ -335,23 +332,34 @@ def _documents(parts: list[Part]) -> list[Text]:
     return [part for part in parts if isinstance(part, Text) and is_text_document(part)]
 
 
+def _cut_in(result: ToolResult, wanted: str) -> Cut | None:
+    """The reading that leaves least unexplained, which is the one without JSON's escapes if there is one."""
+    sent = [words for part in result.content for words in words_of(part)]
+    sent += [inner for words in sent for inner in words_of(Data("", jsontext.parse(words)))]
+    cuts = (find_cut(form, text) for form in _forms_of(wanted) for text in dict.fromkeys([result.text, *sent]))
+    return min(filter(None, cuts), key=lambda cut: len(cut.sent) - cut.head - cut.tail, default=None)
+
+
 def _spells(text: str, wanted: str) -> bool:
-    """Whether the text holds `wanted`, also as it reads once a result is dumped as JSON or printed, even twice."""
-    forms = {wanted}
+    return any(form in text for form in _forms_of(wanted))
+
+
+def _forms_of(text: str) -> Iterator[str]:
+    """The text, then as it reads once a result is dumped as JSON or printed, even twice."""
+    yield text
+    forms = [text]
     for _ in range(2):
-        if any(form in text for form in forms):
-            return True
-        forms = {
-            quoted
-            for form in forms
-            for quoted in (
+        quoted = (
+            (
                 json.dumps(form)[1:-1],
                 json.dumps(form, ensure_ascii=False)[1:-1],
                 repr(form)[1:-1],
                 repr(f'"{form}')[2:-1],
             )
-        }
-    return any(form in text for form in forms)
+            for form in forms
+        )
+        forms = [*dict.fromkeys(form for ways in quoted for form in ways if form != text)]
+        yield from forms
 
 
 def _kind(file: File) -> Item:

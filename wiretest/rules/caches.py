@@ -1,32 +1,45 @@
 """What a request does to the prefix that the provider has cached."""
 
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
-from wiretest.conversation.exchange import Exchange, Prompt
-from wiretest.conversation.jsontext import as_list, as_object
+from wiretest.conversation.exchange import Prompt
+from wiretest.conversation.jsontext import as_object, is_within
+from wiretest.conversation.parts import Reasoning
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import declaration_of
+from wiretest.rules.cache_marks import marks_of, most_marks
+from wiretest.rules.native import contents_of
+from wiretest.rules.prefix_changes import Change, Kind
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 
-_MARK = {"cache_control": {"type": "ephemeral"}}
+_MARK: ex.Json = {"cache_control": {"type": "ephemeral"}}
+_HOUR = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
+_RISING = ("5m", "1h")
 _MOST_MARKS = 4
+_LOOK_BACK = 20
 _TOO_MANY = "A maximum of 4 blocks with cache_control"
 _TOOLS = [ex.chat_tool(), ex.chat_tool("click")]
+_CALLED = {"content": [ex.tool_use()]}
+_RESPONSE = {"output": [ex.function_call()]}
+_BOUND: dict[str, Any] = {
+    "model": "claude-fable-5-2",
+    "said": [{"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}, ex.tool_use()],
+}
+_INDEX = re.compile(r"\[(\d+)\]")
 
+_CLAUDE_WIRES = "anthropic bedrock-converse"
+_BY_MARKS = Where(_CLAUDE_WIRES)
+_UNASKED = Where("openai-chat openai-responses gemini gemini-interactions cohere ollama")
+_BINDS = r"claude-(fable-5[-.][2-9]|mythos-5[-.][1-9]|(fable|mythos)-(5[-.]\d\d|[6-9]|\d\d))(?!\d)"
+_MAY_BIND = r"claude-(fable-5[-.]1|[a-z]+-(5[-.]([5-9]|\d\d)|[6-9]|\d\d))(?!\d)"
 
-def _most_marks(exchange: Exchange) -> int:
-    """An upper bound from the bytes, which spares most requests a walk over their whole history."""
-    return sum(piece.count(b'"cache_control"') + piece.count(b'"cachePoint"') for piece in exchange.request.outline)
-
-
-def _count_marks(block: Any) -> int:
-    if type(block) is not dict:
-        return 0
-    own = bool(block.get("cache_control") or block.get("cachePoint"))
-    return own + sum(map(_count_marks, as_list(block.get("content"))))
+_GUIDE = "anthropics/skills, prompt-caching.md"
+_UNSTABLE = "Lakr233/FlowDown#273; goruck/home-generative-agent#617"
+_BINDING = f"{on.ANTHROPIC_SDK}; the models are from one account of Anthropic's docs"
 
 
 @rule(
@@ -48,25 +61,81 @@ def too_many_cache_marks(prompt: Prompt, at: Place) -> Iterator[Fault]:
     system prompt count, and so does the request's own `cache_control`. That one only warns if the last block, where
     it would go, is marked already.
     """
-    if _most_marks(at.exchange) <= _MOST_MARKS:
+    if most_marks(at.exchange) <= _MOST_MARKS:
         return
-    body = prompt.raw
-    messages = as_list(body.get("messages"))
-    tools = as_list(as_object(body.get("toolConfig", body)).get("tools"))
-    count = sum(map(_count_marks, [*tools, *as_list(body.get("system")), *messages]))
-    if count > _MOST_MARKS:
+    marks = at.index(marks_of)
+    if len(marks.placed) > _MOST_MARKS:
         key = "cachePoint" if at.target.wire == "bedrock-converse" else "cache_control"
         yield Fault("messages", f"more than {_MOST_MARKS} blocks have `{key}`")
-    elif count == _MOST_MARKS and body.get("cache_control"):
-        last = [block for message in messages[-1:] for block in as_list(as_object(message).get("content"))[-1:]]
+    elif len(marks.all) > _MOST_MARKS:
         message = f"the request's own `cache_control` comes on top of {_MOST_MARKS} marked blocks"
-        yield Fault("cache_control", message, unsure=any(map(_count_marks, last)))
+        yield Fault("cache_control", message, unsure=bool(marks.on_last_block))
 
 
-def _cached_tools(prompt: Prompt) -> list[str]:
-    """The tools at the head of the prefix. Those that are deferred or added on the way are not."""
-    ahead = (tool for tool in prompt.tools if tool.path.startswith(("tool", "functions")))
-    return [tool.name for tool in ahead if not declaration_of(tool, prompt).get("defer_loading")]
+@rule(
+    "cache-lifetime-conflict",
+    Prompt,
+    help="put one-hour marks before five-minute ones, and give the last block the `ttl` of the request's own mark",
+    scopes=[
+        Scope(on.CLAUDE, "A", f"{_GUIDE}; archestra-ai/archestra#5432", repairable=True),
+        Scope(on.CONVERSE, "B", "strands-agents/harness-sdk#3571; Anthropic's own limit"),
+        Scope(Where("openai-chat", models="claude"), "C", "inferred from Anthropic's own API"),
+    ],
+    bad=ex.anthropic(ex.tool_result(**_HOUR), system=[{**ex.text("Be brief."), **_MARK}]),
+    good=ex.anthropic(ex.tool_result(**_MARK), system=[{**ex.text("Be brief."), **_HOUR}]),
+)
+def cache_lifetime_conflict(prompt: Prompt, at: Place) -> Iterator[Fault]:
+    """A one-hour cache mark follows a five-minute one, or the last block's mark disagrees with the request's own.
+
+    The order is tools, system prompt, messages, and then the request's own `cache_control`. A mark with no `ttl`
+    lasts five minutes.
+    """
+    if not any(b'"1h"' in piece for piece in at.exchange.request.outline):
+        return
+    marks = at.index(marks_of)
+    last, own = marks.on_last_block, marks.automatic
+    if last and own and last.lifetime != own.lifetime:
+        yield Fault(own.path, "the last block's mark has another `ttl` than the request's own `cache_control`")
+    elif short := next((one for one, then in pairwise(marks.all) if (one.lifetime, then.lifetime) == _RISING), None):
+        yield Fault(short.path, "this five-minute cache mark comes before a one-hour mark")
+
+
+@rule(
+    "cache-mark-too-far",
+    Prompt,
+    help="keep a mark where the last request had one, as well as marking the newest block",
+    scopes=[Scope(where, "A", _GUIDE, effect="lost", unsettled=True) for where in (on.CLAUDE, on.CONVERSE_CLAUDE)],
+    bad=ex.anthropic(ex.tool_result(), *[ex.text("Go on.")] * _LOOK_BACK, **_MARK).after(_CALLED),
+    good=ex.anthropic(**_MARK).after(_CALLED),
+)
+def cache_mark_too_far(prompt: Prompt, at: Place) -> Iterator[Fault]:
+    """A cache mark has moved on by more than 20 blocks, which is as far back as Claude looks for a cached prefix.
+
+    Many parallel calls and their results do that in one turn. The request succeeds, and pays for its history again.
+    """
+    if not at.sequel or at.sequel.before.wire != at.exchange.wire:
+        return
+    added = prompt.messages[max(len(at.sequel.before.prompt.messages) - 1, 0) :]
+    if sum(len(message.parts) for message in added) <= _LOOK_BACK or at.sequel.changes:
+        return
+    written = max((mark.position for mark in marks_of(at.sequel.before).all), default=0)
+    nearest = next((mark for mark in at.index(marks_of).all if mark.position >= written), None)
+    if written and nearest and nearest.position - written > _LOOK_BACK:
+        yield Fault(nearest.path, f"the mark is more than {_LOOK_BACK} blocks after the last request's")
+
+
+def _needless_changes(at: Place, *kinds: Kind) -> Iterator[Fault]:
+    for change in at.sequel.changes if at.sequel else ():
+        # What happens to a result has a rule of its own.
+        if change.kind not in kinds or any(is_within(change.path, one.path) for one in at.exchange.tool_results):
+            continue
+        if at.scope.terms != "marked" or most_marks(at.exchange):
+            yield _fault(change, at, change.message)
+
+
+def _fault(change: Change, at: Place, message: str) -> Fault:
+    was, now = change.spots(at.exchange)
+    return Fault(change.path, message, now or None, was=was)
 
 
 @rule(
@@ -74,8 +143,8 @@ def _cached_tools(prompt: Prompt) -> list[str]:
     Prompt,
     help="sort the tools, or keep them in a list",
     scopes=[
-        Scope(Where("anthropic bedrock-converse"), "C", "redpanda-data/ai-sdk-go#157", effect="lost", terms="marked"),
-        Scope(Where("openai-chat openai-responses gemini"), "C", "whoz-oss/coday#1322", effect="lost"),
+        Scope(_BY_MARKS, "C", "redpanda-data/ai-sdk-go#157", effect="lost", terms="marked"),
+        Scope(_UNASKED, "C", "whoz-oss/coday#1322", effect="lost"),
     ],
     bad=ex.chat(tools=_TOOLS[::-1]).after(ex.chat_reply(), tools=_TOOLS),
     good=ex.chat(tools=_TOOLS).after(ex.chat_reply(), tools=_TOOLS),
@@ -86,12 +155,65 @@ def tools_reordered(prompt: Prompt, at: Place) -> Iterator[Fault]:
     The order comes from a set, a map, or servers that start at the same time. On Anthropic and Converse, a request
     without cache marks has nothing to lose.
     """
-    now = at.exchange
-    before = at.previous if at.previous and at.previous.conversation == now.conversation else now.steps[-1].source
-    if before is None or (before.wire, before.prompt.model) != (now.wire, prompt.model):
+    return _needless_changes(at, "order")
+
+
+@rule(
+    "cache-prefix-unstable",
+    Prompt,
+    help="send tools, the system prompt and earlier messages again exactly as they were",
+    scopes=[
+        Scope(_BY_MARKS, "C", _UNSTABLE, effect="lost", terms="marked"),
+        Scope(_UNASKED, "C", _UNSTABLE, effect="lost"),
+    ],
+    bad=ex.responses(instructions="It is 09:15:02.").after(_RESPONSE, instructions="It is 09:15:00."),
+    good=ex.responses(instructions="It is 09:15:00.").after(_RESPONSE),
+)
+def cache_prefix_unstable(prompt: Prompt, at: Place) -> Iterator[Fault]:
+    """What was sent before comes again with another time, random id or key order, so the cache is lost from there.
+
+    Key order counts in schemas and in calls' inputs, and so does the order of a schema's `required` and `enum`.
+    Other changes can be meant, and only `assert_cache_stable()` reports them. On Anthropic and Converse, a request
+    without cache marks has nothing to lose.
+    """
+    return _needless_changes(at, "clock", "keys", "members")
+
+
+@rule(
+    "thinking-prefix-changed",
+    Prompt,
+    help="only append to the conversation, or drop the thinking blocks that follow an edit",
+    scopes=[
+        Scope(Where(_CLAUDE_WIRES, models=_BINDS), "A", _BINDING, repairable=True),
+        Scope(Where(_CLAUDE_WIRES, models=_MAY_BIND), "C", _BINDING),
+    ],
+    bad=ex.anthropic(**_BOUND, system="Be thorough.").after({"content": _BOUND["said"]}, system="Be brief."),
+    good=ex.anthropic(**_BOUND, system="Be brief.").after({"content": _BOUND["said"]}),
+)
+def thinking_prefix_changed(prompt: Prompt, at: Place) -> Iterator[Fault]:
+    """A thinking block is sent back to a Claude that binds it to the conversation before it, and that has changed.
+
+    The tools, the system prompt and earlier messages all count, so shortening an old result breaks it. Key order,
+    cache marks, settings and the provider's own compaction do not. It only warns if the tools merely changed their
+    order, if another model did the thinking, or if `prefix_mismatch_behavior` is `drop_block`, which loses the block.
+    """
+    sequel = at.sequel
+    if not (sequel and sequel.before.wire == at.exchange.wire):
         return
-    if [tool.name for tool in before.prompt.tools] == [tool.name for tool in prompt.tools]:
+    change = next(sequel.edits(as_bound=True), None)
+    if not change or sequel.has_new_summary:
         return
-    old, new = _cached_tools(before.prompt), _cached_tools(prompt)
-    if old != new and sorted(old) == sorted(new) and (at.scope.terms != "marked" or _most_marks(now)):
-        yield Fault("toolConfig" if "toolConfig" in prompt.raw else "tools", "the tools have changed their order")
+    later = contents_of(prompt.messages)
+    earlier = [*sequel.before.reply.parts, *contents_of(sequel.before.prompt.messages)]
+    signed = {part.signature for part in earlier if type(part) is Reasoning} - {""}
+    if any(type(part) is Reasoning and part.signature in signed and _is_after(part, change) for part in later):
+        thinking = as_object(prompt.raw.get("additionalModelRequestFields", prompt.raw)).get("thinking")
+        drops = as_object(as_object(thinking).get("block_binding")).get("prefix_mismatch_behavior") == "drop_block"
+        unsure = drops or change.kind == "order" or sequel.before.prompt.model != prompt.model
+        fault = _fault(change, at, f"{change.message}, and thinking that is bound to it is sent back")
+        yield fault._replace(unsure=unsure, effect="lost" if drops else None)
+
+
+def _is_after(part: Reasoning, change: Change) -> bool:
+    here, changed = ([*map(int, _INDEX.findall(path))][:2] for path in (part.path, change.path))
+    return change.section != "messages" or (bool(changed) and here >= changed)

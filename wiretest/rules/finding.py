@@ -24,6 +24,8 @@ class Finding:
     wire: str = ""
     sent: str = ""
     help: str = ""
+    was: str = ""
+    """What an earlier request had in place of `sent`."""
 
     def is_confirmed_by(self, status: int) -> bool:
         """Whether the provider's answer to that request agrees. A 401, 404 or 429 is not about the body."""
@@ -34,6 +36,7 @@ class Finding:
         return diagnostic(
             f"{subject(self.tool, self.wire, self.exchange)}: {self.message}",
             at=self.location,
+            was=self.was,
             sent=self.sent,
             help=f"{self.help}; {pointer}" if self.help else pointer,
         )

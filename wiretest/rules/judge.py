@@ -7,10 +7,12 @@ from typing import Any
 
 from wiretest.conversation.diagnostic import concealed, excerpt, printable
 from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.lineage import Lineage
 from wiretest.conversation.parts import Data, Message, Text, Tool, ToolResult, ToolUse
 from wiretest.rules.catalogue import RULES
 from wiretest.rules.finding import Finding
 from wiretest.rules.native import declaration_of
+from wiretest.rules.prefix_changes import Sequel
 from wiretest.rules.rule import UNDECIDED, Fault, Place, Rule, Scope
 from wiretest.rules.where import Target, target_of
 from wiretest.wires import WIRES
@@ -53,6 +55,7 @@ class Judge:
         self._noted: set[str] = set()
         self._previous: Exchange | None = None
         self._setting: object = None
+        self._lineage = Lineage()
 
     def judge(self, exchange: Exchange) -> list[Finding]:
         """The faults that no earlier request of the run had."""
@@ -62,12 +65,13 @@ class Judge:
         target = target_of(exchange)
         plan = _plan_for(target)
         indexes: dict[object, Any] = {}
+        before = self._lineage.add(exchange)
+        sequel = Sequel(before, exchange) if before else None
+        request = exchange, previous, sequel, target, self._offered, self._noted
         found: list[Finding] = []
         for subject, step, position, message, result in self._subjects(exchange, target):
             text = subject.text if type(subject) is Text or type(subject) is Data else ""
-            at = Place(
-                exchange, previous, target, self._offered, self._noted, step, position, message, result, text, indexes
-            )
+            at = Place(*request, step, position, message, result, text, indexes)
             for rule, scope in plan[type(subject)]:
                 at.scope = scope
                 for fault in rule.check(subject, at):
@@ -123,6 +127,7 @@ class Judge:
                 wire=exchange.wire or "",
                 sent="" if fault.sent is None else excerpt(exchange, fault.sent),
                 help=rule.help,
+                was=excerpt(exchange, fault.was) if fault.was else "",
             )
         ]
 

@@ -11,6 +11,7 @@ from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
 from wiretest.rules.examples import Example
 from wiretest.rules.finding import Effect, Severity
+from wiretest.rules.prefix_changes import Sequel
 from wiretest.rules.where import Target, Where
 
 _Index = TypeVar("_Index")
@@ -51,6 +52,8 @@ class Fault(NamedTuple):
     """Only warn, whatever the scope's evidence."""
     effect: Effect | None = None
     """Set where it differs from the scope's."""
+    was: str = ""
+    """What an earlier request had in place of `sent`."""
 
 
 @dataclass(slots=True)
@@ -60,6 +63,8 @@ class Place:
     exchange: Exchange
     previous: Exchange | None
     """The run's last request to a model before this one."""
+    sequel: Sequel | None
+    """This request against the one that it follows in its conversation."""
     target: Target
     offered: set[str]
     """The name of each tool that this request or an earlier one offered."""

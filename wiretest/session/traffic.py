@@ -89,6 +89,14 @@ class Traffic:
         if failures := [verdict.failure for verdict in verdicts if verdict.failure]:
             raise AssertionError("\n\n".join(dict.fromkeys(failures)))
 
+    def assert_cache_stable(self) -> None:
+        """Check that each request of a conversation extends the one before, as providers' prompt caches need."""
+        from wiretest.checks.cache_stability import check_cache_stable
+
+        __tracebackhide__ = True
+        if failures := check_cache_stable(self.exchanges):
+            raise AssertionError("\n\n".join(failures))
+
     def assert_reported(self, calls: Iterable[Any], events: Iterable[Any] | None = None) -> None:
         """Check that what the code under test says it called is what the model asked for."""
         from wiretest.checks.reported import check_reported

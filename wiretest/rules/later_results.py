@@ -1,0 +1,147 @@
+"""What becomes of a result after it was first sent, as when a history is saved and loaded."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from wiretest.conversation.cuts import find_cut, parting
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.parts import Media, ToolResult, ToolUse
+from wiretest.conversation.words import SPEAKS_OF_MEDIA, words_of
+from wiretest.rules import examples as ex
+from wiretest.rules import targets as on
+from wiretest.rules.native import contents_of
+from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.written_media import files_in
+from wiretest.wires import WIRES
+
+_Copy = tuple[Step, ToolResult, ToolUse]
+_FAILED = ex.tool_result("Timed out.", is_error=True)
+_GOES_ON = [{"role": "assistant", "content": "It timed out."}, {"role": "user", "content": "Why?"}]
+
+
+def _resumed(result: ex.Json) -> ex.Example:
+    example = ex.anthropic(result)
+    example.body["messages"] += _GOES_ON
+    return example.after({"content": [ex.text("It timed out.")]}, messages=ex.anthropic(_FAILED).body["messages"])
+
+
+def _keys(call: ToolUse, step: Step, position: int) -> list[object]:
+    """What a call is known by in another request, the surest first. Some hosts give every call the same id."""
+    place = position, step.calls.index(call) if call in step.calls else -1
+    return [call.origin] if call.origin else [(call.id, place, repr(call.arguments)), (call.id, repr(call.arguments))]
+
+
+def _copies(exchange: Exchange) -> dict[object, _Copy | None]:
+    """Each result of a request by its call's keys. A key that several share tells nothing."""
+    copies: dict[object, _Copy | None] = {}
+    for position, step in enumerate(exchange.steps):
+        for result, call in step.call_of.items():
+            for key in _keys(call, step, position)[: 2 if call.id else 1]:
+                copies[key] = None if key in copies else (step, result, call)
+    return copies
+
+
+@rule(
+    "result-changed",
+    ToolResult,
+    help="store each result whole, with its flag and its name, and send it again as it was",
+    scopes=[Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")],
+    bad=_resumed(ex.tool_result("Timed out.")),
+    good=_resumed(_FAILED),
+)
+def result_changed(result: ToolResult, at: Place) -> Iterator[Fault]:
+    """A result that was sent before comes again with another error flag, name or text.
+
+    The usual cause is a history that was saved and loaded. A flag that changes on the same text is an error. The rest
+    warns, since clients shorten and clear old results on purpose. Taking old media out is fine. Where the model's own
+    call was seen, a new name is `call-renamed` or `tool-not-offered`.
+    """
+    call, exchange = at.step.call_of.get(result), at.exchange
+    if not (at.sequel and call) or at.position < exchange.repeated_steps or exchange.wire == "text":
+        return
+    before = at.sequel.before
+    # The newest results have no earlier copy, which spares most requests the index.
+    if at.step.source is before or exchange.prompt.stateful:
+        return
+    copies = at.index(_copies, before)
+    if not (copy := next(filter(None, map(copies.get, _keys(call, at.step, at.position))), None)):
+        return
+    step, old, old_call = copy
+    if old is result:
+        return
+    if not call.origin and call.name != old_call.name:
+        yield Fault(call.path, "the call has another name than before", call.name, was=old_call.name, unsure=True)
+    was, now = _words(old), _words(result)
+    has_flags = all(_has_flag(*pair) for pair in ((old, before), (result, exchange)))
+    if has_flags and old.is_error != result.is_error and (was == now or (old.is_error and was in now and was)):
+        how = "was set before, and is lost" if old.is_error else "is set on a result that was a success before"
+        yield Fault(result.path, f"the error flag {how}", result.raw)
+    elif was != now and before.wire == exchange.wire and not _is_about_media(step, old, at.step, result):
+        cut = find_cut(was, now)
+        what = f"was {cut}" if cut else "is gone" if not now else "has changed"
+        flag = ", and its error flag is lost" if has_flags and old.is_error and not result.is_error else ""
+        shown = cut.spots(exchange) if cut else parting(exchange, was, now)
+        yield Fault(result.path, f"the text that was sent before {what}{flag}", shown[1], was=shown[0], unsure=True)
+
+
+def _words(result: ToolResult) -> str:
+    return "\n".join(words.strip() for part in result.content for words in words_of(part))
+
+
+def _has_flag(result: ToolResult, exchange: Exchange) -> bool:
+    return result.can_flag and not WIRES[exchange.wire or ""].refuses_flag(exchange.prompt.model)
+
+
+def _is_about_media(old_step: Step, old: ToolResult, step: Step, result: ToolResult) -> bool:
+    """Whether only media has gone or come back, with the words that announce it or the note that stands for it."""
+    if files_in(old.text) and not files_in(result.text):
+        return True
+    if len(_media_in(step)) == len(_media_in(old_step)):
+        return False
+    now = _words(result)
+    return all(line in now or SPEAKS_OF_MEDIA.search(line) for line in _words(old).splitlines())
+
+
+def _media_in(step: Step) -> list[Media]:
+    return [part for part in contents_of(step.answer) if type(part) is Media]
+
+
+@rule(
+    "image-sent-twice",
+    Step,
+    help="send each image once: in its result, or after the turn's results",
+    scopes=[Scope(on.EVERYWHERE, "C", on.EVIDENT, effect="lost")],
+    bad=ex.anthropic(ex.tool_result([ex.image()]), ex.image()),
+    good=ex.anthropic(ex.tool_result([ex.image()])),
+)
+def image_sent_twice(step: Step, at: Place) -> Iterator[Fault]:
+    """A tool's image is sent twice in one request, so it is paid for twice and can read as two.
+
+    An adapter copies it beside the result and leaves it inside too, or attaches the images of earlier turns again.
+    Two calls may well return the same picture, and one call many equal frames, which is fine.
+    """
+    images = [part for part in _media_in(step) if part.kind == "image" and (part.encoded or part.reference)]
+    if not (images and step.call_of):
+        return
+    holder = {part: result for result in step.call_of for part in result.media}
+    beside = [part for part in images if part not in holder]
+    # Each result with no image of its own can account for one copy beside the results.
+    spare = sum(not result.media for result in step.call_of)
+    copies = Counter((holder.get(part), _source(part)) for part in images)
+    within = {_source(part) for part in holder}
+    for part in reversed(images):
+        source, result = _source(part), holder.get(part)
+        count = copies[result, source]
+        if count == 2 if result else count > (spare if source in within else max(spare, 1)):
+            yield Fault(part.path, "this turn has the same image twice", part.raw, result or step.results[0])
+            return
+    if len(beside) > max(spare, 1):
+        earlier = (one for one in at.exchange.steps[: at.position] if one.call_of)
+        sent = {_source(part) for one in earlier for part in _media_in(one)}
+        # The last can be this turn's own, of a screen that has not changed.
+        if again := next((part for part in beside[: -max(spare, 1)] if _source(part) in sent), None):
+            yield Fault(again.path, "an earlier turn's image is attached again", again.raw, step.results[0])
+
+
+def _source(part: Media) -> str | None:
+    return part.encoded or part.reference
