@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from tests.cli.runs import BAD, ENCODED, GOOD, IMAGE, run
 from tests.support import layouts
 from tests.support.pictures import PNG
 from wiretest.cli import walk
+from wiretest.rules import RULES
 
 
 def test_a_clean_recording_passes(command, save):
@@ -53,6 +55,16 @@ def test_json_output(command, save, count):
     assert found == [(f"{n}.yaml", "image-as-text", "error", "lost", 1) for n in range(count)]
     assert [row["file"] for row in report["unreadable"]] == ["cut.yaml"]
     assert (report["summary"]["recordings"], report["summary"]["errors"]) == (count + 1, count)
+
+
+@pytest.mark.parametrize(
+    "arguments", ["check", "check --format json", "check --format github", "show", "show --format html"]
+)
+def test_a_finding_shows_its_grade_and_source(command, save, arguments):
+    save("bad.yaml", BAD)
+    scope = RULES["image-as-text"].scopes[0]
+    shown = command(*arguments.split(), "bad.yaml").out
+    assert re.search(rf'grade(": ")? ?{scope.grade}.*{scope.source}', shown)
 
 
 def test_github_annotations_are_one_escaped_line_each(command, save):

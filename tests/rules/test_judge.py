@@ -30,7 +30,21 @@ def test_a_finding_reads_like_a_compiler_error():
         "  at    messages[2].content",
         f"""  sent  '[{{"type": "image", "data": "{media.label(PNG)}"}}]'""",
         "  help  send an image block; see `wiretest rules image-as-text`",
+        f"  basis grade B, likely: {RULES['image-as-text'].scopes[0].source}",
     ]
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_a_finding_names_its_evidence(name):
+    for finding in judge(RULES[name].bad):
+        assert (finding.grade, finding.source) in [(scope.grade, scope.source) for scope in RULES[name].scopes]
+        assert (finding.severity == "warning") == (finding.grade == "C" or bool(finding.doubt))
+        assert str(finding).splitlines()[-1] == f"  basis {finding.basis}"
+
+
+def test_a_warning_on_good_evidence_says_why():
+    [finding] = judge(RULES["too-many-cache-marks"].bad.to("https://llm.example.com/v1/messages"))
+    assert finding.basis.startswith("grade B, a warning since a gateway may repair it: several codebases")
 
 
 def test_a_fault_is_reported_once_and_a_second_one_too():

@@ -31,6 +31,7 @@ requests repeat it. `wiretest rules NAME` prints one rule, and `allow=["NAME"]` 
 | grade A | A recorded response, the vendor's docs, types or source, or a loss that the traffic itself shows. |
 | grade B | Several public reports, of which a sample is cited. `owner/repo#N` is a GitHub issue or pull request. |
 | grade C | One report, or inference. |
+| basis | A finding's last line: its grade and source. A reads "certain", B "likely" and C "possible". |
 
 The evidence is public material as of January 2027. No provider was called to confirm it.
 

@@ -7,6 +7,7 @@ from wiretest.conversation.diagnostic import diagnostic, subject
 
 Severity = Literal["error", "warning"]
 Effect = Literal["rejected", "lost"]
+_SURENESS = {"A": "certain", "B": "likely", "C": "possible"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,18 @@ class Finding:
     help: str = ""
     was: str = ""
     """What an earlier request had in place of `sent`."""
+    grade: str = ""
+    """Of the evidence for the rule on this wire, host and model: `A`, `B` or `C`."""
+    source: str = ""
+    """Where that evidence is."""
+    doubt: str = ""
+    """Why it only warns in spite of a grade of A or B."""
+
+    @property
+    def basis(self) -> str:
+        """How sure it is and on what evidence, in one line."""
+        sureness = f"a warning since {self.doubt}" if self.doubt else _SURENESS.get(self.grade)
+        return f"grade {self.grade}, {sureness}: {self.source}" if self.grade else ""
 
     def is_confirmed_by(self, status: int) -> bool:
         """Whether the provider's answer to that request agrees. A 401, 404 or 429 is not about the body."""
@@ -39,4 +52,5 @@ class Finding:
             was=self.was,
             sent=self.sent,
             help=f"{self.help}; {pointer}" if self.help else pointer,
+            basis=self.basis,
         )

@@ -106,8 +106,8 @@ class Judge:
     def _report(self, rule: Rule, fault: Fault, subject: object, at: Place) -> list[Finding]:
         exchange, scope = at.exchange, at.scope
         about = fault.about or (subject if isinstance(subject, ToolUse | ToolResult | Tool) else at.result)
-        doubted = (scope.repairable and at.target.relayed) or (scope.where.gemini and at.target.guessed)
-        severity = "warning" if fault.unsure or doubted else scope.severity
+        doubt = _doubt(fault, scope, at.target)
+        severity = "warning" if doubt else scope.severity
         key = (rule.name, severity, fault.message, _identity(fault.location, about))
         if key in self._reported:
             return []
@@ -128,8 +128,22 @@ class Judge:
                 sent="" if fault.sent is None else excerpt(exchange, fault.sent),
                 help=rule.help,
                 was=excerpt(exchange, fault.was) if fault.was else "",
+                grade=scope.grade,
+                source=scope.source,
+                doubt=doubt,
             )
         ]
+
+
+def _doubt(fault: Fault, scope: Scope, target: Target) -> str:
+    """Why a fault only warns, where its grade alone would make it an error."""
+    reasons = {
+        "this case may be harmless or meant": fault.unsure,
+        "the provider can also accept it": scope.unsettled,
+        "a gateway may repair it": scope.repairable and target.relayed,
+        "the alias has not named its version": scope.where.gemini and target.guessed,
+    }
+    return next((reason for reason, holds in reasons.items() if holds and scope.grade != "C"), "")
 
 
 def _identity(location: str, about: ToolUse | ToolResult | Tool | None) -> Hashable:

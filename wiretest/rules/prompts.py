@@ -1,6 +1,7 @@
 """On the `text` wire no provider checks anything: what the prompt leaves out, the model never learns."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from wiretest.conversation.diagnostic import excerpt, unquoted
 from wiretest.conversation.exchange import Exchange
@@ -78,7 +79,8 @@ def _findings_in_replies(exchanges: Sequence[Exchange], waives: Callable[[str], 
 
 def _finding(broken: Rule, exchange: Exchange, path: str, call: ToolUse, message: str) -> Finding:
     tool, sent = unquoted(exchange, call.name), excerpt(exchange, call.raw)
-    return Finding(broken.name, "error", "lost", exchange.index, path, message, tool, "text", sent, broken.help)
+    found = Finding(broken.name, "error", "lost", exchange.index, path, message, tool, "text", sent, broken.help)
+    return replace(found, grade=broken.scopes[0].grade, source=broken.scopes[0].source)
 
 
 @rule(
