@@ -114,6 +114,13 @@ def test_a_flag_that_the_host_refuses_is_not_demanded(model, lost):
 
 
 @pytest.mark.parametrize(
+    ("text", "failed"), [("Error: closed", []), ("TimeoutError: 30 s", []), ("No error: it ran.", ["unchecked"])]
+)
+def test_where_the_flag_is_refused_the_text_must_say_it(text, failed):
+    assert failures("/model/us.writer.palmyra-x5-v1:0/converse", converse({"text": text}), error=True) == failed
+
+
+@pytest.mark.parametrize(
     ("outcome", "failed"),
     [({"type": "timeout"}, True), ({"type": "exit", "exit_code": 2}, True), ({"type": "exit", "exit_code": 0}, False)],
 )

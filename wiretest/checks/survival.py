@@ -1,6 +1,7 @@
 """Checks what a tool returned against what the requests carried."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.errors import WiretestError
+
+_FAILURE = re.compile(r"(?i)\s*[\[<]?(?:tool[ _])?(?:\w*error|\w*exception|failed|failure)[:\]>]")
 
 FileSource = bytes | bytearray | memoryview | str | os.PathLike[str]
 FileSources = FileSource | list[Any] | tuple[FileSource, ...]
@@ -126,12 +129,19 @@ def check_survival(
     verdicts = []
     for dialect, deliveries in (by_dialect or {"": []}).items():
         if deliveries:
-            verdicts += _judge_calls(wanted, deliveries, exchanges, named)
+            judged = _judge_calls(wanted, deliveries, exchanges, named)
+            is_bare = wanted.error and not (wanted.texts or wanted.files or wanted.error_marker)
+            if is_bare and not any(_spells_out_its_flag(delivery) for _, delivery in deliveries):
+                judged = [_unchecked_error(one) if one.outcome == Outcome.NO_FLAG else one for one in judged]
+            verdicts += judged
         else:
             verdicts.append(no_result(wanted.tool, dialect, calls, exchanges))
-    if wanted.error and not (wanted.texts or wanted.files or wanted.error_marker):
-        return [_unchecked_error(verdict) if verdict.outcome == Outcome.NO_FLAG else verdict for verdict in verdicts]
     return verdicts
+
+
+def _spells_out_its_flag(delivery: Delivery) -> bool:
+    """Where the wire has a flag and only the model's host refuses it, an opening such as `Error:` stands for it."""
+    return delivery.result.can_flag and bool(_FAILURE.match(delivery.result.text))
 
 
 def _unchecked_error(verdict: Verdict) -> Verdict:
