@@ -50,7 +50,7 @@ class Provider(NamedTuple):
     """What lies between the host and the version. Some of its SDKs add that themselves."""
 
 
-_OPENAI_MODELS = r"(gpt-\d|chatgpt-|o\d\b|codex-|computer-use).*"
+_OPENAI_MODELS = r"(gpt-(\d|audio|daybreak|rosalind)|chatgpt-|o\d\d?\b|codex-|computer-use).*"
 
 # A bare request to the proxy goes to the first row whose path or header it has.
 PROVIDERS = {
@@ -110,7 +110,7 @@ PROVIDERS = {
         ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"),
         ("ANTHROPIC_API_KEY",),
         key_sets=(KeySet(("ANTHROPIC_API_KEY",), unless=("ANTHROPIC_AUTH_TOKEN",)),),
-        other_keys=("ANTHROPIC_AUTH_TOKEN",),
+        other_keys=("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_IDENTITY_TOKEN"),
         hosts=r"api\.anthropic\.com",
         later_hosts=r"aws-external-anthropic\.[\w-]+\.api\.aws|claude\.googleapis\.com",
         wires=("anthropic",),
@@ -124,6 +124,7 @@ PROVIDERS = {
         ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"),
         ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
         key_sets=(KeySet(("GEMINI_API_KEY", "GOOGLE_API_KEY")),),
+        other_keys=("GOOGLE_GENAI_API_KEY", "GOOGLE_GENAI_ACCESS_TOKEN"),
         hosts=r"generativelanguage\.googleapis\.com",
         wires=("gemini", "gemini-interactions"),
         models={"gemini": r".*", "gemini-interactions": r".*", "openai-chat": r"(models/)?gemini-.*"},
@@ -135,6 +136,7 @@ PROVIDERS = {
     "ollama": Provider(
         "http://127.0.0.1:11434",
         ("OLLAMA_HOST", "OLLAMA_API_BASE"),
+        other_keys=("OLLAMA_API_KEY",),
         hosts=r"ollama\.com",
         port=11434,
         wires=("ollama",),
@@ -182,6 +184,7 @@ PROVIDERS = {
         ("OPENAI_API_KEY",),
         other_keys=("OPENAI_ADMIN_KEY",),
         hosts=r"(\w+\.)?api\.openai\.com",
+        later_hosts=r"mtls-\w+\.api\.openai\.com",
         wires=("openai-chat", "openai-responses"),
         models={"openai-chat": _OPENAI_MODELS, "openai-responses": _OPENAI_MODELS},
         paths=r"/(completions|responses)\b|^/(audio|batches|conversations|embeddings|files|images|models|moderations)\b",
