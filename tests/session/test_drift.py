@@ -133,6 +133,9 @@ def test_an_sdk_may_state_defaults_that_the_recording_left_out(tmp_path):
         ("See /tmp/pytest-of-ann/pytest-3/test_a0/x.png", "See /tmp/pytest-of-ci/pytest-41/popen-gw1/test_a0/x.png"),
         ("See /var/folders/k2/T/tmpab12cd34/x.png", "See /tmp/tmpzz99_y88/x.png"),
         ("Job job_9fK2xQ7bLm at 1772618100", "Job job_Zt4w8RcA1e at 1798896600"),
+        ("Process Group PGID: 4107", "Process Group PGID: 98"),
+        ("Chunk ID: 123456 Wall time: 0.0312 seconds", "Chunk ID: 12fa5c Wall time: 1.2 seconds"),
+        ("3 passed in 0.12s", "3 passed in 11.40s"),
         ("3fa94c1be07d is done", "b7102e9dc4a8 is done"),
     ],
 )
@@ -147,6 +150,12 @@ def test_a_volatile_value_comes_with_a_line_that_ends_its_drift(before, after):
     # It must hide no more than the value.
     [drift] = drifts(CHAT, user(before), user(after))
     assert drifts(CHAT, user(before), user(f"No! {after}"), [drift.ignore])
+
+
+def test_the_fields_that_name_a_run_are_no_drift():
+    before = {"prompt_cache_key": "one", "client_metadata": {"turn": "a"}}
+    assert drifts(CHAT, before, {"prompt_cache_key": "two", "session_id": "b"}) == []
+    assert drifts(CHAT, {"metadata": {"session_id": "a"}}, {"metadata": {"session_id": "b"}})
 
 
 def test_an_upload_from_a_temporary_file_may_have_another_name(tmp_path):
@@ -176,6 +185,7 @@ def test_a_volatile_setting_is_ignored_by_its_path():
         ({"model": "gpt-4o-2024-05-13"}, {"model": "gpt-4o-2024-08-06"}),
         ({"max_tokens": 1024}, {"max_tokens": 4096}),
         (user("Open report2024"), user("Open report2025")),
+        (user("Answer in 30 seconds"), user("Answer in 60 seconds")),
         (user("Call getUserName"), user("Call setItemCost")),
         (user("Sunny on 2026-03-04"), user("Rainy on 2027-01-02")),
     ],

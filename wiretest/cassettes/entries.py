@@ -1,6 +1,7 @@
 """One recorded exchange: what pairing needs at once, and the bodies on demand."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Protocol
 
@@ -43,6 +44,8 @@ class Entry:
     seen_by_provider: bool
     """False once a changed request was accepted offline."""
     content: Content
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The values that the cassette's variables had when it was recorded."""
 
     @classmethod
     def of(cls, exchange: Exchange, scrubber: Scrubber, *, recorded_at: date, seen_by_provider: bool = True) -> "Entry":

@@ -1,7 +1,9 @@
 """File names for tests: distinct, inside their folder, and valid on Linux, macOS and Windows."""
 
 import hashlib
+import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 FOREIGN_SUFFIXES = (".yaml", ".yml", ".har", ".toml", ".gz")
@@ -63,3 +65,9 @@ def may_start_with(name: str, text: str) -> bool:
 
 def _safe(text: str) -> str:
     return _UNSAFE.sub("_", text.replace("::", "."))
+
+
+def shortener() -> Callable[[str], str]:
+    """Make a function that names a file from the present working folder, wherever the test goes next."""
+    folder = os.getcwd() + os.sep  # noqa: PTH109 - much quicker.
+    return lambda file: file.removeprefix(folder)

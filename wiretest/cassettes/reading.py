@@ -129,6 +129,7 @@ class _Cassette:
                     date.fromisoformat(self.values.fill(stored.recorded_at)),
                     stored.seen_by_provider,
                     _Stored(self, index),
+                    self.values.variables,
                 )
                 for index, stored in enumerate(self.document.exchanges)
             ]

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from wiretest.conversation.media import embedded_in
 from wiretest.errors import MAX_BODY_BYTES, check_body_size
 
+VARIABLE = "$"
+"""Starts the name of a variable's recorded value, to which no text refers."""
 _URL_SAFE = ":url"
 _REQUEST_ID = re.compile(r"request-?id$")
 
@@ -97,6 +99,7 @@ class ValueReader:
     def __init__(self, table: dict[str, str]) -> None:
         self._table = {**table, "": "~"}
         self._table |= {name + _URL_SAFE: _url_safe(table[name]) for name in table if name.startswith("thought")}
+        self.variables = {name[1:]: value for name, value in table.items() if name.startswith(VARIABLE) and value}
         self._longest = max(map(len, self._table.values()))
 
     def fill(self, text: str) -> str:

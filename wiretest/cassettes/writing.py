@@ -15,7 +15,7 @@ from wiretest.cassettes.files import write_atomically
 from wiretest.cassettes.reading import VERSION, check_file_size
 from wiretest.cassettes.repeats import HistoryWriter
 from wiretest.cassettes.seal import sealed
-from wiretest.cassettes.values import ValueWriter
+from wiretest.cassettes.values import VARIABLE, ValueWriter
 from wiretest.errors import WiretestError, check_body_size
 
 
@@ -55,6 +55,7 @@ class _Writer:
         request, response = entry.request, entry.response
         check_body_size(max(request.size, len(response.body)))
         self.digests.append(entry.digest)
+        self.values.table |= {VARIABLE + name: value for name, value in entry.variables.items()}
         stored: dict[str, Any] = {}
         if entry.wire:
             stored |= {"wire": entry.wire, "model": _encodable(entry.model)}

@@ -12,19 +12,30 @@ from wiretest.conversation.parts import ToolUse
 
 DISTINCTIVE_ID = 8
 """A shorter id could be an ordinary word or number, so it is not looked for within text."""
+# Failures offer these as `ignore` entries, so they have no backslash.
+UUID = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+TIME_OF_DATE = "[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?"
+PYTEST_FOLDER = "pytest-of-[^/]+/pytest-[0-9]+(?:/popen-gw[0-9]+)?"
+TEMPORARY_NAME = "(?:tmp[a-z0-9_]{8}|tmp[.][A-Za-z0-9]{10})"
+"""As Python's `tempfile` and the `mktemp` command make them."""
+PER_RUN_FIELDS = frozenset({"prompt_cache_key", "client_metadata", "session_id", "user_prompt_id"})
+"""Fields at the top of a request in which SDKs and agents name their own run. No model sees them."""
+PER_RUN_MARK = "internal_chat_message_metadata_passthrough"
+"""The same, on an item of the history."""
 _LOOPBACK_PORT = re.compile(r"(//(?:127\.0\.0\.1|localhost|\[::1\])):\d+")
 _REGION = re.compile(
     r"\b(?:[a-z]{2}(?:-gov)?-[a-z]+-\d|[a-z]{2,12}-[a-z]+\d{1,2}(?=-aiplatform))\b|(?<=/locations/)[\w-]+"
 )
 _INFERENCE_PROFILE = re.compile(r"^(?:us|eu|apac|au|ca|jp|us-gov|global)\.")
 _ID = re.compile(
-    r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+    rf"{UUID}"
     r"|\b[a-z]{2,10}[_-](?=[A-Za-z]*\d)[A-Za-z0-9]{16,}\b"
     r"|(?<=//localhost:)\d+|(?<=//127\.0\.0\.1:)\d+"
 )
 _ID_OR_DATE = re.compile(
     # A date or a time, but not the one that ends the name of a model or of a version.
-    r"(?<![\w-])\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?(?![\w-])"
+    rf"(?<![\w-]){DATE}(?:{TIME_OF_DATE})?(?![\w-])"
     rf"|{_ID.pattern}"
 )
 _CLOCK_KEY = re.compile(r"(?:created|_at|timestamp)\Z")

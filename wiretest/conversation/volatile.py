@@ -1,8 +1,9 @@
 """Applies the user's `ignore` list, which names values that drift, snapshots and reviews look past."""
 
+import copy
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
 
 from wiretest.conversation.jsontext import child_path
 from wiretest.conversation.noise import without_port
@@ -27,7 +28,10 @@ def is_path(entry: str) -> bool:
 class Volatile:
     """The user's `ignore` list: JSON paths to leave out, and patterns to blank within strings."""
 
-    def __init__(self, ignore: Ignored = ()) -> None:
+    def __init__(self, ignore: Ignored = (), variables: Mapping[str, str] | None = None) -> None:
+        self.variables = dict(variables or {})
+        """This run's values that differ between runs. They are masked only by way of `also_masking`."""
+        self._mask_variables: Callable[[str], str] = str
         self._patterns: list[re.Pattern[str]] = []
         paths = []
         for item in ignore:
@@ -40,10 +44,15 @@ class Volatile:
                 self._patterns.append(_compile(item))
         self._paths = re.compile("|".join(paths)) if paths else None
 
+    def also_masking(self, mask: Callable[[str], str]) -> Self:
+        other = copy.copy(self)
+        other._mask_variables = mask
+        return other
+
     def mask(self, text: str) -> str:
         for pattern in self._patterns:
             text = pattern.sub("<ignored>", text)
-        return without_port(text)
+        return without_port(self._mask_variables(text))
 
     def rewrite(self, value: Any, path: str, visit: Visit, payload_keys: frozenset[str], key: str | None = "") -> Any:
         """A copy of a JSON value without the ignored paths, with `visit` applied to all else.
@@ -56,13 +65,13 @@ class Volatile:
         if seen is not value or not isinstance(value, dict | list):
             return seen
         # Loops and not comprehensions, which would double the depth of the stack.
-        copy: dict[Any, Any] = {}
+        kept: dict[Any, Any] = {}
         for name, member in value.items() if isinstance(value, dict) else enumerate(value):
             inner = None if key is None or key in payload_keys else key if isinstance(name, int) else name
             member = self.rewrite(member, child_path(path, name) if self._paths else "", visit, payload_keys, inner)
             if member is not OMIT:
-                copy[name] = member
-        return copy if isinstance(value, dict) else list(copy.values())
+                kept[self._mask_variables(name) if isinstance(name, str) and "/" in name else name] = member
+        return kept if isinstance(value, dict) else list(kept.values())
 
 
 def _path_pattern(path: str) -> str:

@@ -60,7 +60,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
     config.addinivalue_line(
         "markers",
-        "wiretest(cassette=None, allow=(), ignore=(), passthrough=(), record_errors=False): "
+        "wiretest(cassette=None, allow=(), ignore=(), passthrough=(), variables={}, record_errors=False): "
         "turn the fixture on and set its options",
     )
     RUNNING.append(config)
@@ -100,11 +100,15 @@ def _wiretest(request: pytest.FixtureRequest) -> Iterator["FixtureSession"]:
     session.stop_capturing()
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
-    """Set the dummy keys again: suites often have a fixture that clears provider keys."""
+@pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
+    __tracebackhide__ = True
     if session := request.node.stash.get(SESSION, None):
-        session.supply_credentials()
+        session.supply_credentials()  # Again, since suites often have a fixture that clears provider keys.
+    value = yield
+    if session and request.fixturename == "tmp_path":
+        session.volatile.variables.setdefault("tmp_path", str(value))
+    return value
 
 
 @pytest.hookimpl(wrapper=True)

@@ -10,11 +10,12 @@ import pytest
 
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.cassettes.paths import FOREIGN_SUFFIXES, as_imported, cassette_path
+from wiretest.conversation.variables import ROOT
 from wiretest.errors import WiretestError
 from wiretest.settings.options import LISTS, Options
 from wiretest.settings.project import project_of
 
-_MARKER_OPTIONS = (*LISTS, "drift", "error_marker", "max_age", "record_errors")
+_MARKER_OPTIONS = (*LISTS, "variables", "drift", "error_marker", "max_age", "record_errors")
 
 
 def cassette_folder(config: pytest.Config) -> Path:
@@ -84,9 +85,12 @@ def options_of(item: pytest.Item) -> Options:
     file = _as_typed(item.path, config.invocation_params.dir)
     selector = f"{file}::{item.nodeid.partition('::')[2]}"
     updates = config.getoption("update_snapshots", False)
+    variables = dict(options.variables)
+    variables.setdefault(ROOT, str(config.rootpath))
     return replace(
         options.about(item.nodeid),
         mode=config.getoption("wiretest"),
+        variables=tuple(variables.items()),
         drift="accept" if updates else options.drift,
         update_snapshots="new"
         if config.getoption("update_new_snapshots_only", False)

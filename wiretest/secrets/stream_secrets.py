@@ -29,6 +29,11 @@ def scrub_reply(body: bytes, secrets: KnownSecrets) -> bytes:
     return _scrub_events(body, secrets)
 
 
+def joined_deltas(body: bytes) -> bytes:
+    """Give the texts of a stream run together, for a quick look at what may be split among its events."""
+    return b"".join(_ANY_DELTA.split(body)[2::3])
+
+
 def _scrub_events(body: bytes, secrets: KnownSecrets) -> bytes:
     parts = (_RESPONSES_DELTA if b'"response.' in body[:200] else _ANY_DELTA).split(body)
     # Each text is joined apart, or a secret that ends one would take the first word of the next.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from wiretest.capture.dummy_keys.tokens import is_token_exchange
 from wiretest.cassettes import Entry, read_cassette, write_cassette
-from wiretest.cassettes.paths import FOREIGN_SUFFIXES
+from wiretest.cassettes.paths import FOREIGN_SUFFIXES, shortener
 from wiretest.checks.losses import State, refused_losses
 from wiretest.conversation.diagnostic import diagnostic, printable, subject
 from wiretest.conversation.exchange import Exchange
@@ -24,6 +24,7 @@ from wiretest.session.exchange_log import OPENED_FILES
 from wiretest.session.ledger import Ledger, Miss
 from wiretest.session.positions import Position
 from wiretest.session.recorder import Recorder
+from wiretest.session.relocation import Relocation, variables_in
 from wiretest.session.replay import Replay
 from wiretest.session.rerecording import losses_of_recording
 from wiretest.settings.options import Options
@@ -46,10 +47,11 @@ class CassetteFile:
         self._scrubber = scrubber
         self._volatile = volatile
         self._ledger = ledger
-        self._name = str(path or "the cassette").removeprefix(os.getcwd() + os.sep)  # noqa: PTH109 - much quicker.
+        self._name = shortener()(str(path or "the cassette"))
         self._stored: list[Entry] | None = None
         self._damage: WiretestError | None = None
         self._is_read = self._is_foreign = False
+        self._volatile_failure = ""
 
     def read(self) -> None:
         """Read the file and its media now. Later the test may be in an event loop, or on a fake file system."""
@@ -131,6 +133,10 @@ class CassetteFile:
             return
         try:
             if entries := self._entries_to_save(today):
+                # Accepted drift is stored with the values that the rest of the cassette has.
+                recorded = self.entries[0].variables if self.replays else {}
+                variables = variables_in(entries, {**self._volatile.variables, **recorded})
+                entries = [replace(entry, variables=variables) for entry in entries]
                 write_cassette(self.path, entries, self._options.media_folder)
                 self.entries = entries
                 OPENED_FILES.add(os.path.normpath(self.path))
@@ -153,7 +159,9 @@ class CassetteFile:
         self.entries = self._stored
         self._check_age()
         parts = self._options, self._scrubber, self._volatile
-        return Replay(self._name, self.entries, *parts, self._note_drift, is_foreign=self._is_foreign)
+        return Replay(
+            self._name, self.entries, *parts, self._note_drift, self._note_volatile, is_foreign=self._is_foreign
+        )
 
     @cached_property
     def _old_entries(self) -> list[Entry] | None:
@@ -180,7 +188,7 @@ class CassetteFile:
         for index, entry in enumerate(self.entries):
             # The calls of a reply that was never played must not stand in for those whose results are now missing.
             is_played = index not in replay.unused or entry.response.status >= 400
-            reader.add(entry.request, entry.response if is_played else None)
+            _read_as_now(reader, entry, replay.relocation, with_response=is_played)
         before, after = State.of_exchanges(reader.exchanges), State.of_exchanges(sent)
         options = self._options
         if self._is_foreign:
@@ -188,14 +196,15 @@ class CassetteFile:
         return [*map(str, refused_losses(before, after, self._name, options))]
 
     def _losses_of_recording(self, sent: list[Exchange]) -> list[str]:
-        reader = Reader()
+        if not (old := self._old_entries):
+            return []
+        reader, relocation = Reader(), Relocation(old[0].variables, self._volatile.variables)
         try:
-            for entry in self._old_entries or ():
-                reader.add(entry.request, entry.response)
+            for entry in old:
+                _read_as_now(reader, entry, relocation)
         except WiretestError:  # A media file is missing, and recording again is the way to get it back.
             return []
-        losses = losses_of_recording(reader.exchanges, sent, self._name, self._options) if reader.exchanges else []
-        return [*map(str, losses)]
+        return [*map(str, losses_of_recording(reader.exchanges, sent, self._name, self._options))]
 
     def _note_drift(self, causes: list[Drift], failure: str) -> None:
         if self._options.drift == "accept":
@@ -204,6 +213,14 @@ class CassetteFile:
         self.drifts += [drift for drift in causes if (drift.cause, drift.ignore) not in known]
         if failure and self._options.drift == "fail":
             self._ledger.add(failure)
+
+    def _note_volatile(self, failure: str) -> None:
+        """Put it in place of the last such failure, which it includes."""
+        if self._options.drift == "fail":
+            for problem in self._ledger.drain():
+                if problem != self._volatile_failure:
+                    self._ledger.add(problem)
+            self._volatile_failure = self._ledger.add(failure)
 
     def _check_age(self) -> None:
         limit = self._options.max_age
@@ -216,3 +233,10 @@ class CassetteFile:
                         help="record again" + ("" if self._is_foreign else f": {self._options.command('rerecord')}"),
                     )
                 )
+
+
+def _read_as_now(reader: Reader, entry: Entry, relocation: Relocation, *, with_response: bool = True) -> None:
+    """Calls are paired by their arguments, which must therefore have this run's values."""
+    request = relocation.as_now(entry.request, is_model=bool(entry.wire))
+    response = relocation.response(entry.response, request, is_model=bool(entry.wire)) if with_response else None
+    reader.add(request, response)

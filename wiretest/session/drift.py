@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cache
@@ -14,8 +15,8 @@ from wiretest.conversation.diagnostic import concealed, excerpt, printable
 from wiretest.conversation.differences import ABSENT, Difference, differences
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response
-from wiretest.conversation.noise import without_region
-from wiretest.conversation.volatile import Volatile
+from wiretest.conversation.noise import PER_RUN_FIELDS, PER_RUN_MARK, without_region
+from wiretest.conversation.volatile import OMIT, Volatile
 from wiretest.secrets.detection import REDACTED
 from wiretest.secrets.scrubbing import Scrubber
 from wiretest.secrets.substitutes import differs_only_in_secrets
@@ -112,12 +113,18 @@ class Comparer:
         self._issued_ids = issued_ids
         self._masked: dict[str, str] = {}
 
+    def forget_variables(self) -> None:
+        """Have each text that holds a variable masked anew."""
+        self._masked = {text: masked for text, masked in self._masked.items() if masked == text}
+
     def normalised(self, request: Request, wire: str | None) -> Any:
         """Give the request without all that changes by itself between runs."""
         id_keys = WIRES[wire].id_keys if wire else frozenset()
         invented: dict[str, str] = {}
 
         def visit(key: str, value: Any) -> Any:
+            if key == PER_RUN_MARK:
+                return OMIT
             if isinstance(value, bool):
                 return _Truth(value)
             if not isinstance(value, str):
@@ -131,6 +138,8 @@ class Comparer:
             return self._masked[value]
 
         body = self._volatile.rewrite(_content(request), "", visit, WIRES[wire].payload_keys if wire else frozenset())
+        if wire and isinstance(body, dict):
+            body = {key: value for key, value in body.items() if key not in PER_RUN_FIELDS}
         if spelling := spelling_of(request, wire):
             body = spelling.with_one_case(body)
         if wire or not request.query:
@@ -221,7 +230,7 @@ def by_cause(exchange: Exchange, drift: Iterable[Difference], file: str, scrubbe
     found: dict[tuple[str, str], Drift] = {}
     for difference in drift:
         cause = _NAME_IN_SCHEMA.sub(r"\1.*", _INDEX.sub("[*]", difference.path)) or WHOLE_BODY
-        if (key := (cause, _ignore_entry(exchange, difference))) not in found:
+        if (key := (cause, ignore_entry(exchange, difference))) not in found:
             example = "\n".join(_describe(exchange, difference))
             found[key] = Drift(scrubber.text(cause), file, scrubber.text(example), key[1])
     return list(found.values())
@@ -233,16 +242,18 @@ def describe_drift(exchange: Exchange, drift: Sequence[Difference]) -> str:
     return "\n".join([*lines, *(["  … and more"] if len(drift) > _SHOWN else [])])
 
 
-def ignore_lines(drifts: Iterable[Drift]) -> list[str]:
-    """Indented lines with the settings that would end the drift of volatile values."""
-    entries = list(dict.fromkeys(drift.ignore for drift in drifts if drift.ignore))[:3]
-    settings = [f"    wiretest_ignore = {printable(entry)}" for entry in entries]
-    return (
-        ["  note  this looks like a value that changes by itself; to look past it, set", *settings] if entries else []
-    )
+def ignore_lines(drifts: Iterable[Drift], flag: str = "") -> list[str]:
+    """Indented lines with the settings, or the uses of `flag`, that would end the drift of volatile values."""
+    entries = [*map(printable, dict.fromkeys(drift.ignore for drift in drifts if drift.ignore))][:_SHOWN]
+    if not entries:
+        return []
+    settings = [f"    wiretest_ignore = {entry}" for entry in entries]
+    flags = "    " + " ".join(f"{flag} {shlex.quote(entry)}" for entry in entries)
+    note = f"  note  this looks like a value that changes by itself; to look past it, {'add' if flag else 'set'}"
+    return [note, *([flags] if flag else settings)]
 
 
-def _ignore_entry(exchange: Exchange, difference: Difference) -> str:
+def ignore_entry(exchange: Exchange, difference: Difference) -> str:
     """Within a prompt it is a pattern, since a path would hide the rest of the text."""
     _, before, after = difference
     path, wire = _INDEX.sub("[*]", _in_body(exchange, difference.path)), WIRES.get(exchange.wire or "")

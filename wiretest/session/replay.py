@@ -26,6 +26,7 @@ from wiretest.session.drift import REPEATED, Comparer, Drift
 from wiretest.session.ledger import Miss
 from wiretest.session.nearest import Nearest
 from wiretest.session.positions import Position, are_for_one_api
+from wiretest.session.relocation import Relocation
 from wiretest.settings.options import Options
 
 # More than a test asks for on purpose, and few enough to stop an agent that loops.
@@ -41,7 +42,10 @@ class _Repeat(NamedTuple):
 
 
 class Replay:
-    """`on_drift` hears of each changed request: its causes, and the failure to show if drift fails."""
+    """`on_drift` hears of each changed request: its causes, and the failure to show if drift fails.
+
+    The failure for volatile values is one for the whole run. `on_volatile` hears of it each time that it grows.
+    """
 
     def __init__(
         self,
@@ -51,6 +55,7 @@ class Replay:
         scrubber: Scrubber,
         volatile: Volatile,
         on_drift: Callable[[list[Drift], str], object],
+        on_volatile: Callable[[str], object],
         *,
         is_foreign: bool = False,
     ) -> None:
@@ -62,7 +67,11 @@ class Replay:
         self._options = options
         self._scrubber = scrubber
         self._on_drift = on_drift
-        self._volatile = volatile
+        self._on_volatile = on_volatile
+        self.relocation = Relocation(entries[0].variables if entries else {}, volatile.variables)
+        self._volatile = volatile.also_masking(self.relocation.mask)
+        self._volatile_drift: dict[str, Drift] = {}
+        self._volatile_headline = ""
         self._is_foreign = is_foreign
         self._served: dict[int, Exchange] = {}
         self._drifted: set[int] = set()
@@ -88,7 +97,7 @@ class Replay:
                 index = self._pair(exchange, request)
         if self.unused.pop(index, None):
             self._served[index] = exchange
-        return self.entries[index].response
+        return self.relocation.response(self.entries[index].response, exchange.request, is_model=bool(exchange.wire))
 
     def left_over(self, *, more_may_come: bool) -> list[int]:
         """`more_may_come` spares other traffic at the cassette's end, which a fixture's teardown may yet send."""
@@ -126,7 +135,7 @@ class Replay:
         return entries
 
     def _accepted(self, index: int, exchange: Exchange) -> Entry:
-        old, sent = self.entries[index], exchange.request
+        old, sent = self.entries[index], self.relocation.as_then(exchange.request, is_model=bool(exchange.wire))
         # The cassette says which host answered, and that has not changed.
         url, _, query = old.url.partition("?")
         url = _renamed(url, Position.recorded(old).named_model, Position.sent(exchange, sent).named_model)
@@ -134,6 +143,7 @@ class Replay:
         accepted = copy.copy(exchange)
         accepted.request = Request(sent.method, f"{url}?{query}" if query else url, sent.headers)
         accepted.request.pieces, accepted.request.size = sent.pieces, sent.size
+        accepted.response = old.response
         return Entry.of(accepted, self._scrubber, recorded_at=old.recorded_at, seen_by_provider=False)
 
     def _same_bytes(self, exchange: Exchange, request: Request) -> int | None:
@@ -146,7 +156,7 @@ class Replay:
         return None
 
     def _pair(self, exchange: Exchange, request: Request) -> int:
-        here = Position.sent(exchange, request).scrubbed(self._scrubber.keyring.remove_from)
+        here = Position.sent(exchange, request).scrubbed(self._steady)
         self._sent_forms[exchange] = sent = self._comparer.normalised(request, exchange.wire)
         self.may_hide_a_loss |= bool(self._options.ignore)
         candidates = [index for index in self._by_point.get(here.point, ()) if index in self.unused]
@@ -159,6 +169,9 @@ class Replay:
             drifts[index] = self._drift(index, exchange, here)
             if not drifts[index]:
                 return index
+        if ranked and self.relocation.learn(drifts[ranked[0]]):
+            self._forget_forms()
+            return self._pair(exchange, request)
         self.may_hide_a_loss = True
         fails = self._options.drift == "fail"
         best = next(iter(ranked), None)
@@ -180,6 +193,16 @@ class Replay:
         if self._options.drift != "accept":
             self._tell(exchange, drifts[best])
         return best
+
+    def _steady(self, text: str) -> str:
+        """Give a URL or a model's name without secrets and variables."""
+        return self.relocation.mask(self._scrubber.keyring.remove_from(text))
+
+    def _forget_forms(self) -> None:
+        self._comparer.forget_variables()
+        self._normal_forms.clear()
+        self._sent_forms.clear()
+        self._nearest = Nearest()
 
     def _further_afield(self, exchange: Exchange, here: Position) -> list[int]:
         """The exchanges under another base URL, else the next one whose body was left out, else another model's."""
@@ -216,8 +239,7 @@ class Replay:
         """The entry that last answered this very request."""
         for index, earlier in reversed(self._served.items()):
             if earlier not in self._sent_points:
-                position = Position.sent(earlier, earlier.request).scrubbed(self._scrubber.keyring.remove_from)
-                self._sent_points[earlier] = position.point
+                self._sent_points[earlier] = Position.sent(earlier, earlier.request).scrubbed(self._steady).point
             if self._sent_points[earlier] != here.point:
                 continue
             if earlier not in self._sent_forms:
@@ -249,14 +271,20 @@ class Replay:
         for difference in new:
             self._described.setdefault(difference.path, []).append(difference)
         causes = drifting.by_cause(exchange, new, self._name, self._scrubber)
-        lines = [
-            f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording",
-            drifting.describe_drift(exchange, new),
-            *drifting.ignore_lines(causes),
-        ]
-        if any(str(before).count(REDACTED) != str(after).count(REDACTED) for _, before, after in new):
-            lines.append(f"  note  {self._blame(exchange.request)}")
-        self._on_drift(causes, "\n".join([*lines, f"  help  if that is meant, {self._ways_on}"]))
+        headline = f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording"
+        advice = f"  help  if that is meant, {self._ways_on}"
+        lines = []
+        if chosen := [one for one in new if not drifting.ignore_entry(exchange, one)]:
+            lines = [headline, drifting.describe_drift(exchange, chosen), advice]
+            if any(str(before).count(REDACTED) != str(after).count(REDACTED) for _, before, after in chosen):
+                lines.insert(-1, f"  note  {self._blame(exchange.request)}")
+        self._on_drift(causes, "\n".join(lines))
+        if more := {one.ignore: one for one in causes if one.ignore and one.ignore not in self._volatile_drift}:
+            self._volatile_drift |= more
+            self._volatile_headline = self._volatile_headline or headline
+            known = self._volatile_drift.values()
+            settings = drifting.ignore_lines(known, self._options.ignore_flag)
+            self._on_volatile("\n".join([self._volatile_headline, *(one.example for one in known), *settings, advice]))
 
     @property
     def _record_again(self) -> str:
@@ -270,7 +298,7 @@ class Replay:
 
     @cached_property
     def _positions(self) -> list[Position]:
-        redact = cache(self._scrubber.keyring.remove_from)
+        redact = cache(self._steady)
         return [Position.recorded(entry).scrubbed(redact) for entry in self.entries]
 
     @cached_property

@@ -16,6 +16,7 @@ from wiretest.checks.verdict_lines import compare_verdicts, parse_lines
 from wiretest.conversation import jsontext
 from wiretest.conversation.diagnostic import diagnostic, printable
 from wiretest.conversation.differences import ABSENT, differences
+from wiretest.conversation.variables import snapshot_masker
 from wiretest.conversation.volatile import Volatile
 from wiretest.session.exchange_log import ExchangeLog
 from wiretest.settings.options import Options
@@ -47,7 +48,8 @@ class SnapshotFiles:
         """Give what each file should hold: one for each dialect on which a tool was called."""
         __tracebackhide__ = True
         calls = log.tool_calls
-        snapshots = take_snapshots(log.exchanges, calls, self._volatile)
+        volatile = self._volatile.also_masking(snapshot_masker(self._volatile.variables))
+        snapshots = take_snapshots(log.exchanges, calls, volatile)
         self._excused |= excused_lines(calls)
         if not snapshots:
             advice = "take the snapshot after the agent has sent a tool's result"
@@ -79,7 +81,7 @@ class SnapshotFiles:
         if (version := stored.get(FORMAT_KEY, FORMAT)) != FORMAT:
             cause = f"it has format {version!r}, and this wiretest reads {FORMAT}; upgrade wiretest"
             return f"the snapshot {name} cannot be used: {cause}"
-        if exists and (not any(differences(stored, sent)) or self._is_of_0_1(path, stored)):
+        if exists and (not any(differences(stored, sent)) or self._is_older(path, stored, sent)):
             self.matched.append(path)
             return ""
         before, after = (State.of_snapshot(content, _dialect_of(path)) for content in (stored, sent))
@@ -98,9 +100,14 @@ class SnapshotFiles:
         flags = self._options.accept_flags if lost else "--snapshot-update"
         return "\n".join([f"the snapshot {name} differs", *lines, f"  help  if that is meant, use {flags}"])
 
-    def _is_of_0_1(self, path: Path, stored: dict[str, Any]) -> bool:
-        older = self._of_0_1.get(path) if stored and self._options.update_snapshots != "all" else None
-        return older is not None and not any(differences(stored, json.loads(older())))
+    def _is_older(self, path: Path, stored: dict[str, Any], sent: dict[str, Any]) -> bool:
+        """Whether it is what an earlier release wrote for the same code, or has a variable's value spelled out."""
+        if not stored or self._options.update_snapshots == "all":
+            return False
+        mask = snapshot_masker(self._volatile.variables, is_lenient=True)
+        if not any(differences(jsontext.map_strings(stored, mask), jsontext.map_strings(sent, mask))):
+            return True
+        return path in self._of_0_1 and not any(differences(stored, json.loads(self._of_0_1[path]())))
 
     def _as_written_today(self, data: bytes) -> dict[str, Any]:
         """A stored snapshot without its secrets, its owner's mark, and the lines that it may have or not."""

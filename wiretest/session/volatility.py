@@ -6,18 +6,24 @@ An entry has no backslash, quote or comma before a space, so it can be pasted in
 import re
 from typing import Any
 
+from wiretest.conversation.noise import DATE, PYTEST_FOLDER, TEMPORARY_NAME, TIME_OF_DATE, UUID
+
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _WEEKDAY = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
 _DAY = "(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
 _UNIX_TIME = "(?<![0-9A-Za-z])[12][0-9]{9}(?:[0-9]{3}){0,3}(?:[.][0-9]+)?(?![0-9A-Za-z])"
 # One that can hold another comes before it.
 _KINDS = (
-    "pytest-of-[^/]+/pytest-[0-9]+(?:/popen-gw[0-9]+)?",
-    "(?<![0-9A-Za-z])tmp[a-z0-9_]{8}",
+    PYTEST_FOLDER,
+    f"(?<![0-9A-Za-z]){TEMPORARY_NAME}",
     "(?:/private)?/(?:tmp|var/tmp|var/folders)/[A-Za-z0-9_./+-]+",
-    "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
-    "[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?",
-    "[0-9]{4}-[0-9]{2}-[0-9]{2}",
+    UUID,
+    "(?<![A-Za-z])(?i:pp?g?id|process(?:[ _]id)?)[^0-9A-Za-z]{1,3}[0-9]+",
+    "(?<= ID: )[0-9a-f]{6}[0-9a-f]*",
+    "(?i:wall[ _]time|took|elapsed|duration)[a-zA-Z_]*[^0-9A-Za-z]{1,3}[0-9][0-9.]*",
+    "(?<= in )[0-9]+(?:[.][0-9]+ ?s|[0-9.]* ?ms)",
+    DATE + TIME_OF_DATE,
+    DATE,
     "[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}|[0-9]{4}/[0-9]{2}/[0-9]{2}",
     f"{_WEEKDAY}{_MONTH} +[0-9]{{1,2}}[a-z]*,? (?:[0-9:]{{8}} )?[0-9]{{4}}",
     f"{_WEEKDAY}[0-9]{{1,2}}[a-z]* {_MONTH},? [0-9]{{4}}",
@@ -37,7 +43,7 @@ def are_times(before: Any, after: Any) -> bool:
 
 
 def volatile_pattern(before: str, after: str) -> str:
-    """Give a pattern for the dates, times, temporary paths and ids in which two texts differ, if that is all."""
+    """Give a pattern for the times, durations, temporary paths and ids in which two texts differ, if that is all."""
     if len(after) > _LONGEST_WORD and " " not in after:
         return ""
     patterns, old, new = [], before, after

@@ -1,8 +1,8 @@
 """Keeps what a session saw while someone else answered, and sets it against what another recorder stored."""
 
-import os
 from dataclasses import replace
 
+from wiretest.cassettes.paths import shortener
 from wiretest.checks.losses import Loss, State, refused_losses
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request
@@ -23,7 +23,7 @@ class Watch:
         self._options = replace(options, accept_flags=f"a new recording, or for one run {options.accept_flags}")
         self._scrubber = scrubber
         self._volatile = volatile
-        self._folder = os.getcwd() + os.sep  # noqa: PTH109 - much quicker.
+        self._shorten = shortener()
         self._compared = 0
 
     @property
@@ -43,7 +43,7 @@ class Watch:
             played = [(one.stored[0], one.exchange) for one in self.attempts if one.stored and one.stored[1] == file]
             played = [(stored, sent) for stored, sent in played if sent.wire]
             if not all(stored.json == sent.request.json for stored, sent in played):
-                self._compare_file(file.removeprefix(self._folder), played)
+                self._compare_file(self._shorten(file), played)
 
     def _compare_file(self, file: str, played: list[tuple[Request, Exchange]]) -> None:
         reader = Reader(self._scrubber.text)

@@ -3,7 +3,11 @@
 Each function takes one line or item and gives its entries. What it cannot make sense of raises `ValueError`.
 """
 
+import os
 import re
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
 
 from wiretest.conversation.volatile import is_path
 
@@ -56,6 +60,23 @@ def volatile_values(line: str) -> list[str]:
     if ", " in bare and any(is_path(one) and re.search(r"\w[.\[]\w", one) for one in bare.split(", ")):
         raise ValueError(f"{bare!r} mixes a JSON path with a pattern; put each on a line of its own")
     return [*dict.fromkeys((line, bare if without_comment(line) != line.strip() else line))] if bare else []
+
+
+def variables(given: Any) -> dict[str, str]:
+    """Read a mapping, or a list of `NAME=VALUE`. No value is shown in an error, since it could be a secret."""
+    if isinstance(given, list | tuple) and all(isinstance(one, str) and "=" in one for one in given):
+        given = dict(one.split("=", 1) for one in given)
+    if not isinstance(given, Mapping):
+        raise ValueError('give names with their values, as in `variables={"NAME": value}` or `--var NAME=VALUE`')
+    found = {}
+    for name, value in given.items():
+        if not (isinstance(name, str) and re.fullmatch(r"[\w.-]+", name)):
+            raise ValueError("a variable's name is made of letters, digits, `_`, `.` and `-`")
+        if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike | UUID) or value == "":
+            raise ValueError(f"the value of `{name}` must be a text that is not empty, a path, an integer or a UUID")
+        text = os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
+        found[name] = text.rstrip("/") if text.startswith("/") else text
+    return found
 
 
 def secrets(line: str) -> list[str]:

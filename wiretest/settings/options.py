@@ -36,6 +36,8 @@ class Options:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     headers: tuple[str, ...] = ()
     """More response headers to keep, in lower case. `*` stands for any text."""
+    variables: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """Names with the values that they have in this run."""
     drift: Literal["fail", "report", "accept"] = "fail"
     accept_loss: bool = False
     """Where drift is accepted or a cassette is recorded anew, a loss is accepted too."""
@@ -50,6 +52,8 @@ class Options:
     """What a failure tells the user to run; `{mode}` stands for `record` or `rerecord`."""
     accept_flags: str = 'Session(..., drift="accept", accept_loss=True)'
     """How a failure says that a loss is accepted."""
+    ignore_flag: str = ""
+    """The flag by which a failure says that a value is ignored, if not by the ini option."""
     subjects: tuple[str, ...] = ()
     """The test id and the files that these options are for."""
 
@@ -88,6 +92,8 @@ class Options:
     def _read(self, name: str, value: Any) -> Any:
         if name not in _NAMES:
             raise ValueError(f"use one of {', '.join(_NAMES)}")
+        if name == "variables":
+            return tuple((dict(self.variables) | lists.variables(value)).items())
         if name not in LISTS:
             value = value if value is getattr(self, name) else _validated(name, value)
             if name == "max_age" and value is not None and value < 0:
