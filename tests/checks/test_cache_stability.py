@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.rules.test_judge import ODD_VALUES, slots_in
 from tests.support.histories import AGENTS, Sent, conversation, traffic, verdicts
 from tests.support.sdks import PROMPT
 from wiretest import Call, Session
@@ -55,6 +56,7 @@ def test_a_clock_fails_and_warns(wire, where):
             one.instruct(f"Be brief. It is 2027-01-02T09:15:0{second}Z.")
         else:
             one.replace(PROMPT, f"{PROMPT} It is 9:1{second} AM.")
+            one.cache_history()
     message = failure(*sent)
     assert message.startswith(f"{wire}, request 2 does not extend request 1: ")
     assert re.search(r"was .*(:00Z|:10 AM).*\n  sent .*(:01Z|:11 AM)", message)
@@ -101,6 +103,7 @@ def test_key_order_counts_in_a_calls_input(wire):
     page, more = (r"\"page\":\"checkout\"", r"\"n\":1") if as_text else ('"page": "checkout"', '"n": 1')
     sent[1].replace(page, f"{page},{more}")
     sent[2].replace(page, f"{more},{page}")
+    sent[2].cache_history()
     assert "keys in another order" in failure(*sent)
     assert verdicts(*sent) == [UNSTABLE]
 
@@ -156,7 +159,7 @@ def test_a_changed_image_is_shown_as_a_label():
 def test_settings(wire, fields, lost):
     sent = conversation(wire)
     for one in sent:
-        one.body |= MARK if wire == "anthropic" else {}
+        one.cache_history()
     sent[2].body |= fields
     assert f"lost  {lost}" in failure(*sent) if lost else is_quiet(*sent)
 
@@ -165,6 +168,15 @@ def test_a_setting_loses_nothing_where_no_message_is_cached():
     sent = conversation("anthropic")
     sent[2].body["tool_choice"] = {"type": "any"}
     assert is_quiet(*sent)
+
+
+def test_a_clock_after_the_last_mark_does_not_warn():
+    sent = conversation("anthropic")
+    for second, one in enumerate(sent):
+        one.body["system"].append({"type": "text", "text": f"It is 09:15:0{second}."})
+    assert verdicts(*sent) == []
+    sent[2].cache_history()
+    assert verdicts(*sent) == [UNSTABLE]
 
 
 def test_marks_move_and_strings_become_blocks():
@@ -212,6 +224,12 @@ def test_compaction_is_no_fault_and_a_sliding_window_is():
     assert is_quiet(*sent)
     sent[3].body["tools"] = [*sent[3].body["tools"], {"type": "function", "function": {"name": "pay"}}]
     assert "the tool pay was added" in failure(*sent)
+
+
+def test_a_summary_may_be_a_turn_of_the_models():
+    sent = rounds(3)
+    sent[2].history[1:3] = [sent[2].message("assistant", "So far: a page."), sent[2].message("user", "Go on.")]
+    assert is_quiet(*sent)
 
 
 def test_a_clock_is_no_summary():
@@ -305,3 +323,18 @@ def test_messages_that_are_sent_as_before_are_not_read_again(monkeypatch):
         one.history[-1] |= MARK
     assert is_quiet(*sent)
     assert 0 < len(read) < 10 * len(sent)
+
+
+@every_wire
+def test_damaged_requests_get_messages_that_can_be_shown(wire):
+    rng, whole, failed = random.Random(0), conversation(wire), 0
+    for _ in range(100):
+        sent = copy.deepcopy(whole)
+        for _ in range(rng.randint(1, 3)):
+            owner, key = rng.choice([*slots_in(rng.choice(sent).body)])
+            owner[key] = copy.deepcopy(rng.choice([*ODD_VALUES, "\x1b[2J", owner]))
+        read = traffic(*sent)
+        failures = check_cache_stable(read.exchanges)
+        failed += bool(failures)
+        assert "".join([*failures, *map(str, read.findings)]).replace("\n", "").isprintable()
+    assert failed > 50

@@ -78,6 +78,17 @@ def test_a_text_that_is_cut_later_reads_as_truncated(wire):
     assert f"{LOG[280:300]}[600 chars" in finding.sent
 
 
+def test_a_sliding_window_without_ids_changes_no_result():
+    turns = [
+        ex.gemini([ex.gemini_response(response={key: "Busy."})]).body["contents"] for key in ["error", "output"] * 3
+    ]
+    asked = {"role": "model", "parts": [ex.gemini_call()]}
+    reply = json.dumps({"candidates": [{"content": asked}]}).encode()
+    windows = [[turns[0][0], *(one for turn in turns[max(end - 2, 0) : end] for one in turn[1:])] for end in range(6)]
+    sent = [histories.Sent("gemini", ex.gemini().url, {**ex.gemini().body, "contents": one}, reply) for one in windows]
+    assert histories.verdicts(*sent) == []
+
+
 def resumed(old, new):
     before, after = ex.anthropic(*old), ex.anthropic(*new)
     after.body["messages"] += [{"role": "assistant", "content": "Seen."}, ex.user()]

@@ -57,6 +57,12 @@ class Sent:
             case _:
                 self.history[: self.history[0]["role"] == "system"] = [{"role": "system", "content": text}]
 
+    def cache_history(self):
+        if self.wire == "anthropic":
+            self.body["cache_control"] = {"type": "ephemeral"}
+        elif self.wire == "bedrock-converse":
+            self.history[-1]["content"].append({"cachePoint": {"type": "default"}})
+
     def say(self, role, text):
         self.history.append(self.message(role, text))
 

@@ -12,7 +12,7 @@ from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.cache_marks import marks_of, most_marks
 from wiretest.rules.native import contents_of
-from wiretest.rules.prefix_changes import Change, Kind
+from wiretest.rules.prefix_changes import SECTIONS, Change, Kind
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 
@@ -129,8 +129,21 @@ def _needless_changes(at: Place, *kinds: Kind) -> Iterator[Fault]:
         # What happens to a result has a rule of its own.
         if change.kind not in kinds or any(is_within(change.path, one.path) for one in at.exchange.tool_results):
             continue
-        if at.scope.terms != "marked" or most_marks(at.exchange):
+        if at.scope.terms != "marked" or _is_cached(change, at):
             yield _fault(change, at, change.message)
+
+
+def _is_cached(change: Change, at: Place) -> bool:
+    """Whether a mark covers the change. A clock after the last mark is a sound way to have one."""
+    marks = at.index(marks_of) if most_marks(at.exchange) else None
+    return bool(marks and (marks.automatic or any(_comes_after(mark.path, change) for mark in marks.placed)))
+
+
+def _comes_after(path: str, change: Change) -> bool:
+    """Whether the block at this path is the changed one or a later one."""
+    section = next(index for index, name in enumerate(SECTIONS) if path.startswith(name[:4]))
+    here, changed = ([*map(int, _INDEX.findall(one))][:2] for one in (path, change.path))
+    return (section, here) >= (SECTIONS.index(change.section), changed[: len(here)])
 
 
 def _fault(change: Change, at: Place, message: str) -> Fault:
@@ -173,8 +186,8 @@ def cache_prefix_unstable(prompt: Prompt, at: Place) -> Iterator[Fault]:
     """What was sent before comes again with another time, random id or key order, so the cache is lost from there.
 
     Key order counts in schemas and in calls' inputs, and so does the order of a schema's `required` and `enum`.
-    Other changes can be meant, and only `assert_cache_stable()` reports them. On Anthropic and Converse, a request
-    without cache marks has nothing to lose.
+    Other changes can be meant, and only `assert_cache_stable()` reports them. On Anthropic and Converse, only what
+    a cache mark covers can be lost.
     """
     return _needless_changes(at, "clock", "keys", "members")
 
@@ -206,14 +219,9 @@ def thinking_prefix_changed(prompt: Prompt, at: Place) -> Iterator[Fault]:
     later = contents_of(prompt.messages)
     earlier = [*sequel.before.reply.parts, *contents_of(sequel.before.prompt.messages)]
     signed = {part.signature for part in earlier if type(part) is Reasoning} - {""}
-    if any(type(part) is Reasoning and part.signature in signed and _is_after(part, change) for part in later):
+    if any(type(part) is Reasoning and part.signature in signed and _comes_after(part.path, change) for part in later):
         thinking = as_object(prompt.raw.get("additionalModelRequestFields", prompt.raw)).get("thinking")
         drops = as_object(as_object(thinking).get("block_binding")).get("prefix_mismatch_behavior") == "drop_block"
         unsure = drops or change.kind == "order" or sequel.before.prompt.model != prompt.model
         fault = _fault(change, at, f"{change.message}, and thinking that is bound to it is sent back")
         yield fault._replace(unsure=unsure, effect="lost" if drops else None)
-
-
-def _is_after(part: Reasoning, change: Change) -> bool:
-    here, changed = ([*map(int, _INDEX.findall(path))][:2] for path in (part.path, change.path))
-    return change.section != "messages" or (bool(changed) and here >= changed)

@@ -1,5 +1,6 @@
 """What becomes of a result after it was first sent, as when a history is saved and loaded."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 
@@ -25,10 +26,11 @@ def _resumed(result: ex.Json) -> ex.Example:
     return example.after({"content": [ex.text("It timed out.")]}, messages=ex.anthropic(_FAILED).body["messages"])
 
 
-def _keys(call: ToolUse, step: Step, position: int) -> list[object]:
-    """What a call is known by in another request, the surest first. Some hosts give every call the same id."""
-    place = position, step.calls.index(call) if call in step.calls else -1
-    return [call.origin] if call.origin else [(call.id, place, repr(call.arguments)), (call.id, repr(call.arguments))]
+def _keys(call: ToolUse, step: Step, position: int | None) -> list[object]:
+    """What a call is known by in another request, the surest first. Some hosts give no ids, or always the same."""
+    arguments = json.dumps(call.arguments, sort_keys=True, default=repr)
+    place = position is not None and call in step.calls and (call.id, arguments, position, step.calls.index(call))
+    return [key for key in (position is not None and call.origin, place, call.id and (call.id, arguments)) if key]
 
 
 def _copies(exchange: Exchange) -> dict[object, _Copy | None]:
@@ -36,9 +38,24 @@ def _copies(exchange: Exchange) -> dict[object, _Copy | None]:
     copies: dict[object, _Copy | None] = {}
     for position, step in enumerate(exchange.steps):
         for result, call in step.call_of.items():
-            for key in _keys(call, step, position)[: 2 if call.id else 1]:
+            for key in _keys(call, step, position):
                 copies[key] = None if key in copies else (step, result, call)
     return copies
+
+
+def _earlier_copy(call: ToolUse, before: Exchange, at: Place) -> _Copy | None:
+    has_grown = len(at.exchange.steps) > len(before.steps)
+    # The newest results have no earlier copy, which spares most requests the index.
+    if at.step.source is before or (at.in_last_step and has_grown) or at.exchange.prompt.stateful:
+        return None
+    if any(
+        at.step.answer == step.answer and at.step.said == step.said
+        for step in before.steps[at.position : at.position + 1]
+    ):
+        return None
+    # In a history that has lost turns the calls have moved, so only an id tells them apart.
+    keys = _keys(call, at.step, at.position if has_grown else None)[: 1 if call.origin else None]
+    return next(filter(None, map(at.index(_copies, before).get, keys)), None)
 
 
 @rule(
@@ -57,18 +74,12 @@ def result_changed(result: ToolResult, at: Place) -> Iterator[Fault]:
     call was seen, a new name is `call-renamed` or `tool-not-offered`.
     """
     call, exchange = at.step.call_of.get(result), at.exchange
-    if not (at.sequel and call) or at.position < exchange.repeated_steps or exchange.wire == "text":
+    if not (at.sequel and call) or exchange.wire == "text":
         return
     before = at.sequel.before
-    # The newest results have no earlier copy, which spares most requests the index.
-    if at.step.source is before or exchange.prompt.stateful:
-        return
-    copies = at.index(_copies, before)
-    if not (copy := next(filter(None, map(copies.get, _keys(call, at.step, at.position))), None)):
+    if not (copy := _earlier_copy(call, before, at)):
         return
     step, old, old_call = copy
-    if old is result:
-        return
     if not call.origin and call.name != old_call.name:
         yield Fault(call.path, "the call has another name than before", call.name, was=old_call.name, unsure=True)
     was, now = _words(old), _words(result)

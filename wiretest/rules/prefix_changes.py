@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress, count
+from operator import ne
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -124,7 +125,9 @@ class Sequel:
         old, new = self.before.steps, self.after.steps
         is_same_turn = bool(new[-1].calls) and [one.id for one in new[-1].calls] == [one.id for one in old[-1].calls]
         is_same_turn = is_same_turn and new[-1].source is old[-1].source
-        return self._resends and len(new) + is_same_turn <= len(old)
+        kept = new if is_same_turn else new[:-1]
+        calls_kept, calls = (sum(len(step.calls) for step in steps) for steps in (kept, old))
+        return self._resends and (len(kept) < len(old) or calls_kept < calls)
 
     def _differs(self, places: str) -> bool:
         pairs = [(self._old.field(place)[1], self._new.field(place)[1]) for place in places.split()]
@@ -147,12 +150,14 @@ class Sequel:
 
     def _same_messages(self) -> int:
         """How many messages at the start are sent exactly as before."""
-        pairs = zip(self._old.items, self._new.items, self.before.prompt.messages, strict=False)
-        for index, (old, new, message) in enumerate(pairs):
-            # Only the model's turns hold inputs, and writing the others out would copy their images.
-            if not (_is_identical(old, new) if message.role == "assistant" else old == new):
-                return index
-        return min(len(self._old.items), len(self._new.items))
+        old, new = self._old.items, self._new.items
+        unequal = compress(count(), map(ne, old, new))
+        same = next(unequal, min(len(old), len(new)))
+        # Only the model's turns hold inputs, and writing the others out would copy their images.
+        is_said = [message.role == "assistant" for message in self.before.prompt.messages[:same]]
+        if _is_identical([*compress(old, is_said)], [*compress(new, is_said)]):
+            return same
+        return next((index for index in compress(count(), is_said) if not _is_identical(old[index], new[index])), same)
 
 
 def _is_identical(old: Any, new: Any) -> bool:
