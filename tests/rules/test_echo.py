@@ -23,7 +23,7 @@ BAD_ID = "invalid-call-id error rejected"
     invented_and_refused=called("click", "Error: there is no such tool.").after(CLICK),
     invented_and_corrected=ex.chat().after(CLICK),
     history_from_before=called("click"),
-    history_without_tools=called("click", tools=[]),
+    history_without_tools=called("click", tools=None),
     near_miss=(called("Screen_Shot"), "tool-not-offered warning lost"),
     held_by_the_server=(
         with_body(ex.responses(previous_response_id="resp_1"), input=[ex.user(), ex.function_output()]).after(
@@ -47,7 +47,8 @@ BAD_ID = "invalid-call-id error rejected"
     dotted_name_for_gemini=ex.gemini(tools=[{"functionDeclarations": [{"name": "browser.click"}]}]),
     long_id=(with_id("a" * 65), BAD_ID),
     id_over_the_former_limit=(with_id("a" * 41), "invalid-call-id warning rejected"),
-    long_id_at_openrouter=with_id("a" * 65).to(at.OPENROUTER),
+    long_id_at_openrouter=with_id("a" * 50).to(at.OPENROUTER),
+    too_long_for_openai_at_openrouter=(with_id("a" * 65).to(at.OPENROUTER), "invalid-call-id warning rejected"),
     long_id_for_grok_on_azure=with_body(with_id("a" * 65), model="grok-4").to(at.AZURE),
     empty_id=(with_id(""), BAD_ID),
     foreign_id_for_mistral=(with_id("call_1").to(at.MISTRAL), "invalid-call-id warning rejected"),

@@ -16,6 +16,7 @@ NO_IDS = ex.chat(ex.chat_turn(ex.chat_call("")), ex.tool_message(id=""), model="
 ANSWER = {"role": "assistant", "content": "A cart."}
 THOUGHT_OUT = ex.chat_reply(reasoning_content="Look first.")
 LOST_REASONING = "reasoning-dropped warning rejected"
+UNTIED = "reasoning-dropped error rejected"
 OLLAMA_CHAT = "http://localhost:11434/v1/chat/completions"
 
 
@@ -65,7 +66,7 @@ def cohere(call=None, **result):
         LOST_REASONING,
     ),
     older_reasoning_elsewhere=then(ex.chat(), ANSWER, ex.user()).after(THOUGHT_OUT),
-    provider_run_tool=ex.chat(ex.user(), tools=[{"type": "web_search"}]),
+    provider_run_tool=ex.chat(ex.user(), tools=[{"type": "web_search"}]).to(at.GROQ),
 )
 def test_chat_hosts(example, expected):
     assert verdicts(example) == expected
@@ -97,9 +98,9 @@ def continued(*items, **fields):
     reference_from_before_the_run=(ex.responses(REFERENCE, ex.user(), store=False), "item-not-stored warning rejected"),
     chained_to_nothing=(continued(previous_response_id="resp_1", store=False), "conflicting-state error rejected"),
     chained_over_a_socket=continued(previous_response_id="resp_1", store=False, type="response.create"),
-    older_call_without_its_reasoning=(reasoned(CALL, ex.function_output(), ANSWER, ex.user()), LOST_REASONING),
+    older_call_without_its_reasoning=(reasoned(CALL, ex.function_output(), ANSWER, ex.user()), UNTIED),
     older_call_without_its_id=reasoned(ex.function_call(), ex.function_output(), ANSWER, ex.user()),
-    reasoning_without_its_id=(reasoned({**ITEM, "id": None}, CALL, ex.function_output()), LOST_REASONING),
+    reasoning_without_its_id=(reasoned({**ITEM, "id": None}, CALL, ex.function_output()), UNTIED),
     call_id_on_the_output=(responses_result("Done.", id="call_1"), "invalid-item-id warning rejected"),
     dumped_reasoning=(ex.responses({**ITEM, "status": None}, CALL, ex.function_output()), UNKNOWN),
     output_text_in_a_result=(responses_result([{"type": "output_text", "text": "Done."}]), ROLE),

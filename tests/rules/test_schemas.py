@@ -37,7 +37,7 @@ def gemini(**declared):
     empty_and_closed=chat(closed(), strict=True),
     open_inner_object=(responses(closed(options={"type": ["object", "null"]}), strict=True), REFUSED),
     map=(chat(closed(sizes={"type": "object", "additionalProperties": TEXT}), strict=True), DOUBTED),
-    any_value=chat(closed(value={}), strict=True),
+    any_value=(chat(closed(value={}), strict=True), DOUBTED),
     uri=(chat(closed(page={**TEXT, "format": "uri"}), strict=True), REFUSED),
     uri_and_not_strict=chat(closed(page={**TEXT, "format": "uri"})),
     date=chat(closed(day={**TEXT, "format": "date"}), strict=True),
@@ -56,7 +56,7 @@ def test_strict_mode(example, expected):
 @cases(
     list_of_bare_lists=(gemini(parameters=optional(rows={"type": "ARRAY", "items": {"type": "ARRAY"}})), REFUSED),
     bare_list_in_a_union=(gemini(parameters=optional(rows={"any_of": [TEXT, BARE_LIST]})), REFUSED),
-    list_of_anything=gemini(parameters=optional(rows={**BARE_LIST, "items": {}})),
+    list_of_anything=(gemini(parameters=optional(rows={**BARE_LIST, "items": {}})), DOUBTED),
     bare_list_in_json_schema=gemini(parameters_json_schema=optional(rows=BARE_LIST)),
     snake_case=(gemini(parameters={**optional(page=TEXT), "additional_properties": False}), REFUSED),
     own_snake_case=gemini(parameters={**optional(const=TEXT), "property_ordering": ["const"], "min_properties": 1}),

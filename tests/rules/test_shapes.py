@@ -119,7 +119,10 @@ def strict(schema):
 
 
 @cases(
-    union_for_claude=(ex.anthropic(tools=[{"name": ex.TOOL, "input_schema": {"type": "object", "anyOf": []}}]), SCHEMA),
+    union_for_claude=(
+        ex.anthropic(tools=[{"name": ex.TOOL, "input_schema": {"type": "object", "anyOf": [{}]}}]),
+        SCHEMA,
+    ),
     typed_tool_for_claude=ex.anthropic(tools=[{"type": "bash_20250124", "name": "bash"}]),
     strict_but_open=(strict(OPEN_OBJECT), SCHEMA),
     strict_but_optional=(strict(CLOSED_OBJECT), SCHEMA),
@@ -127,7 +130,7 @@ def strict(schema):
     keyword_for_gemini=(gemini_tool(parameters=CLOSED_OBJECT), SCHEMA),
     property_named_like_a_keyword=gemini_tool(parameters=OPEN_OBJECT),
     json_schema_for_gemini=gemini_tool(parametersJsonSchema=CLOSED_OBJECT),
-    choice_without_tools=(ex.chat(tools=[], tool_choice="required"), "invalid-tool-choice error rejected"),
+    choice_without_tools=(ex.chat(tools=None, tool_choice="required"), "invalid-tool-choice error rejected"),
     forced_while_thinking=(
         with_body(ex.anthropic(tool_choice={"type": "any"}, thinking={"type": "enabled"}), messages=[ex.user()]),
         "invalid-tool-choice error rejected",

@@ -13,7 +13,7 @@ from wiretest.rules import examples as ex
 HISTORIES = ("messages", "input", "contents")
 MARKED = {**ex.text("Be brief."), "cache_control": {"type": "ephemeral"}}
 SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
-OPEN_TOOL = {"type": "function", "name": ex.TOOL, "parameters": {"type": "object"}}
+OPEN_TOOL = {"type": "function", "name": ex.TOOL, "parameters": {"type": "object", "properties": {}}}
 DOTTED = "page.shot"
 EXAMPLES = [example for rule in RULES.values() for example in (rule.bad, rule.good)] + [
     ex.anthropic(said=[SEARCH, ex.tool_use()]),

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from wiretest.conversation.jsontext import as_object, strings_in
+from wiretest.conversation.exchange import Prompt
+from wiretest.conversation.jsontext import as_list, as_object, strings_in
 from wiretest.conversation.outcomes import MEDIA, Item
 from wiretest.conversation.parts import Data, Media, Message, Text, ToolResult, ToolUse
 from wiretest.rules import examples as ex
@@ -32,6 +33,7 @@ def _is_blank(result: ToolResult) -> bool:
 @rule(
     "empty-text",
     Text,
+    Prompt,
     item=(Item.TEXT, *MEDIA),
     help="leave the block out",
     scopes=[
@@ -39,23 +41,33 @@ def _is_blank(result: ToolResult) -> bool:
         Scope(on.CONVERSE_CLAUDE, "B", "boto/botocore#3525; anomalyco/opencode#46335", "is blank"),
         Scope(Where("anthropic bedrock-converse"), "C", on.INFERRED),
         Scope(on.GEMINI, "C", "54xzh/FLIT#69", "must have one initialized field"),
+        Scope(Where("openai-chat openai-responses", models="claude|gemini|grok|kimi"), "C", on.INFERRED),
     ],
     bad=ex.anthropic(said=[ex.text(""), ex.tool_use()]),
     good=ex.anthropic(),
 )
-def empty_text(part: Text, at: Place) -> Iterator[Fault]:
+def empty_text(part: Text | Prompt, at: Place) -> Iterator[Fault]:
     """A text block is empty.
 
     Adapters make one from the empty `content` that Chat Completions has beside a call. Whitespace counts as empty,
     but only warns if the message has other blocks; on Converse, one of them must be text or media. Inside a
     successful result, Converse takes an empty block, and on Anthropic it warns.
     """
+    if isinstance(part, Prompt):
+        for index, block in enumerate(as_list(part.raw.get("system"))):
+            if isinstance(text := as_object(block).get("text"), str) and not text.strip():
+                yield Fault(f"system[{index}]", "the system prompt has an empty block", unsure=bool(text))
+        return
     if part.text and not part.text.isspace():
         return
     wire, in_block = at.target.wire, part.path.endswith("]")
     if at.result:
         if wire == "anthropic" and in_block and not part.text and not at.result.is_error:
             yield Fault(part.path, "the result has an empty text block", unsure=True)
+    elif wire.startswith("openai"):
+        # A gateway leaves an empty string beside calls out, but passes a block on.
+        if in_block or len(at.message.parts) == 1:
+            yield Fault(part.path, "the text is empty")
     elif wire == "gemini":
         if not part.text and at.message.role != "assistant":
             yield Fault(part.path, "the text part is empty")
@@ -80,7 +92,9 @@ def empty_text(part: Text, at: Place) -> Iterator[Fault]:
         Scope(on.GEMINI, "B", on.QUOTED, "contents.parts must not be empty"),
         Scope(on.CONVERSE, "B", on.QUOTED, "The content field in the Message object"),
         Scope(on.COHERE, "C", on.INFERRED),
-        Scope(on.DEEPSEEK, "C", on.INFERRED),
+        Scope(on.DEEPSEEK, "B", on.QUOTED, "content or tool_calls must be set"),
+        Scope(on.MOONSHOT, "B", on.QUOTED, "with role 'assistant' must not be empty"),
+        Scope(Where("anthropic openai-chat"), "C", on.INFERRED),
     ],
     bad=ex.chat({"role": "assistant", "content": "Which page?", "tool_calls": []}, ex.user()),
     good=ex.chat({"role": "assistant", "content": "Which page?"}, ex.user()),
@@ -88,14 +102,21 @@ def empty_text(part: Text, at: Place) -> Iterator[Fault]:
 def empty_message(message: Message, at: Place) -> Iterator[Fault]:
     """A message has no content at all, or on OpenAI an empty `tool_calls` list.
 
-    It is what remains when a filter removes a message's only call or block. A final assistant message may be empty.
+    It is what remains when a filter removes a message's only call or block. Reasoning alone is no content on
+    Chat Completions, nor is an empty string on Mistral and Moonshot. A final assistant message may be empty.
     """
-    if message.parts and (message.role != "assistant" or at.target.wire != "openai-chat"):
+    parts, host = message.parts, at.target.provider or at.target.other_host
+    if message.role == "assistant" and at.target.wire in ("openai-chat", "cohere"):
+        # Reasoning does not count as content, nor on some hosts does an empty string.
+        no_blanks = host in ("mistral", "moonshot", "cohere")
+        parts = [one for one in parts if not one.path.rpartition(".")[2].startswith("reasoning")]
+        parts = [one for one in parts if not (no_blanks and type(one) is Text and not one.text)]
+    elif parts:
         return
     raw = as_object(message.raw)
-    if raw.get("tool_calls") == [] and at.target.provider in ("openai", "azure", "deepseek"):
-        yield Fault(f"{message.path}.tool_calls", "the list of calls is empty")
-    elif not (message.parts or _is_prefill(at) or message.role == "system" or raw.get("audio") or raw.get("refusal")):
+    if raw.get("tool_calls") == [] and at.target.wire == "openai-chat" and host != "mistral":
+        yield Fault(f"{message.path}.tool_calls", "the list of calls is empty", unsure=host == "moonshot")
+    elif not (parts or _is_prefill(at) or message.role == "system" or raw.get("audio") or raw.get("refusal")):
         # Gemini is not known to check the model's own turns as closely as the user's.
         unsure = at.target.wire == "gemini" and message.role == "assistant"
         yield Fault(message.path, "the message has no content", message.raw, unsure=unsure)
@@ -270,7 +291,8 @@ def escaped_text(result: ToolResult, at: Place) -> Iterator[Fault]:
 @rule(
     "dangling-ref",
     Data,
-    help="send the value as a string of JSON, or rename its `$ref` keys",
+    ToolResult,
+    help="for Gemini, send the value as a string of JSON; for Claude, keep the tool declared or drop the reference",
     scopes=[
         Scope(
             on.GEMINI,
@@ -278,17 +300,25 @@ def escaped_text(result: ToolResult, at: Place) -> Iterator[Fault]:
             "twentyhq/twenty#21712; googleapis/python-genai#2792",
             "does not match to a display_name",
             unsettled=True,
-        )
+        ),
+        Scope(on.CLAUDE, "B", on.QUOTED, "not found in available tools", repairable=True),
     ],
     bad=ex.gemini([ex.gemini_response(response={"schema": {"$ref": "#/$defs/Page"}})]),
     good=ex.gemini([ex.gemini_response(response={"schema": '{"$ref": "#/$defs/Page"}'})]),
 )
-def dangling_ref(part: Data, at: Place) -> Iterator[Fault]:
-    """A Gemini function response has a `$ref` that names none of its media parts.
+def dangling_ref(part: Data | ToolResult, at: Place) -> Iterator[Fault]:
+    """A result refers to something that the request does not hold.
 
-    Gemini reads `$ref` as a pointer to a part's `displayName`, so a tool that returns JSON Schema trips it.
+    Gemini reads `$ref` as a pointer to a part's `displayName`, so a tool that returns JSON Schema trips it. Claude
+    wants the tool of each `tool_reference` to be declared, even after its server has gone.
     """
-    if at.result and '"$ref"' in at.text:
+    prompt = at.exchange.prompt
+    if isinstance(part, ToolResult):
+        for block in map(as_object, as_list(as_object(part.raw).get("content"))):
+            name = block.get("tool_name") if block.get("type") == "tool_reference" else None
+            if name and not prompt.tools_hidden and all(tool.name != name for tool in prompt.tools):
+                yield Fault(part.path, f"the result refers to the tool {at.shown(name)}, which is not declared")
+    elif at.result and at.target.wire == "gemini" and '"$ref"' in at.text:
         names = {block.name for block in at.result.media}
         for path, target in strings_in(part.value, part.path):
             if path.endswith('["$ref"]') and target not in names:

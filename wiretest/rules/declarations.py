@@ -1,13 +1,14 @@
 """What a request declares about its tools."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import deepseek_thinks
+from wiretest.rules.native import gemini_field, thinks
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import BEFORE_GEMINI_3, Where
 
@@ -15,15 +16,29 @@ _NOT_WHILE_THINKING = "Thinking mode does not support this tool_choice"
 
 
 def _not_for_claude(tool: dict[str, Any]) -> bool:
-    return tool.get("type") == "function"
+    return tool.get("type") == "function" or "function" in tool or (not tool.get("name") and "input_schema" in tool)
 
 
 def _not_for_chat(tool: dict[str, Any]) -> bool:
-    return "function" not in tool and "name" in tool and tool.get("type") in (None, "function")
+    kind = tool.get("type")
+    return kind in (None, "function") and not (kind and as_object(tool.get("function")).get("name"))
+
+
+def _not_for_closed_chat(tool: dict[str, Any]) -> bool:
+    """Where no tool is built in."""
+    return _not_for_chat(tool) or tool.get("type") not in ("function", "custom")
 
 
 def _not_for_responses(tool: dict[str, Any]) -> bool:
-    return "name" not in tool and "function" in tool
+    return not tool.get("type") or (tool["type"] == "function" and not tool.get("name"))
+
+
+def _not_for_gemini(tool: dict[str, Any]) -> bool:
+    return not tool.keys().isdisjoint(("type", "function", "name"))
+
+
+def _not_for_converse(tool: dict[str, Any]) -> bool:
+    return _not_for_gemini(tool) or as_object(tool.get("toolSpec")).get("description") == ""
 
 
 @rule(
@@ -32,7 +47,7 @@ def _not_for_responses(tool: dict[str, Any]) -> bool:
     help="nest the name and schema under `function` on Chat Completions alone, and keep them flat elsewhere",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, repairable=True, terms=_not_for_claude),
-        Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, repairable=True, terms=_not_for_chat),
+        Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, repairable=True, terms=_not_for_closed_chat),
         Scope(
             on.OPENAI_RESPONSES,
             "A",
@@ -41,6 +56,10 @@ def _not_for_responses(tool: dict[str, Any]) -> bool:
             repairable=True,
             terms=_not_for_responses,
         ),
+        Scope(on.GEMINI, "A", on.GEMINI_SDK, "Cannot find field", terms=_not_for_gemini),
+        Scope(on.CONVERSE, "A", on.BOTOCORE, terms=_not_for_converse),
+        Scope(Where("openai-chat", "deepseek cerebras minimax"), "C", on.INFERRED, terms=_not_for_closed_chat),
+        Scope(on.MISTRAL, "C", on.INFERRED, terms=lambda tool: _not_for_chat({"type": "function", **tool})),
         Scope(on.CHAT, "C", on.INFERRED, terms=_not_for_chat),
         Scope(on.RESPONSES, "C", on.INFERRED, terms=_not_for_responses),
     ],
@@ -48,12 +67,22 @@ def _not_for_responses(tool: dict[str, Any]) -> bool:
     good=ex.responses(ex.user()),
 )
 def foreign_declaration(prompt: Prompt, at: Place) -> Iterator[Fault]:
-    """A tool is declared in the shape of another wire."""
-    tools = as_list(prompt.raw.get("tools"))
-    # The reader leaves out a tool whose name it cannot find.
-    for index, tool in enumerate(tools if len(tools) != len(prompt.tools) else ()):
+    """A tool is declared in the shape of another wire, or without what this one needs.
+
+    That is a name, on OpenAI's wires a `type`, and on Converse a description that is absent or not empty. A schema
+    under another wire's key is ignored on Chat Completions, so the model sees no parameters, and warns.
+    """
+    holder = "toolConfig.tools" if at.target.wire == "bedrock-converse" else "tools"
+    fields = as_object(prompt.raw.get("toolConfig")) if at.target.wire == "bedrock-converse" else prompt.raw
+    for index, tool in enumerate(as_list(fields.get("tools"))):
+        function = as_object(as_object(tool).get("function"))
         if at.scope.terms(as_object(tool)):
-            yield Fault(f"tools[{index}]", "the tool is declared in another wire's shape", tool)
+            yield Fault(f"{holder}[{index}]", "the tool is not declared in this wire's shape", tool)
+            return
+        if "parameters" not in function and ("input_schema" in function or "inputSchema" in function):
+            yield Fault(
+                f"{holder}[{index}]", "the tool's schema is not under `parameters`", tool, unsure=True, effect="lost"
+            )
             return
 
 
@@ -71,8 +100,49 @@ def tool_config_missing(prompt: Prompt, at: Place) -> Iterator[Fault]:
     Code that removes the tools to force a final answer, or to summarise, does this. Other wires allow it.
     """
     declared = as_object(prompt.raw.get("toolConfig")).get("tools") or prompt.tools_hidden
-    if not declared and any(step.calls or step.results for step in at.exchange.steps):
+    if as_object(prompt.raw.get("toolConfig")).get("tools") == []:
+        yield Fault("toolConfig", "the list of tools is empty, which `toolConfig` does not allow")
+    elif not declared and any(step.calls or step.results for step in at.exchange.steps):
         yield Fault("toolConfig", "the history has tool blocks, but the request declares no tools")
+
+
+class _Choice(NamedTuple):
+    path: str
+    names: list[str]
+    """The tools that it is limited to."""
+    forces: bool
+    is_foreign: bool = False
+
+
+def _choice_of(prompt: Prompt, at: Place) -> _Choice | None:
+    body, wire = prompt.raw, at.target.wire
+    if wire == "gemini":
+        config = gemini_field(gemini_field(body, "toolConfig"), "functionCallingConfig")
+        names = list(map(as_text, as_list(gemini_field(config, "allowedFunctionNames"))))
+        mode = as_text(gemini_field(config, "mode")).upper()
+        return _Choice("toolConfig", names, mode == "ANY", bool(names) and mode in ("AUTO", "NONE")) if config else None
+    if wire == "bedrock-converse":
+        fields = as_object(as_object(body.get("toolConfig")).get("toolChoice"))
+        names = [as_text(as_object(fields["tool"]).get("name"))] if "tool" in fields else []
+        is_foreign = fields.keys().isdisjoint(("auto", "any", "tool"))
+        return _Choice("toolConfig.toolChoice", names, bool(names) or "any" in fields, is_foreign) if fields else None
+    if (choice := body.get("tool_choice")) is None:
+        return None
+    fields = as_object(choice)
+    kind, name = fields.get("type", choice), as_text(as_object(fields.get("function", fields)).get("name"))
+    if wire == "anthropic":
+        is_foreign = not fields or kind in ("required", "function")
+    elif fields:
+        nested = "function" in fields
+        is_foreign = kind in ("auto", "any", "none", "required", "tool") or (
+            kind == "function" and nested != (wire == "openai-chat")
+        )
+    else:
+        is_foreign = kind not in ("auto", "none", "required") and (
+            kind != "any" or at.target.provider not in ("mistral", "openrouter")
+        )
+    names = [name] if name and kind in ("tool", "function") else []
+    return _Choice("tool_choice", names, kind in ("required", "any", "tool", "function"), is_foreign)
 
 
 @rule(
@@ -83,32 +153,40 @@ def tool_config_missing(prompt: Prompt, at: Place) -> Iterator[Fault]:
         Scope(on.CLAUDE, "B", on.QUOTED, "Thinking may not be enabled when tool_choice forces tool use"),
         Scope(on.OPENAI_CHAT, "B", on.QUOTED, "is only allowed when 'tools' are specified", repairable=True),
         Scope(on.DEEPSEEK, "B", "deepseek-ai/DeepSeek-V3#1376; BerriAI/litellm#37470", _NOT_WHILE_THINKING),
+        Scope(on.MOONSHOT, "B", on.QUOTED, "is incompatible with thinking enabled"),
+        Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, repairable=True),
+        Scope(on.CONVERSE, "B", f"{on.BOTOCORE}; {on.QUOTED}"),
+        Scope(on.GEMINI, "A", on.GEMINI_SDK),
         Scope(Where("anthropic openai-chat openai-responses"), "C", on.INFERRED),
     ],
     bad=ex.anthropic(tool_choice={"type": "tool", "name": "click"}),
     good=ex.anthropic(tool_choice={"type": "tool", "name": ex.TOOL}),
 )
 def invalid_tool_choice(prompt: Prompt, at: Place) -> Iterator[Fault]:
-    """`tool_choice` cannot be met.
+    """The request's choice of tool cannot be met.
 
-    It names a tool that the request does not declare, forces a call while Claude's extended thinking is enabled
-    or DeepSeek thinks, as it does by default from V4, or on Chat Completions comes with no tools at all.
+    It has another wire's shape, names a tool that the request does not declare, or comes with no tools at all. Or it
+    forces a call while Claude's extended thinking is enabled, or while DeepSeek or Kimi thinks, as their newer
+    models do by default. Llama on Converse cannot be forced at all.
     """
-    choice = prompt.raw.get("tool_choice")
+    choice, where, model = _choice_of(prompt, at), at.scope.where, at.target.model
     if choice is None or prompt.tools_hidden:
         return
-    fields, thinking = as_object(choice), as_object(prompt.raw.get("thinking")).get("type")
-    name = as_text(as_object(fields.get("function", fields)).get("name"))
-    forced = choice == "required" or fields.get("type") in ("any", "tool", "function")
-    if name and fields.get("type") in ("tool", "function") and all(tool.name != name for tool in prompt.tools):
-        unsure = not prompt.tools or at.scope.where is on.DEEPSEEK
-        yield Fault("tool_choice", f"{at.shown(name)} is forced, but not declared", unsure=unsure)
-    elif at.scope.where is on.OPENAI_CHAT and not prompt.raw.get("tools"):
-        yield Fault("tool_choice", "`tool_choice` is set without tools", unsure=choice in ("auto", "none"))
-    elif at.scope.where is on.CLAUDE and fields.get("type") in ("any", "tool") and thinking == "enabled":
-        yield Fault("tool_choice", "a call is forced while thinking is enabled")
-    elif at.target.provider == "deepseek" and forced and deepseek_thinks(prompt):
-        yield Fault("tool_choice", "a call is forced while the model thinks")
+    missing = [name for name in choice.names if all(tool.name != name for tool in prompt.tools)]
+    has_tools = prompt.tools or prompt.raw.get("tools")
+    if choice.is_foreign:
+        yield Fault(choice.path, "the choice of tool is not in this wire's shape", prompt.raw.get("tool_choice"))
+    elif missing:
+        unsure = not prompt.tools or where in (on.DEEPSEEK, on.MOONSHOT)
+        yield Fault(choice.path, f"{at.shown(missing[0])} is forced, but not declared", unsure=unsure)
+    elif not has_tools and (choice.forces or (at.target.wire == "openai-chat" and at.target.provider != "mistral")):
+        yield Fault(
+            choice.path, "a choice of tool is set without tools", unsure=not (choice.forces and where is on.OPENAI_CHAT)
+        )
+    elif choice.forces and thinks(prompt) and re.search("claude|deepseek|kimi|qwen|^k\\d", model):
+        yield Fault(choice.path, "a call is forced while the model thinks")
+    elif choice.forces and where is on.CONVERSE and re.search("llama|deepseek", model):
+        yield Fault(choice.path, "this model cannot be forced to call a tool", unsure=True)
 
 
 @rule(
@@ -128,6 +206,8 @@ def invalid_tool_choice(prompt: Prompt, at: Place) -> Iterator[Fault]:
 )
 def tools_with_json_mode(prompt: Prompt, at: Place) -> Iterator[Fault]:
     """A request to Gemini before version 3 has both functions and a JSON response type."""
-    config = as_object(prompt.raw.get("generationConfig") or prompt.raw.get("generation_config"))
-    if prompt.tools and (config.get("responseMimeType") or config.get("response_mime_type")) == "application/json":
+    if (
+        prompt.tools
+        and gemini_field(gemini_field(prompt.raw, "generationConfig"), "responseMimeType") == "application/json"
+    ):
         yield Fault("generationConfig", "this model cannot combine functions with JSON mode")

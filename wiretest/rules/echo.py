@@ -19,6 +19,7 @@ _ARGUMENTS = '{"page": "checkout"}'
 _CALL = ex.chat_call(arguments=_ARGUMENTS)
 _SECOND_CALL = ex.chat_call("call_2", arguments='{"page": "cart"}')
 _TURN_DROPPED = "a turn without its calls"
+_PARSES_ARGUMENTS = Where("openai-chat", "dashscope minimax")
 _ARGUMENTS_AS_TEXT = ("openai-chat", "openai-responses", "cohere")
 
 
@@ -163,6 +164,7 @@ def _keeps(made: Any, sent: Any) -> bool:
         Scope(on.CONVERSE, "B", on.QUOTED, "toolUse.input is invalid"),
         Scope(on.OLLAMA, "A", on.OLLAMA_SOURCE),
         Scope(on.COHERE, "A", on.COHERE_SDK),
+        Scope(_PARSES_ARGUMENTS, "B", f"HKUDS/nanobot#1487; {on.QUOTED}", "must be in JSON format"),
         Scope(Where("openai-chat", "openrouter copilot"), "C", on.INFERRED),
         Scope(on.CHAT, "B", "bytedance/deer-flow#4445; open-jarvis/OpenJarvis#112", "Input should be a valid string"),
         Scope(on.EVERYWHERE, "C", "tailcallhq/forgecode#2764; unslothai/unsloth#10059; brave/brave-core#37487"),
@@ -176,8 +178,8 @@ def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
     Typical causes are PHP's empty array, `null` for a tool without parameters, `str` on a dict, and two streamed
     calls glued together. OpenAI takes any string, so there the fault is a silent loss: an error if the model's own
     arguments were sound, nothing if the model sent them so, and a warning if its response was not seen. Other
-    hosts often refuse the model's own broken arguments too, and `""` in place of `{}`, so there both warn. An
-    object in place of the text warns if the host itself wrote one.
+    hosts often refuse the model's own broken arguments too, and `""` in place of `{}`, so there both warn;
+    DashScope and MiniMax are known to. An object in place of the text warns if the host itself wrote one.
     """
     if call.kind != "function":
         return
@@ -206,9 +208,12 @@ def _unreadable(call: ToolUse, sent: str, at: Place) -> Iterator[Fault]:
     origin = call.origin
     if sent and isinstance(call.arguments, dict):
         return
+    if at.scope.where is _PARSES_ARGUMENTS:
+        yield Fault(call.path, "the arguments are not the JSON of one object", call.raw, unsure=not sent)
+        return
     if not sent or (origin and origin.arguments == call.arguments):
         # Other hosts parse the arguments for their chat template, even those that their own model wrote.
-        if at.scope.where is not on.OPENAI and not (origin and origin.arguments != call.arguments):
+        if at.scope.where is not on.OPENAI and sent != "null" and not (origin and origin.arguments != call.arguments):
             yield Fault(call.path, "the arguments are not JSON, which many hosts refuse", call.raw, unsure=True)
         return
     twice = isinstance(jsontext.parse(as_text(call.arguments)), dict)

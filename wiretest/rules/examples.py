@@ -13,8 +13,9 @@ PNG_URL = f"data:image/png;base64,{PNG}"
 PDF = "JVBERi0xLjQKMSAwIG9iago8PC9UeXBlL0NhdGFsb2c+PgplbmRvYmoKdHJhaWxlcgo8PC9Sb290IDEgMCBSPj4KJSVFT0YK"
 TOOL = "screenshot"
 REASONING = {"type": "reasoning", "id": "rs_1", "summary": []}
+THINKING = {"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}
 _ASK = "Check the page."
-_SCHEMA = {"type": "object"}
+_SCHEMA = {"type": "object", "properties": {}}
 
 
 class Example(NamedTuple):

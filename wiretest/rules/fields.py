@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wiretest.conversation.jsontext import as_object, child_path
-from wiretest.conversation.parts import Message, ToolResult, Unknown
+from wiretest.conversation.exchange import Prompt
+from wiretest.conversation.jsontext import as_list, as_object, child_path
+from wiretest.conversation.parts import Message, Tool, ToolResult, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import contents_of, fields_of
+from wiretest.rules.native import contents_of, declaration_of, fields_of, snake_case
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 
 
 class _Keys(NamedTuple):
-    """The keys that each kind of object may have, by its type or else its role."""
+    """The keys that each kind of object may have, by its type or else its role, or `request` or `declaration`."""
 
     known: dict[str, frozenset[str]]
     strays: frozenset[str]
@@ -21,15 +22,36 @@ class _Keys(NamedTuple):
 
 
 def _keys(strays: str, **known: str) -> _Keys:
-    return _Keys(
-        {kind: frozenset(f"type role {keys}".split()) for kind, keys in known.items()}, frozenset(strays.split())
-    )
+    keys = {kind: frozenset(f"type role {names}".split()) for kind, names in known.items()}
+    return _Keys(keys, frozenset(f"{strays} {_STRAYS}".split()))
+
+
+def _gemini_keys(strays: str, **known: str) -> _Keys:
+    """Each key in both spellings. Nothing here has a `type`."""
+    keys = {kind: frozenset(f"{names} {snake_case(names)}".split()) for kind, names in known.items()}
+    return _Keys(keys, frozenset(f"{strays} {_STRAYS}".split()))
 
 
 _ERROR_FLAGS = "is_error isError error"
+_STRAYS = "inputSchema outputSchema extra_body extra_content provider_specific_fields thinking_blocks"
+_CHAT_REQUEST = (
+    "model messages tools tool_choice parallel_tool_calls temperature top_p max_tokens stop stream stream_options n"
+    " frequency_penalty presence_penalty response_format reasoning_effort"
+)
+_OPENAI_REQUEST = (
+    "metadata moderation prompt_cache_key prompt_cache_options prompt_cache_retention safety_identifier service_tier"
+    " store top_logprobs user"
+)
 _CLAUDE_KEYS = _keys(
     f"{_ERROR_FLAGS} id index name text content input arguments partial_json tool_calls tool_call_id tool_name"
-    " annotations meta _meta mimeType detail cache_control reasoning_content parsed_output output toolUseId title",
+    " annotations meta _meta mimeType detail cache_control reasoning_content parsed_output output toolUseId title"
+    " parameters stream_options response_format reasoning_effort max_completion_tokens parallel_tool_calls stop",
+    request="model messages system tools tool_choice max_tokens temperature top_k top_p stop_sequences stream thinking"
+    " metadata billing_policy cache_control compaction container context_management diagnostics fallback_credit_token"
+    " fallbacks inference_geo mcp_servers output_config output_format resumption server_timeout_minutes service_tier"
+    " speed thread anthropic_version anthropic_beta",
+    declaration="name description input_schema input_examples strict cache_control defer_loading allowed_callers"
+    " eager_input_streaming",
     user="content",
     assistant="content",
     text="text cache_control citations",
@@ -38,19 +60,38 @@ _CLAUDE_KEYS = _keys(
     tool_use="id name input cache_control caller toolset_name",
     tool_result="tool_use_id content is_error status cache_control toolset_name",
     thinking="thinking signature",
+    redacted_thinking="data",
+    base64="media_type data",
+    url="url",
+    server_tool_use="id name input cache_control caller",
 )
 _STRICT_CHAT_STRAYS = (
     f"{_ERROR_FLAGS} id name status timestamp metadata annotations cache_control provider_specific_fields"
     " reasoning_content reasoning_details"
 )
+_OPENAI_CHAT_KEYS = _keys(
+    "thinking reasoning system input max_output_tokens top_k cache_control",
+    request=f"{_CHAT_REQUEST} {_OPENAI_REQUEST} audio function_call functions logit_bias logprobs modalities seed"
+    " max_completion_tokens prediction verbosity web_search_options data_sources user_security_context",
+)
 _GROQ_KEYS = _keys(
     _STRICT_CHAT_STRAYS,
+    system="content name",
+    text="text",
+    function="id function index",
     user="content name",
     assistant="content name tool_calls function_call reasoning",
     tool="content tool_call_id name",
 )
+_FIREWORKS_KEYS = _GROQ_KEYS._replace(
+    known={**_GROQ_KEYS.known, "assistant": _GROQ_KEYS.known["assistant"] ^ {"reasoning", "reasoning_content"}}
+)
 _MISTRAL_KEYS = _keys(
-    _STRICT_CHAT_STRAYS,
+    f"{_STRICT_CHAT_STRAYS} reasoning store user seed max_completion_tokens",
+    request=f"{_CHAT_REQUEST} random_seed metadata prediction prompt_mode guardrails prompt_cache_key safe_prompt"
+    " agent_id service_tier",
+    system="content",
+    text="text",
     user="content",
     assistant="content tool_calls prefix",
     tool="content tool_call_id name",
@@ -64,15 +105,32 @@ _COHERE_KEYS = _keys(
     function="id function",
 )
 _RESPONSES_KEYS = _keys(
-    f"{_ERROR_FLAGS} tool_call_id content parsed_arguments",
+    f"{_ERROR_FLAGS} tool_call_id content parsed_arguments tool_calls cache_control reasoning_content messages"
+    " max_tokens max_completion_tokens response_format reasoning_effort",
+    request=f"{_OPENAI_REQUEST} model input instructions tools tool_choice parallel_tool_calls max_tool_calls include"
+    " access_programs background background_options client_metadata context_management conversation generate image"
+    " max_output_tokens previous_response_id prompt reasoning storage_routing stream stream_id stream_options"
+    " temperature text top_p truncation",
+    **dict.fromkeys(("message", "user", "assistant", "system", "developer"), "id content status phase"),
+    input_text="text prompt_cache_breakpoint",
+    output_text="text annotations logprobs",
+    input_image="detail file_id image_url prompt_cache_breakpoint",
     function_call="id call_id name namespace arguments status async caller created_by",
     function_call_output="id call_id output name namespace status caller created_by",
     reasoning="id summary content encrypted_content",
 )
-_GEMINI_KEYS = _keys(
-    f"{_ERROR_FLAGS} content output result arguments thoughtSignature thought_signature call_id tool_call_id status",
-    functionCall="id name args partialArgs partial_args willContinue will_continue",
-    functionResponse="id name response parts scheduling willContinue will_continue",
+_GEMINI_KEYS = _gemini_keys(
+    f"{_ERROR_FLAGS} content output result arguments thoughtSignature thought_signature call_id tool_call_id status"
+    " type id strict input_schema annotations cache_control messages stream temperature max_tokens tool_choice",
+    request="model contents systemInstruction tools toolConfig generationConfig safetySettings cachedContent labels"
+    " modelArmorConfig serviceTier store",
+    declaration="name description parameters parametersJsonSchema response responseJsonSchema behavior",
+    turn="role parts",
+    part="text thought thoughtSignature functionCall functionResponse inlineData fileData executableCode toolCall"
+    " codeExecutionResult toolResponse mediaResolution mediaProcessing audioTranscription partMetadata videoMetadata"
+    " speechMetadata documentMetadata spreadsheetMetadata audioMetadata imageMetadata",
+    functionCall="id name args partialArgs willContinue",
+    functionResponse="id name response parts scheduling willContinue",
 )
 _GEMINI_KINDS = {
     "functionCall": "functionCall",
@@ -82,23 +140,43 @@ _GEMINI_KINDS = {
 }
 
 
-def _objects_in(raw: dict[str, Any], path: str) -> Iterator[tuple[str, Any, dict[str, Any]]]:
-    """The path, the kind and the fields of a message and of the blocks in it."""
+_Found = tuple[str, Any, dict[str, Any]]
+"""An object's path, kind and fields."""
+
+
+def _blocks_in(raw: dict[str, Any], path: str) -> Iterator[_Found]:
     yield path, raw.get("type") or raw.get("role"), raw
-    for key in ("content", "tool_calls", "parts"):
-        blocks = raw.get(key)
-        for index, block in enumerate(blocks if type(blocks) is list else ()):
-            if type(block) is not dict:
-                continue
-            if key != "parts":
-                yield from _objects_in(block, f"{path}.{key}[{index}]")
-            for name in block.keys() & _GEMINI_KINDS.keys() if key == "parts" else ():
-                yield f"{path}.parts[{index}].{name}", _GEMINI_KINDS[name], as_object(block[name])
+    if (source := as_object(raw.get("source"))).get("type") in ("base64", "url"):
+        yield f"{path}.source", source.get("type"), source
+    for key in ("content", "tool_calls", "output"):
+        for index, block in enumerate(as_list(raw.get(key))):
+            if type(block) is dict:
+                yield from _blocks_in(block, f"{path}.{key}[{index}]")
+
+
+def _parts_in(raw: dict[str, Any], path: str) -> Iterator[_Found]:
+    yield path, "turn", raw
+    for index, part in enumerate(map(as_object, as_list(raw.get("parts")))):
+        yield f"{path}.parts[{index}]", "part", part
+        for name in part.keys() & _GEMINI_KINDS.keys():
+            yield f"{path}.parts[{index}].{name}", _GEMINI_KINDS[name], as_object(part[name])
+
+
+def _objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]:
+    if isinstance(subject, Prompt):
+        yield "", "request", subject.raw
+    elif isinstance(subject, Tool):
+        if subject.kind == "function":
+            yield subject.path, "declaration", declaration_of(subject, at.exchange.prompt)
+    elif type(raw := subject.raw) is dict and not (len(raw) == 2 and type(raw.get("content")) is str):
+        yield from (_parts_in if at.target.wire == "gemini" else _blocks_in)(raw, subject.path)
 
 
 @rule(
     "unknown-field",
     Message,
+    Tool,
+    Prompt,
     help="build the request from the fields that the provider defines, not from a dump of another object",
     scopes=[
         Scope(
@@ -109,7 +187,15 @@ def _objects_in(raw: dict[str, Any], path: str) -> Iterator[tuple[str, Any, dict
             repairable=True,
             terms=_CLAUDE_KEYS,
         ),
-        Scope(Where("openai-chat", "groq"), "B", "ServiceStack/llms#17", "is unsupported", terms=_GROQ_KEYS),
+        Scope(
+            Where("openai-chat", "groq cerebras"),
+            "B",
+            f"ServiceStack/llms#17; {on.QUOTED}",
+            "is unsupported",
+            terms=_GROQ_KEYS,
+        ),
+        Scope(Where("openai-chat", "fireworks"), "B", on.QUOTED, "Extra inputs", unsettled=True, terms=_FIREWORKS_KEYS),
+        Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, "Unknown parameter", repairable=True, terms=_OPENAI_CHAT_KEYS),
         Scope(
             on.MISTRAL,
             "B",
@@ -132,20 +218,17 @@ def _objects_in(raw: dict[str, Any], path: str) -> Iterator[tuple[str, Any, dict
     bad=ex.anthropic(said=[ex.tool_use(index=0)]),
     good=ex.anthropic(),
 )
-def unknown_field(message: Message, at: Place) -> Iterator[Fault]:
-    """A message or block has a key that the provider does not define, and this provider refuses such keys.
+def unknown_field(subject: Message | Tool | Prompt, at: Place) -> Iterator[Fault]:
+    """A request, tool, message or block has a key that this provider does not define, and so refuses.
 
     Stream bookkeeping (`index`), MCP's `annotations`, another host's `reasoning_content` and an invented error flag
-    are errors. Any other key may be newer than wiretest, and warns.
+    are errors, as are another wire's settings. Any other key may be newer than wiretest, and warns.
     """
-    raw = message.raw
-    if type(raw) is not dict or (len(raw) == 2 and type(raw.get("content")) is str):
-        return
     keys: _Keys = at.scope.terms
-    for path, kind, fields in _objects_in(raw, message.path):
+    for path, kind, fields in _objects_in(subject, at):
         known = keys.known.get(kind) if type(kind) is str else None
         # A block that could not be read at all is for `foreign-block`.
-        if known is None or known.issuperset(fields) or _is_unknown_block(fields, message):
+        if known is None or known.issuperset(fields) or _is_unknown_block(fields, subject):
             continue
         for key in sorted(fields.keys() - known):
             # A dump of the openai SDK's reasoning item has a null `status`.
@@ -153,8 +236,12 @@ def unknown_field(message: Message, at: Place) -> Iterator[Fault]:
             yield Fault(child_path(path, key), f"{at.shown(key)} is not a field of `{kind}`", unsure=unsure)
 
 
-def _is_unknown_block(fields: dict[str, Any], message: Message) -> bool:
-    return any(type(part) is Unknown and part.raw is fields for part in contents_of([message]))
+def _is_unknown_block(fields: dict[str, Any], subject: object) -> bool:
+    parts = contents_of([subject]) if isinstance(subject, Message) else ()
+    # What a provider-run call holds is judged, since no other rule reads it.
+    return fields.get("type") != "server_tool_use" and any(
+        type(part) is Unknown and part.raw is fields for part in parts
+    )
 
 
 @rule(

@@ -25,6 +25,10 @@ _DEFAULT_REPR = re.compile(
     r"|System\.(?:Byte\[\]|Collections\.Generic\.\w+`\d\[[\w., ]+\])|\[B@[0-9a-f]{6,8}|Instance of '\w+'"
 )
 _PRINTED_TEXT_BLOCKS = re.compile(r"""\[(?:\{["']type["']: ?["']text["'], ?["']text["']:|TextContent\()|"\{\\\"""")
+# A library's wrapper, printed along with the value that it holds.
+_PRINTED_WRAPPER = re.compile(
+    r"\[?(?:\w*(?:Message|Result|Content|Output|Response|Block|Part)[(\[{]\w+=|(?:content|meta|type|root)=(?:['\"\[]|None))"
+)
 _PLACEHOLDER = re.compile(
     r"^[\[(<](?:unsupported |omitted )?(?:image|binary|audio|media)"
     r"(?: content| data)?(?:: ?\w+/[\w.+-]+.{0,30}| omitted.{0,40}| not supported.{0,40})?[\])>]$",
@@ -117,8 +121,8 @@ def object_as_text(result: ToolResult, at: Place) -> Iterator[Fault]:
     """A result is an object's default printed form, such as `[object Object]` or `<coroutine object ...>`.
 
     The value is gone. With other text around it the rule warns, and in the output of a tool that runs code it
-    says nothing. It also warns of a printed list of text blocks and of JSON that was encoded twice, which the model
-    can read only through the quoting.
+    says nothing. It also warns of a printed message or list of blocks, and of JSON that was encoded twice, which the
+    model can read only through the quoting.
     """
     for path, text in _sole_strings(result):
         if len(text) < _SHORT and (found := _DEFAULT_REPR.search(text)) and not _runs_code(result, at):
@@ -126,6 +130,8 @@ def object_as_text(result: ToolResult, at: Place) -> Iterator[Fault]:
             yield Fault(path, f"the result's value became {at.shown(found[0])}", text, unsure=bool(rest))
         elif _PRINTED_TEXT_BLOCKS.match(text) and not files_in(text):
             yield Fault(path, "the result was encoded as text once too often", text, unsure=True)
+        elif _PRINTED_WRAPPER.match(text) and not files_in(text) and not _runs_code(result, at):
+            yield Fault(path, "the result is a printed object, and not the value in it", text, unsure=True)
 
 
 def _sole_strings(result: ToolResult) -> Iterator[tuple[str, str]]:

@@ -18,7 +18,6 @@ from wiretest.rules.where import Where
 
 _ONLY_TEXT = "all content must be type `text` if `is_error` is true"
 _COMMON_IMAGES = r"image/(png|jpeg|gif|webp)"
-_VISION_GUIDE = "platform.claude.com/docs/en/build-with-claude/vision"
 _COPILOT = "https://api.githubcopilot.com/chat/completions"
 _VERTEX = (
     "https://aiplatform.googleapis.com/v1/projects/p/locations/global/publishers/anthropic/models/"
@@ -28,7 +27,7 @@ _LONGEST_SIDE = 8000
 _MANY_IMAGES, _FORMER_SIDE_OF_MANY, _LONGEST_SIDE_OF_MANY = 20, 2000, 3000
 _WIDE_IMAGE = "an image over the limit for many"
 _FORMER_LENGTH, _LONGEST_BASE64 = 5 * 2**20, 10 * 2**20
-_DOCUMENT_NAME = re.compile(r"(?:[^\W_]|[()\[\]-]|\s(?!\s))+")
+_DOCUMENT_NAME = re.compile(r"(?:[\w()\[\]-]|\s(?!\s))+")
 
 
 def _media_in(prompt: Prompt, kind: str) -> list[Media]:
@@ -107,11 +106,19 @@ class _Types(NamedTuple):
     """For each kind of block, a pattern of the types that it takes. A kind that is absent takes any."""
 
     taken: dict[str, str]
-    in_results_only: bool = False
+    in_results: str = ".*"
+    """A pattern of the types that are documented inside a result. Another warns."""
     unsure: str = _NO_TYPE
     """A pattern of the other types that have been seen to pass."""
 
 
+_NO_MEDIA = dict.fromkeys(("image", "document", "audio", "video"), _NO_TYPE)
+_TEXT_MODELS = r"gpt-oss|gpt-3\.5|\bo[13]-mini|llama-?3\.[13]|glm-(4\.[5-7]|5)(?![\d.]*v)|minimax-m2|qwen[\d.]*-coder"
+_GEMINI_TYPES = {
+    "image": r"image/(?!svg|tiff|x-icon|vnd).*",
+    "document": r"(?!application/(octet-stream|zip|gzip|msword|vnd\.(openxml|ms-|oasis))).*",
+}
+_IN_GEMINI_RESULTS = "image/(png|jpeg|webp)|application/pdf|text/plain"
 _OPENAI_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!audio/|video/).*"}
 _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
 
@@ -137,7 +144,7 @@ _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
             "Zoo-Code-Org/Zoo-Code#1106; rikkahub/rikkahub#1433",
             "unknown variant `image_url`, expected `text`",
             unsettled=True,
-            terms=_Types({"image": _NO_TYPE}),
+            terms=_Types(_NO_MEDIA),
         ),
         Scope(
             on.CONVERSE_CLAUDE,
@@ -148,17 +155,14 @@ _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
         ),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=_Types(_CONVERSE_TYPES)),
         Scope(
-            on.GEMINI_3,
-            "A",
-            "Google's guide to function calling",
-            unsettled=True,
-            terms=_Types(
-                dict.fromkeys(
-                    ("image", "document", "audio", "video"), "image/(png|jpeg|webp)|application/pdf|text/plain"
-                ),
-                in_results_only=True,
-            ),
+            on.GEMINI,
+            "B",
+            on.QUOTED,
+            "Unsupported MIME type",
+            terms=_Types(_GEMINI_TYPES, _IN_GEMINI_RESULTS, "image/.*"),
         ),
+        Scope(Where("openai-chat", models=_TEXT_MODELS), "C", "inferred from DeepSeek", terms=_Types(_NO_MEDIA)),
+        Scope(Where(models="claude|gpt-\\d|grok"), "C", on.INFERRED, terms=_Types({"image": _COMMON_IMAGES})),
     ],
     bad=ex.anthropic(ex.tool_result([ex.image("PHN2Zy8+", "image/svg+xml")])),
     good=ex.anthropic(ex.tool_result([ex.image()])),
@@ -167,22 +171,25 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
     """A block declares a type that the provider does not take in it.
 
     Claude, OpenAI and Converse take PNG, JPEG, GIF and WebP images, and `jpg` is not a name for JPEG. Claude's
-    base64 documents are PDF, and it takes no video. OpenAI takes no audio as a file, nor from GPT-5 on. Gemini
-    documents PNG, JPEG, WebP, PDF and plain text inside a function response. DeepSeek's text models take no
-    image, even from the user.
+    base64 documents are PDF, and it takes no video. OpenAI takes no audio as a file, nor from GPT-5 on. Gemini takes
+    no SVG, archive or office file, and documents only PNG, JPEG, WebP, PDF and plain text inside a function response.
+    Text models, such as DeepSeek's, take no media, even from the user.
     """
     types: _Types = at.scope.terms
     pattern, declared = types.taken.get(part.kind), part.media_type.lower()
-    if pattern is None or (part.encoded is None and not declared) or (types.in_results_only and at.result is None):
+    if part.encoded is None and not declared and pattern != _NO_TYPE:
         return
     if at.result and fate_in_result(at.exchange, part) in UNSEEN:
         return
-    if (declared or at.target.wire == "anthropic") and not re.fullmatch(pattern, declared):
+    stated = declared or at.target.wire == "anthropic" or pattern == _NO_TYPE
+    if pattern and stated and not re.fullmatch(pattern, declared):
         # OpenAI looks at an image's bytes, so a wrong name for a type that it takes can pass.
         readable = re.fullmatch(_COMMON_IMAGES, media.sniff(part.data or b"") or "")
         unsure = bool(readable and re.fullmatch(types.unsure, declared))
         message = f"{with_article(part.kind)} block cannot hold {at.shown(declared)}"
         yield Fault(part.path, message, part.raw, unsure=unsure)
+    elif at.result and not re.fullmatch(types.in_results, declared):
+        yield Fault(part.path, f"{at.shown(declared)} is not documented inside a result", part.raw, unsure=True)
 
 
 class _Kinds(NamedTuple):
@@ -199,7 +206,7 @@ _IMAGES = _Kinds("image", "image")
     item=MEDIA,
     help="fetch the file and send its bytes",
     scopes=[
-        Scope(Where("anthropic", "bedrock vertex"), "A", _VISION_GUIDE, terms=_IMAGES),
+        Scope(Where("anthropic", "bedrock vertex"), "A", on.VISION_GUIDE, terms=_IMAGES),
         Scope(Where("anthropic", "copilot"), "C", "microsoft/vscode-copilot-chat#3960", terms=_IMAGES),
         Scope(
             on.CONVERSE_CLAUDE,
@@ -239,10 +246,11 @@ def media_by_reference(part: Media, at: Place) -> Iterator[Fault]:
     item=MEDIA,
     help="scale the image down, or drop older images from the history",
     scopes=[
-        Scope(Where("anthropic", "bedrock"), "A", _VISION_GUIDE, terms=_FORMER_LENGTH),
-        Scope(on.CLAUDE, "A", _VISION_GUIDE, terms=_LONGEST_BASE64),
-        Scope(on.CONVERSE_CLAUDE, "A", f"{_VISION_GUIDE}; {on.BOTOCORE}", terms=_FORMER_LENGTH),
+        Scope(Where("anthropic", "bedrock"), "A", on.VISION_GUIDE, terms=_FORMER_LENGTH),
+        Scope(on.CLAUDE, "A", on.VISION_GUIDE, terms=_LONGEST_BASE64),
+        Scope(on.CONVERSE_CLAUDE, "A", f"{on.VISION_GUIDE}; {on.BOTOCORE}", terms=_FORMER_LENGTH),
         Scope(on.CONVERSE, "C", f"inferred from {on.BOTOCORE}", terms=_FORMER_LENGTH),
+        Scope(Where(models="claude"), "C", "inferred from Anthropic's own API", terms=_FORMER_LENGTH),
     ],
     bad=ex.anthropic(ex.tool_result([ex.image(ex.blank_png(8001))])),
     good=ex.anthropic(ex.tool_result([ex.image(ex.blank_png(1568))])),
@@ -296,13 +304,12 @@ def _longest_side(image: Media) -> int:
 def invalid_document_name(part: Media, at: Place) -> Iterator[Fault]:
     """A Converse document's name has a character that Bedrock refuses, or is used twice in the request.
 
-    The dot of a file name is the usual cause. Underscores are outside the documented set but only warn.
+    The dot of a file name is the usual cause. Underscores are outside the documented set, but are recorded to pass.
     """
     if part.kind != "document":
         return
     if not _DOCUMENT_NAME.fullmatch(part.name):
-        unsure = bool(_DOCUMENT_NAME.fullmatch(part.name.replace("_", "-")))
-        yield Fault(part.path, f"a document cannot be named {at.shown(part.name)}", unsure=unsure)
+        yield Fault(part.path, f"a document cannot be named {at.shown(part.name)}")
     elif next(one for one in _media_in(at.exchange.prompt, "document") if one.name == part.name) is not part:
         yield Fault(part.path, f"two documents are named {at.shown(part.name)}")
 

@@ -22,10 +22,13 @@ _OLLAMA_TURN = {"role": "assistant", "tool_calls": [{"function": {"name": ex.TOO
 _FORMER_CHAT_ID_LENGTH = 40
 _NINE = r"[a-zA-Z0-9]{9}"
 _NAMED_BY_CLIENT = ("function", "custom")
+_ITEM_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _ITEM_PREFIXES = {
     "function_call": "fc",
     "function_call_output": "fc",
     "custom_tool_call": "ctc",
+    "tool_search_call": "tsc",
+    "web_search_call": "ws",
     "message": "msg",
     "reasoning": "rs",
 }
@@ -139,6 +142,15 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,64}"),
         Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,128}"),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, repairable=True, terms=r"[a-zA-Z0-9_-]{1,64}"),
+        Scope(on.DEEPSEEK, "B", on.QUOTED, "does not match pattern", repairable=True, terms=r"[a-zA-Z0-9_-]+"),
+        Scope(Where(providers="moonshot"), "C", on.INFERRED, terms=r"[a-zA-Z_$][a-zA-Z0-9_-]{0,63}"),
+        Scope(
+            Where("openai-chat openai-responses", models="claude|gpt-\\d"),
+            "C",
+            on.INFERRED,
+            terms=r"[a-zA-Z0-9_-]{1,64}",
+        ),
+        Scope(on.COHERE, "C", on.INFERRED, terms=r"[a-zA-Z_][a-zA-Z0-9_]*"),
         Scope(on.GEMINI, "A", on.GEMINI_SDK, terms=r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_-]{1,64}"),
         Scope(Where("openai-chat openai-responses"), "C", on.INFERRED, terms=r"[a-zA-Z0-9_.:-]{1,128}"),
@@ -205,7 +217,11 @@ def _issued_here(call: ToolUse, at: Place) -> bool:
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "with a length of 9", unsettled=True, terms=_NINE),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_.:-]{1,64}"),
         Scope(Where("gemini", "vertex"), "B", "vercel/ai#15664", 'Unknown name "id"', unsettled=True),
-        Scope(Where("openai-chat openai-responses"), "C", "EvoScientist/EvoScientist#399", terms=r".+"),
+        Scope(on.CLAUDE_ON_CHAT, "C", "inferred from Anthropic's own API", terms=r"[a-zA-Z0-9_-]+"),
+        Scope(Where(models=r"^(openai|azure)/|^gpt-\d"), "C", "inferred from OpenAI's own API", terms=r".{1,64}"),
+        Scope(
+            Where("anthropic cohere openai-chat openai-responses"), "C", "EvoScientist/EvoScientist#399", terms=r".+"
+        ),
     ],
     bad=ex.anthropic(ex.tool_result(tool_use_id="functions.shot:0"), said=[ex.tool_use(id="functions.shot:0")]),
     good=ex.anthropic(ex.tool_result(tool_use_id="functions_shot_0"), said=[ex.tool_use(id="functions_shot_0")]),
@@ -242,8 +258,9 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
         Scope(
             on.OPENAI_RESPONSES,
             "B",
-            "nodetool-ai/nodetool#4252; openai/openai-agents-python#1789; mastra-ai/mastra#21409",
+            "nodetool-ai/nodetool#4252; openai/openai-agents-python#1789; mastra-ai/mastra#21409; " + on.QUOTED,
             "Duplicate item found with id",
+            repairable=True,
         )
     ],
     bad=ex.responses(ex.function_call(id="call_1"), ex.function_output()),
@@ -252,17 +269,24 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
 def invalid_item_id(message: Message, at: Place) -> Iterator[Fault]:
     """A Responses item has an `id` that is used twice, is over 64 characters, or is not of its kind.
 
-    A function call's starts with `fc`, a message's with `msg` and a reasoning item's with `rs`. The prefix and the
-    length rest on few reports, and warn. With `previous_response_id` or `conversation` the server already holds the
+    A function call's starts with `fc`, a message's with `msg` and a reasoning item's with `rs`. Another provider's
+    ids seldom do. With `previous_response_id` or `conversation` the server already holds the
     model's items, so repeating one uses its id twice.
     """
     item = as_object(message.raw)
-    if not (item_id := as_text(item.get("id"))):
+    if not isinstance(item_id := item.get("id"), str):
         return
-    prefix = _ITEM_PREFIXES.get(as_text(item.get("type")), "")
-    if not item_id.startswith(prefix) or len(item_id) > 64:
-        message_text = f"the item's id {at.shown(item_id)} should start with {prefix!r} and have at most 64 characters"
-        yield Fault(f"{message.path}.id", message_text, unsure=True)
+    prefix = _ITEM_PREFIXES.get(as_text(item.get("type", "message" if "role" in item else "")), "")
+    if not item_id.startswith(prefix) or not _ITEM_ID.fullmatch(item_id):
+        issued = (
+            at.previous
+            and at.previous.request.url == at.exchange.request.url
+            and item_id in at.index(items_given, at.previous)
+        )
+        fault = f"the item's id {at.shown(item_id)} should start with {prefix!r} and match {_ITEM_ID.pattern}"
+        yield Fault(
+            f"{message.path}.id", fault, unsure=bool(issued) or is_scrubbed(item_id) or message.role != "assistant"
+        )
     elif not is_scrubbed(item_id) and (prefix or is_reference(item)):
         if at.index(_first_places).get(item_id, message.path) != message.path:
             yield Fault(f"{message.path}.id", f"two items have the id {at.shown(item_id)}")

@@ -6,9 +6,12 @@ from typing import Any
 
 from wiretest.conversation.exchange import Exchange, Prompt
 from wiretest.conversation.jsontext import as_list, as_object
-from wiretest.conversation.parts import Message, Part, Reasoning, Tool, ToolResult, ToolUse, Unknown
+from wiretest.conversation.parts import Media, Message, Part, Reasoning, Text, Tool, ToolResult, ToolUse, Unknown
 
 _SCRUBBED = re.compile(r"[<\[{(][^\n]{0,80}[>\]})]|.{0,40}(redacted|filtered|scrubbed|omitted).{0,40}", re.IGNORECASE)
+_THINKS_UNASKED = re.compile(
+    r"^deepseek-(reasoner|flash|pro|v[4-9])|^kimi-(k2\.[5-9]|k[3-9]|.*thinking)|^k[3-9]\b|^mimo-v2\.[5-9]"
+)
 _PATH_STEP = re.compile(r"(\w+)|\[(\d+)\]")
 
 
@@ -20,11 +23,34 @@ def declaration_of(tool: Tool, prompt: Prompt) -> dict[str, Any]:
     return as_object(as_object(value).get("function", value))
 
 
-def deepseek_thinks(prompt: Prompt) -> bool:
-    """DeepSeek's models think unless they are told not to, apart from `deepseek-chat`."""
-    asked = as_object(prompt.raw.get("thinking")).get("type")
-    effort = prompt.raw.get("reasoning_effort") or as_object(prompt.raw.get("reasoning")).get("effort")
-    return asked == "enabled" or (asked != "disabled" and effort != "none" and "chat" not in prompt.model.lower())
+def claude_fields(prompt: Prompt) -> dict[str, Any]:
+    """Claude's own settings, which Converse keeps one level down."""
+    return as_object(prompt.raw.get("additionalModelRequestFields", prompt.raw))
+
+
+def gemini_field(fields: Any, name: str) -> Any:
+    """A field by its name in camel case, or in snake case, which Gemini reads too."""
+    fields = as_object(fields)
+    return fields[name] if name in fields else fields.get(snake_case(name))
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?=[A-Z])", "_", name).lower()
+
+
+def thinks(prompt: Prompt) -> bool:
+    """Whether thinking is on in the way that binds a request: Claude's with a budget, or others' by default."""
+    fields, model = claude_fields(prompt), prompt.model.lower()
+    asked = as_object(fields.get("thinking")).get("type")
+    effort = fields.get("reasoning_effort") or as_object(fields.get("reasoning")).get("effort")
+    if asked == "enabled" or fields.get("enable_thinking") is True:
+        return True
+    return asked != "disabled" and effort != "none" and bool(_THINKS_UNASKED.search(model))
+
+
+def is_content(part: Part) -> bool:
+    """Whether the model reads the part. Cache points and signatures do not count."""
+    return type(part) in (Text, Media) or (type(part) is Unknown and "cachePoint" not in as_object(part.raw))
 
 
 def fields_of(result: ToolResult) -> dict[str, Any]:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from wiretest.conversation.exchange import Prompt, Step
-from wiretest.conversation.jsontext import as_object
-from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse, Unknown
+from wiretest.conversation.exchange import Step
+from wiretest.conversation.parts import Media, Text, ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import holds
+from wiretest.rules.native import holds, is_content
 from wiretest.rules.pairing import is_running
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
@@ -15,12 +14,8 @@ from wiretest.rules.where import Where
 _TWO_CALLS = ex.chat_turn(ex.chat_call(), ex.chat_call("call_2"))
 _SHOT_AND_CLICK = (ex.gemini_call(), ex.gemini_call("", name="click"))
 _TWO_GEMINI_CALLS = (ex.gemini_call(), ex.gemini_call(""))
+_NOT_FOLLOWING = "tool call result does not follow tool call"
 _GEMINI_COUNT = "number of function response parts is equal to"
-
-
-def _is_content(part: Part) -> bool:
-    """Whether the model reads the part. Cache points and signatures do not count."""
-    return type(part) in (Text, Media) or (type(part) is Unknown and "cachePoint" not in as_object(part.raw))
 
 
 def _between_messages(step: Step) -> str | None:
@@ -35,7 +30,7 @@ def _before_blocks(step: Step) -> str | None:
     """The path of content before the last result. Claude merges the user's messages, and wants results first."""
     parts = [part for message in step.answer if message.role != "system" for part in message.parts]
     last = max((index for index, part in enumerate(parts) if type(part) is ToolResult), default=0)
-    return next((part.path for part in parts[:last] if _is_content(part)), None)
+    return next((part.path for part in parts[:last] if is_content(part)), None)
 
 
 def _text_before_contents(step: Step) -> str | None:
@@ -54,12 +49,20 @@ def _between_calls(step: Step) -> str | None:
     return next((message.path for message in between if holds(message, Text)), None)
 
 
+def _between_messages_or_calls(step: Step) -> str | None:
+    """On Responses, what breaks a gateway that turns the items into messages."""
+    last = max((index for index, message in enumerate(step.answer) if holds(message, ToolResult)), default=0)
+    return _between_calls(step) or next((one.path for one in step.answer[:last] if one.role != "tool"), None)
+
+
 @rule(
     "result-not-adjacent",
     Step,
     help="send all of a turn's results straight after its calls, and any other content after the last of them",
     scopes=[
         Scope(on.CLAUDE, "B", "1jehuang/jcode#276", "`tool_result` blocks immediately after", terms=_before_blocks),
+        Scope(Where("anthropic", "minimax"), "B", on.QUOTED, _NOT_FOLLOWING, terms=_before_blocks),
+        Scope(Where("openai-chat", "minimax"), "B", on.QUOTED, _NOT_FOLLOWING, terms=_between_messages),
         Scope(on.ANTHROPIC, "C", on.INFERRED, terms=_before_blocks),
         Scope(
             on.OPENAI_CHAT,
@@ -78,6 +81,12 @@ def _between_calls(step: Step) -> str | None:
         Scope(on.MISTRAL, "B", "charmbracelet/crush#279", "Unexpected role 'tool' after", terms=_between_messages),
         Scope(Where("openai-chat cohere"), "C", on.INFERRED, terms=_between_messages),
         Scope(Where("openai-responses", "deepseek"), "A", on.RECORDED, "No tool output found", terms=_between_calls),
+        Scope(
+            Where("openai-responses", models="claude|deepseek|kimi|minimax"),
+            "C",
+            on.INFERRED,
+            terms=_between_messages_or_calls,
+        ),
         Scope(on.GEMINI, "B", "google-gemini/gemini-cli#11814", "comes immediately after", terms=_text_before_contents),
         Scope(on.CONVERSE_CLAUDE, "B", "anomalyco/opencode#41780; 1jehuang/jcode#276", terms=_before_blocks),
         Scope(on.CONVERSE, "C", on.INFERRED, terms=_before_blocks),
@@ -159,16 +168,13 @@ def _next_message(step: Step) -> str | None:
 
 def _same_message(step: Step) -> str | None:
     holders = (message for message in step.answer if holds(message, ToolResult))
-    return next((part.path for message in holders for part in message.parts if _is_content(part)), None)
+    return next((part.path for message in holders for part in message.parts if is_content(part)), None)
 
 
 def _last_parts(step: Step) -> str | None:
     parts = step.answer[-1].parts
     first = next((index for index, part in enumerate(parts) if type(part) is ToolResult), len(parts))
     return next((part.path for part in parts[first:] if type(part) in (Text, Media)), None)
-
-
-_ENDS_WITH_MODEL = "Requests ending with a model turn are not supported"
 
 
 @rule(
@@ -188,7 +194,7 @@ _ENDS_WITH_MODEL = "Requests ending with a model turn are not supported"
             Where("gemini", gemini=(3.6, 100)),
             "B",
             "agentgateway/agentgateway#2811; deepnoodle-ai/dive#287",
-            _ENDS_WITH_MODEL,
+            on.ENDS_WITH_MODEL,
             terms=_last_parts,
         ),
         Scope(on.GEMINI_3, "C", "inferred from Gemini 3.6", terms=_last_parts),
@@ -234,58 +240,3 @@ def text_after_call(step: Step, at: Place) -> Iterator[Fault]:
     last = step.said[-1].parts[-1:] if step.said and step.calls else []
     if last and type(last[0]) is Text and last[0].text.strip():
         yield Fault(last[0].path, "text follows the last call of the model's turn", about=step.calls[-1])
-
-
-_HEADLESS = ex.gemini()
-
-
-@rule(
-    "history-starts-with-call",
-    Step,
-    help="when trimming the history, cut before a user message",
-    scopes=[
-        Scope(on.GEMINI, "B", "google-gemini/gemini-cli#11814", "comes immediately after"),
-        Scope(on.CONVERSE, "C", "one codebase quotes the error", "must start with a user message"),
-    ],
-    bad=_HEADLESS._replace(body={**_HEADLESS.body, "contents": _HEADLESS.body["contents"][1:]}),
-    good=ex.gemini(),
-)
-def history_starts_with_call(step: Step, at: Place) -> Iterator[Fault]:
-    """The history opens with the model's call, and no user turn before it."""
-    if at.position == 1 and step.calls and not (at.exchange.steps[0].answer or at.exchange.prompt.stateful):
-        yield Fault(step.said[0].path, "the history starts with the model's call", about=step.calls[0])
-
-
-_CLAUDE_FROM_4_6 = r"claude-([a-z]+-)?(4[-.]([6-9]|\d\d)|[5-9]|\d\d)(?!\d)"
-_NO_PREFILL = "This model does not support assistant message prefill"
-_ANSWERED = [ex.user(), {"role": "assistant", "content": "The cart is empty."}]
-_CLAUDE = ex.anthropic()
-
-
-@rule(
-    "history-ends-with-model",
-    Prompt,
-    help="end the history with a result or a user message, and ask for a format in words or by structured output",
-    scopes=[
-        Scope(
-            Where("anthropic bedrock-converse", on.CLAUDE.providers, _CLAUDE_FROM_4_6),
-            "B",
-            "anthropics/claude-code#52433; anomalyco/opencode#29760; pipecat-ai/pipecat#4332",
-            _NO_PREFILL,
-        ),
-        Scope(Where("anthropic openai-chat", models=_CLAUDE_FROM_4_6), "C", "Kilo-Org/kilocode#8262", _NO_PREFILL),
-    ],
-    bad=_CLAUDE._replace(body={**_CLAUDE.body, "messages": _ANSWERED}),
-    good=_CLAUDE._replace(body={**_CLAUDE.body, "messages": [*_ANSWERED, ex.user()]}),
-)
-def history_ends_with_model(prompt: Prompt, at: Place) -> Iterator[Fault]:
-    """The history ends on the model's own text, which Claude from 4.6 does not continue.
-
-    It is a prefill, a run that was resumed with no new message, or text that was appended after the results. A
-    paused turn, which holds provider-run calls or a compaction, may be sent back as it is.
-    """
-    step = at.exchange.steps[-1]
-    parts = [] if step.answer or step.calls else [part for message in step.said for part in message.parts]
-    paused = any(type(part) is Unknown and _is_content(part) for part in parts)
-    if not paused and any(type(part) is Text and part.text.strip() for part in parts):
-        yield Fault(step.said[-1].path, "the history ends on the model's text")

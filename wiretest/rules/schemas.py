@@ -1,115 +1,36 @@
 """The dialects of JSON Schema that providers take for a tool's parameters."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.conversation.parts import Tool
 from wiretest.rules import examples as ex
+from wiretest.rules import schema_flaws as flaws
 from wiretest.rules import targets as on
 from wiretest.rules.native import declaration_of
 from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.schema_flaws import Finder, doubted, has_type, optional_in, read_schema
 from wiretest.rules.where import Where
 
 _ARRAY = {"type": "object", "properties": {"pages": {"type": "array"}}}
 _TYPED_ARRAY = {"type": "object", "properties": {"pages": {"type": "array", "items": {"type": "string"}}}}
 _WITH_OPTION = {"type": "function", "name": ex.TOOL, "parameters": _TYPED_ARRAY}
-# google-genai writes a schema's keys in snake case, and the server reads both.
-_NOT_IN_GEMINI = re.compile(
-    r"\$(schema|ref|defs|id)|definitions|const|examples|(additional|pattern)(P|_p)roperties"
-    r"|exclusive(M|_m)(inimum|aximum)|multiple(Of|_of)|property(N|_n)ames|unique(I|_i)tems"
-)
-_STRICT_FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
-_PROPERTY_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
-_NO_ITEMS = "an array in the schema has no `items`"
-_CLAUDE_REPORTS = "anthropics/claude-code#5319; kenn-io/kata#365; PrefectHQ/fastmcp#839; decocms/studio#6874"
+_CLAUDE_REPORTS = f"anthropics/claude-code#5319, #7365; PrefectHQ/fastmcp#839; {on.CLAUDE_GUIDE}; {on.RIG}"
+_OPENAI_REPORTS = "sigoden/aichat#1049; bytedance/trae-agent#175; softwaremill/sttp-ai#521; cyanheads/git-mcp-server#47"
+_GEMINI_REPORTS = f"{on.GEMINI_SDK}; zed-industries/zed#44875; agno-agi/agno#3298; {on.QUOTED}"
+_MOONSHOT_REPORTS = "MoonshotAI/walle; MoonshotAI/kimi-cli#1903; openclaw/openclaw#113130"
+_INVALID, _NO_FIELD, _NOT_MOONSHOT = "Invalid schema for function", "Cannot find field", "moonshot flavored json schema"
 
-
-def _subschemas(schema: Any) -> Iterator[dict[str, Any]]:
-    pending = [schema]
-    while pending:
-        if type(schema := pending.pop()) is dict:
-            yield schema
-            for key, value in schema.items():
-                if key in ("properties", "$defs", "defs", "definitions"):
-                    pending += as_object(value).values()
-                elif key in ("items", "prefixItems", "anyOf", "any_of", "oneOf", "allOf"):
-                    pending += value if type(value) is list else [value]
-
-
-def _has_type(schema: dict[str, Any], name: str) -> bool:
-    kind = schema.get("type")
-    return kind in (name, name.upper()) or name in as_list(kind)
-
-
-def _optional_in(schema: dict[str, Any]) -> dict[str, Any]:
-    required = as_list(schema.get("required"))
-    return {name: value for name, value in as_object(schema.get("properties")).items() if name not in required}
-
-
-def _root_flaws(tool: Tool, *, typed: bool) -> Iterator[Fault]:
-    schema = tool.schema
-    if not isinstance(schema, dict) or schema.get("type") != "object":
-        unsure = not typed and "type" not in as_object(schema)
-        yield Fault(tool.path, 'the schema does not have `"type": "object"`', unsure=unsure)
-    elif combinator := next((key for key in ("anyOf", "oneOf", "allOf") if key in schema), None):
-        yield Fault(tool.path, f"the schema has `{combinator}` at its top level", unsure=not typed)
-
-
-def _claude_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
-    yield from _root_flaws(tool, typed=True)
-    for name in as_object(as_object(tool.schema).get("properties")):
-        if not _PROPERTY_NAME.fullmatch(name):
-            yield Fault(tool.path, f"the parameter {at.shown(name)} does not match {_PROPERTY_NAME.pattern}")
-
-
-def _openai_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
-    strict = declaration_of(tool, at.exchange.prompt).get("strict") is True
-    if tool.schema:
-        yield from _root_flaws(tool, typed=False)
-    for schema in _subschemas(tool.schema):
-        if _has_type(schema, "array") and "items" not in schema and "prefixItems" not in schema:
-            yield Fault(tool.path, _NO_ITEMS, unsure=not strict and at.target.wire != "openai-chat")
-        elif isinstance(schema.get("properties"), list):
-            yield Fault(tool.path, "`properties` is a list, not an object")
-        elif strict:
-            yield from _strict_flaws(schema, tool, at)
-
-
-def _strict_flaws(schema: dict[str, Any], tool: Tool, at: Place) -> Iterator[Fault]:
-    if _has_type(schema, "object") or (schema is tool.schema and not schema):
-        if (others := schema.get("additionalProperties")) is not False:
-            # The reports are of objects that are left open, not of maps with typed values.
-            is_map = isinstance(others, dict) and not schema.get("properties")
-            yield Fault(tool.path, "an object of a strict tool lacks `additionalProperties: false`", unsure=is_map)
-        elif _optional_in(schema):
-            yield Fault(tool.path, "an object of a strict tool does not require all its properties")
-    elif _has_type(schema, "string") and (form := as_text(schema.get("format"))) and form not in _STRICT_FORMATS:
-        yield Fault(tool.path, f"a strict tool cannot have the format {at.shown(form)}")
-
-
-def _gemini_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
-    if declaration_of(tool, at.exchange.prompt).get("parameters") is not tool.schema:
-        return
-    for schema in _subschemas(tool.schema):
-        if foreign := min(filter(_NOT_IN_GEMINI.fullmatch, schema), default=None):
-            # Vertex's own Schema has a few more fields.
-            yield Fault(tool.path, f"`parameters` cannot have `{foreign}`", unsure=at.target.provider == "vertex")
-        elif isinstance(schema.get("type"), list):
-            yield Fault(tool.path, "`parameters` cannot have a list of types")
-    yield from _bare_arrays(tool, at)
-
-
-def _bare_arrays(tool: Tool, at: Place) -> Iterator[Fault]:
-    for schema in _subschemas(tool.schema):
-        if _has_type(schema, "array") and schema.get("items") is None:
-            yield Fault(tool.path, _NO_ITEMS, unsure="prefixItems" in schema)
-
-
-def _moonshot_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
-    if any("type" in schema and "anyOf" in schema for schema in _subschemas(tool.schema)):
-        yield Fault(tool.path, "the schema has `type` beside `anyOf`, and not in its branches alone")
+_ANY = (flaws.malformed, flaws.dangling_refs, flaws.stated_root)
+_STRICT = (flaws.closed_if_strict, flaws.required_if_strict)
+_CLAUDE_BUT_ROOT = (flaws.malformed, flaws.dangling_refs, flaws.plain_root, flaws.closed_if_strict, flaws.claude)
+_CLAUDE = (flaws.object_root, *_CLAUDE_BUT_ROOT)
+_OPENAI = (*_ANY, *_STRICT, flaws.plain_root, flaws.openai, flaws.bare_arrays)
+_GEMINI = (flaws.gemini_keys, flaws.gemini_values, flaws.bare_arrays)
+_VERTEX = (flaws.vertex, flaws.gemini_values, flaws.bare_arrays)
+_GEMINI_ON_CHAT = (flaws.bare_arrays, doubted(*_ANY, flaws.gemini_values))
+_MOONSHOT = (*_ANY, flaws.moonshot, flaws.untyped, doubted(flaws.undefined_required, flaws.boolean_schemas))
 
 
 @rule(
@@ -117,39 +38,34 @@ def _moonshot_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
     Tool,
     help="rewrite the schema in the subset that this provider takes; Gemini takes more as `parametersJsonSchema`",
     scopes=[
-        Scope(on.CLAUDE, "B", _CLAUDE_REPORTS, "at the top level", terms=_claude_flaws),
-        Scope(on.CONVERSE_CLAUDE, "B", _CLAUDE_REPORTS, "at the top level", terms=_claude_flaws),
-        Scope(
-            on.OPENAI,
-            "B",
-            "sigoden/aichat#1049; bytedance/trae-agent#175; softwaremill/sttp-ai#521; cyanheads/git-mcp-server#47",
-            "Invalid schema for function",
-            repairable=True,
-            terms=_openai_flaws,
-        ),
-        Scope(
-            on.GEMINI,
-            "B",
-            "felinics/Memoh#620; zed-industries/zed#44875; NousResearch/hermes-agent#69924",
-            "Cannot find field",
-            terms=_gemini_flaws,
-        ),
+        Scope(on.CLAUDE, "B", _CLAUDE_REPORTS, "JSON schema is invalid", terms=_CLAUDE),
+        Scope(on.CONVERSE_CLAUDE, "B", _CLAUDE_REPORTS, "JSON schema is invalid", terms=_CLAUDE),
+        Scope(on.CONVERSE, "A", on.BOTOCORE, terms=(flaws.object_root, doubted(flaws.malformed, flaws.plain_root))),
+        Scope(on.OPENAI, "B", _OPENAI_REPORTS, _INVALID, repairable=True, terms=_OPENAI),
+        Scope(Where("gemini", "vertex"), "B", _GEMINI_REPORTS, _NO_FIELD, terms=_VERTEX),
+        Scope(on.GEMINI, "B", _GEMINI_REPORTS, _NO_FIELD, terms=_GEMINI),
         Scope(
             Where("openai-chat", "gemini vertex", "gemini"),
             "B",
             "TokenRhythm/opensquilla#1263; AstrBotDevs/AstrBot#6029",
             "items: missing field",
             repairable=True,
-            terms=_bare_arrays,
+            terms=_GEMINI_ON_CHAT,
+        ),
+        Scope(on.MOONSHOT, "A", _MOONSHOT_REPORTS, _NOT_MOONSHOT, terms=_MOONSHOT),
+        Scope(
+            Where(providers="xai"), "C", "lidge-jun/opencodex#122; tailcallhq/forgecode#2809", terms=(*_ANY, flaws.xai)
+        ),
+        Scope(Where(models=r"kimi|moonshot|^k\d"), "C", "inferred from Moonshot's own API", terms=_MOONSHOT),
+        Scope(
+            on.CLAUDE_ON_CHAT, "C", "inferred from Anthropic's own API", terms=(flaws.stated_root, *_CLAUDE_BUT_ROOT)
         ),
         Scope(
-            Where("openai-chat anthropic", models=r"kimi|moonshot|^k\d"),
-            "B",
-            "MoonshotAI/kimi-code#2661; openclaw/openclaw#113130",
-            "not a valid moonshot flavored json schema",
-            unsettled=True,
-            terms=_moonshot_flaws,
+            Where("openai-chat openai-responses anthropic", models="gemini"), "C", on.INFERRED, terms=_GEMINI_ON_CHAT
         ),
+        Scope(Where(models=r"(^|/)(gpt-\d|o\d\b)"), "C", "inferred from OpenAI's own API", terms=_OPENAI),
+        Scope(Where(providers="groq cerebras deepseek"), "C", on.INFERRED, terms=(*_ANY, *_STRICT)),
+        Scope(Where("anthropic openai-chat openai-responses cohere ollama"), "C", on.INFERRED, terms=_ANY),
     ],
     bad=ex.chat(ex.user(), tools=[ex.chat_tool(parameters=_ARRAY)]),
     good=ex.chat(ex.user(), tools=[ex.chat_tool(parameters=_TYPED_ARRAY)]),
@@ -157,18 +73,36 @@ def _moonshot_flaws(tool: Tool, at: Place) -> Iterator[Fault]:
 def invalid_tool_schema(tool: Tool, at: Place) -> Iterator[Fault]:
     """A tool's parameters use JSON Schema that the provider refuses.
 
-    Claude and OpenAI want a plain object at the top, and Claude wants plain names for its properties. OpenAI and
-    Gemini want `items` on each array. A strict OpenAI tool needs closed objects, even empty ones, whose properties
-    are all required, and takes nine string formats, of which `uri` is none. Gemini's `parameters` is a subset of
-    OpenAPI, without `$schema`, `$ref`, `const` or `additionalProperties`. Moonshot has refused `type` beside
-    `anyOf`. Schemas from MCP servers often break one of these.
+    Most providers want valid JSON Schema with a plain object at the top. A Python type name, a null or an older
+    draft's form in a keyword is not valid. Claude wants plain names for the properties. OpenAI and Gemini want
+    `items` on each array.
+
+    A strict tool needs closed objects, even empty ones. On OpenAI all their properties are required, `$ref` stands
+    alone, and `oneOf`, `allOf`, lookaround and the format `uri` are refused. On Claude, bounds and recursion are.
+
+    Gemini's `parameters` is a subset of OpenAPI, without `$schema`, `$ref`, `const` or `additionalProperties`. Its
+    enums hold strings that are not empty, and `required` names only properties that exist. Moonshot wants a `type`
+    everywhere and references into `$defs`. Schemas from MCP servers often break one of these.
     """
-    if tool.kind == "function":
-        yield from at.scope.terms(tool, at)
+    if tool.kind != "function":
+        return
+    declared = declaration_of(tool, at.exchange.prompt)
+    schema = read_schema(tool.schema, strict=declared.get("strict") is True)
+    finders: tuple[Finder, ...] = at.scope.terms
+    if at.target.wire == "gemini" and declared.get("parameters") is not tool.schema:
+        finders = (doubted(*_ANY),)
+        if declared.get("parameters"):
+            yield Fault(tool.path, "the tool has both `parameters` and `parametersJsonSchema`")
+    for find in finders:
+        # Without `strict`, Responses has been seen to mend an array.
+        lenient = find is flaws.bare_arrays and at.target.wire == "openai-responses" and not schema.strict
+        for flaw in find(schema):
+            message = flaw.message.replace("{}", at.shown(flaw.value), 1)
+            yield Fault(tool.path, message, unsure=flaw.unsure or lenient)
 
 
 def _takes_null(schema: Any) -> bool:
-    return any(_has_type(as_object(one), "null") for one in [schema, *as_list(as_object(schema).get("anyOf"))])
+    return any(has_type(as_object(one), "null") for one in [schema, *as_list(as_object(schema).get("anyOf"))])
 
 
 @rule(
@@ -189,7 +123,7 @@ def strict_by_default(tool: Tool, at: Place) -> Iterator[Fault]:
     """
     if tool.kind != "function" or declaration_of(tool, at.exchange.prompt).get("strict") is not None:
         return
-    schemas = list(_subschemas(tool.schema))
-    forced = [name for schema in schemas for name, value in _optional_in(schema).items() if not _takes_null(value)]
+    schemas = read_schema(tool.schema).nodes
+    forced = [name for schema in schemas for name, value in optional_in(schema).items() if not _takes_null(value)]
     if forced and not any(schema.get("additionalProperties") for schema in schemas):
         yield Fault(tool.path, f"the optional parameter {at.shown(forced[0])} becomes required")

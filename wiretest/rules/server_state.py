@@ -9,7 +9,6 @@ from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.native import items_given
 from wiretest.rules.rule import Fault, Place, Scope, rule
-from wiretest.rules.where import Where
 from wiretest.wires.openai_responses.items import is_reference
 
 
@@ -48,7 +47,7 @@ def item_not_stored(message: Message, at: Place) -> Iterator[Fault]:
     Prompt,
     help="keep the history in one way: a chain of stored responses, a conversation, or the request itself",
     scopes=[
-        Scope(Where("openai-responses", "codex"), "B", "openai/codex#26173", "Store must be set to false"),
+        Scope(on.CODEX, "B", "openai/codex#26173", "Store must be set to false"),
         Scope(on.OPENAI_RESPONSES, "B", f"{on.OPENAI_SDK}; bigduu/Bamboo-agent#64; maximhq/bifrost#2441"),
     ],
     bad=ex.responses(ex.user(), previous_response_id="resp_1", conversation="conv_1"),

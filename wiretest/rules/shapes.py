@@ -1,12 +1,14 @@
 """Blocks and roles that belong to another wire, or to none."""
 
+import re
 from collections.abc import Iterator
 
-from wiretest.conversation.jsontext import as_list, as_object
-from wiretest.conversation.parts import Media, Message, Reasoning, ToolResult, ToolUse, Unknown
+from wiretest.conversation.jsontext import as_object
+from wiretest.conversation.parts import Media, Reasoning, ToolUse, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.media_bytes import bare_base64_in
+from wiretest.rules.native import is_scrubbed
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 
@@ -110,6 +112,10 @@ def foreign_block(part: Unknown, at: Place) -> Iterator[Fault]:
     help="send the block with all the fields that the provider's SDK would send",
     scopes=[
         Scope(on.OPENAI, "A", on.OPENAI_SDK, "expected an object, but got a string", repairable=True),
+        Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, "Field required", repairable=True),
+        Scope(on.CONVERSE, "A", on.BOTOCORE),
+        Scope(on.GEMINI, "A", on.GEMINI_SDK),
+        Scope(Where("openai-chat openai-responses"), "C", on.INFERRED),
     ],
     bad=ex.chat(ex.user({"type": "image_url", "image_url": ex.PNG_URL})),
     good=ex.chat(ex.user(ex.image_url())),
@@ -118,78 +124,29 @@ def incomplete_block(part: Media | ToolUse | Reasoning, at: Place) -> Iterator[F
     """A block of the right type lacks something that its provider requires.
 
     On Chat Completions `image_url` is an object, and a call has a `type`. A Responses reasoning item has a
-    `summary`. OpenAI has refused an inline file without a `filename`, which warns.
+    `summary`, and Claude's thinking has its text, if only an empty one. Gemini's signatures are base64. OpenAI has
+    refused an inline file without a `filename`, which warns.
     """
     block = as_object(part.raw)
     match at.target.wire, part:
-        case "openai-chat", Media() if isinstance(block.get("image_url"), str):
+        case "openai-chat", Media() if isinstance(block.get("image_url"), str) and at.target.provider != "mistral":
             yield Fault(part.path, "`image_url` is a string, not an object with a `url`", block)
-        case "openai-chat", ToolUse() if "function" in block and not block.get("type"):
-            yield Fault(part.path, "the call has no `type`", block)
-        case "openai-chat" | "openai-responses", Media(kind="document", encoded=str(), name=""):
+        case "openai-chat", ToolUse() if "function" in block and block.get("type") != "function":
+            if block.get("type") or at.target.provider != "mistral":
+                yield Fault(part.path, "the call's `type` is not `function`", block)
+        case "openai-chat" | "openai-responses", Media(kind="document", encoded=str(), name="") if (
+            at.scope.where is on.OPENAI
+        ):
             yield Fault(part.path, "the file has no `filename`", block, unsure=True)
         case "openai-responses", Reasoning() if block.get("summary") is None:
             yield Fault(part.path, "the reasoning item has no `summary`")
-
-
-_USUAL_ROLES = ("user", "assistant", "system")
-_GEMINI_ROLES = ("user", "model", "USER", "MODEL")
-
-
-@rule(
-    "wrong-role",
-    Message,
-    help="send calls under the model's role and results in this wire's own way",
-    scopes=[
-        Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, terms=_USUAL_ROLES),
-        Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, terms=(*_USUAL_ROLES, "developer", "tool", "function")),
-        Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, terms=(*_USUAL_ROLES, "developer")),
-        Scope(on.CONVERSE, "A", on.BOTOCORE, terms=_USUAL_ROLES),
-        Scope(on.COHERE, "A", on.COHERE_SDK, terms=(*_USUAL_ROLES, "tool")),
-        Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, unsettled=True, terms=(*_USUAL_ROLES, "tool")),
-        Scope(Where("gemini", gemini=(3.6, 100)), "B", on.QUOTED, "Role 'tool' is not supported", terms=_GEMINI_ROLES),
-        Scope(
-            on.GEMINI, "C", "songquanpeng/one-api#1385", "Please use a valid role", terms=(*_GEMINI_ROLES, "function")
-        ),
-        Scope(Where("openai-chat ollama"), "C", on.INFERRED, terms=(*_USUAL_ROLES, "developer", "tool", "function")),
-        Scope(Where("anthropic openai-responses"), "C", on.INFERRED, terms=(*_USUAL_ROLES, "developer")),
-    ],
-    bad=ex.responses(ex.user(), {"role": "assistant", "content": [{"type": "input_text", "text": "Which page?"}]}),
-    good=ex.responses(ex.user(), {"role": "assistant", "content": [{"type": "output_text", "text": "Which page?"}]}),
-)
-def wrong_role(message: Message, at: Place) -> Iterator[Fault]:
-    """A message has a role that the wire lacks, or holds what only the other side may send.
-
-    Examples are Chat's `tool` role on another wire, a result in the model's message, a call in the user's, an image
-    in an assistant or system message, and on Responses `input_text` from the assistant or `output_text` in a result.
-    On Gemini only the role `tool` is an error.
-    """
-    raw, wire, by_model = as_object(message.raw), at.target.wire, message.role == "assistant"
-    role = raw.get("role")
-    if role is not None and role not in at.scope.terms:
-        yield Fault(
-            f"{message.path}.role", f"the wire has no role {at.shown(role)}", unsure=wire == "gemini" and role != "tool"
-        )
-    elif wire == "gemini" and role == "model" and message.role == "tool":
-        yield Fault(f"{message.path}.role", "results are sent under the model's role", unsure=True)
-    for part in message.parts:
-        if type(part) is (ToolResult if by_model else ToolUse):
-            yield Fault(
-                part.path, f"a message of the {message.role} cannot hold this", about=part, unsure=wire == "gemini"
-            )
-        elif type(part) is Media and by_model and wire not in ("gemini", "ollama"):
-            # Models that generate images return them in their own turn.
-            unsure = at.scope.where not in (on.CLAUDE, on.OPENAI_CHAT, on.OPENAI_RESPONSES)
-            yield Fault(part.path, "a message of the assistant cannot hold media", part.raw, unsure=unsure)
-        elif type(part) is Media and message.role == "system" and wire != "ollama":
-            unsure = at.scope.where is not on.OPENAI_CHAT
-            yield Fault(part.path, "a system message cannot hold media", part.raw, unsure=unsure)
-    if wire == "openai-responses" and (role or message.role == "tool"):
-        yield from _text_of_other_side(message, "content" if role else "output")
-
-
-def _text_of_other_side(message: Message, key: str) -> Iterator[Fault]:
-    wanted, wrong = ("output_text", "input_text") if message.role == "assistant" else ("input_text", "output_text")
-    for index, block in enumerate(as_list(as_object(message.raw).get(key))):
-        if as_object(block).get("type") == wrong:
-            yield Fault(f"{message.path}.{key}[{index}]", f"text in this place is `{wanted}`, not `{wrong}`")
+        case "anthropic", Reasoning() if block.get("type") == "thinking" and type(block.get("thinking")) is not str:
+            yield Fault(part.path, "the thinking block has no `thinking`")
+        case "bedrock-converse", Reasoning() if "reasoningText" in (content := as_object(block["reasoningContent"])):
+            if type(as_object(content["reasoningText"]).get("text")) is not str:
+                yield Fault(part.path, "the reasoning has no `text`")
+        case "gemini", ToolUse() | Reasoning() if part.signature and not is_scrubbed(part.signature):
+            if not re.fullmatch(r"[\w+/-]+={0,2}", part.signature, re.ASCII):
+                yield Fault(part.path, "the thought signature is not base64", part.signature)
+        case "gemini", Reasoning() if block.keys() <= {"thought"}:
+            yield Fault(part.path, "the thought has no text", block)

@@ -9,6 +9,7 @@ CHAT = Where("openai-chat")
 OPENAI_CHAT = Where("openai-chat", "openai azure")
 RESPONSES = Where("openai-responses")
 OPENAI_RESPONSES = Where("openai-responses", "openai azure codex")
+CODEX = Where("openai-responses", "codex")
 OPENAI = Where("openai-chat openai-responses", "openai azure codex")
 MISTRAL = Where("openai-chat", "mistral")
 # Mistral's checks go by the model's tokenizer, which only the year and month in a name hint at.
@@ -16,6 +17,9 @@ MISTRAL_TO_MID_2025 = Where("openai-chat", "mistral", r"pixtral|open-mi[sx]tral|
 MISTRAL_TO_2025 = Where("openai-chat", "mistral", r"pixtral|open-mi[sx]tral|-2[345]\d\d")
 MISTRAL_FROM_LATE_2025 = Where("openai-chat", "mistral", r"-2512|-2[6-9]\d\d")
 DEEPSEEK = Where("openai-chat", "deepseek")
+MOONSHOT = Where("openai-chat anthropic", "moonshot")
+CLAUDE_ON_CHAT = Where("openai-chat openai-responses", models="claude")
+"""Claude behind a gateway, which may or may not mend what Claude refuses."""
 GEMINI = Where("gemini")
 GEMINI_3 = Where("gemini", gemini=FROM_GEMINI_3)
 INTERACTIONS = Where("gemini-interactions")
@@ -36,3 +40,7 @@ COHERE_SDK = "the cohere SDK's types"
 BOTOCORE = "botocore's service model"
 MISTRAL_COMMON = "mistralai/mistral-common, validator.py"
 OLLAMA_SOURCE = "ollama/ollama, api/types.go"
+CLAUDE_GUIDE = "anthropics/skills, claude-api"
+RIG = "recordings in 0xPlaygrounds/rig"
+VISION_GUIDE = "platform.claude.com/docs/en/build-with-claude/vision"
+ENDS_WITH_MODEL = "Requests ending with a model turn are not supported"

@@ -17,6 +17,17 @@ _SERVED_BY = re.compile(rb'"model(?:Version)?": ?"(?:\w+/)?(gemini-[\w.-]+)"')
 _LOOPBACK = re.compile(r"localhost|127\..*|::1|0\.0\.0\.0|testserver|.*\.(test|localhost|invalid)")
 _PLACEHOLDER_MODEL = re.compile(r".?|model|.*\b(test|fake|mock|dummy|stub|scripted)\b.*")
 _OTHER_VENDORS = re.compile(r"grok|[sx]tral|deepseek|llama|kimi|qwen|glm|minimax|cohere|\bphi|gpt-oss")
+# Hosts that only the rules tell apart. To the rest of wiretest they are gateways.
+_OTHER_HOSTS = {
+    "cerebras": r"api\.cerebras\.ai",
+    "dashscope": r".*(dashscope.*|\.maas)\.aliyuncs\.com",
+    "fireworks": r"api\.fireworks\.ai",
+    "minimax": r"api\.minimaxi?\.(io|com|chat|cn)",
+    "moonshot": r"api\.(moonshot|kimi)\.(ai|cn|com)",
+    "perplexity": r"api\.perplexity\.ai",
+    "xiaomi": r".+\.xiaomimimo\.com",
+    "zai": r"api\.z\.ai|open\.bigmodel\.cn",
+}
 
 
 class Target(NamedTuple):
@@ -32,6 +43,8 @@ class Target(NamedTuple):
     """The version, for a Gemini model."""
     guessed: bool = False
     """The version is that of an alias that has not answered yet, so a rule that goes by it only warns."""
+    other_host: str = ""
+    """The name of a host that has no row among the providers, but has scopes of its own."""
 
 
 def target_of(exchange: Exchange) -> Target:
@@ -64,6 +77,8 @@ def _target(wire: str, provider: str, host: str, model: str) -> Target:
         return Target(wire, "", model, relayed=True)
     if provider:
         return Target(wire, provider, model, relayed=False)
+    if other := next((name for name, hosts in _OTHER_HOSTS.items() if re.fullmatch(hosts, host)), ""):
+        return Target(wire, "", model, relayed=False, other_host=other)
     local = bool(_LOOPBACK.fullmatch(host))
     if local and _PLACEHOLDER_MODEL.fullmatch(model):
         implied = (name for name, row in PROVIDERS.items() if wire in row.wires)
@@ -90,6 +105,6 @@ class Where:
             return False
         return (
             (not self.wires or target.wire in self.wires.split())
-            and (not self.providers or target.provider in self.providers.split())
+            and (not self.providers or (target.provider or target.other_host) in self.providers.split())
             and bool(re.search(self.models, target.model))
         )

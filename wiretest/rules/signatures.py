@@ -1,0 +1,242 @@
+"""Signatures, which tie reasoning to the model that made it."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from wiretest.conversation import media
+from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.jsontext import as_list, as_object
+from wiretest.conversation.parts import Message, Reasoning, ToolUse
+from wiretest.rules import examples as ex
+from wiretest.rules import targets as on
+from wiretest.rules.native import is_scrubbed
+from wiretest.rules.reasoning import PRESERVED, THOUGHT_OUT, reasoning_in, reasoning_made, same_model, turn_goes_on
+from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.where import FROM_GEMINI_3, Where
+
+_PLACEHOLDERS = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
+_VENDORS = re.compile(r"claude|gemini|deepseek|kimi|minimax|glm|grok|qwen|mimo|(?P<openai>gpt-\d|\bo\d\b|codex)")
+_NO_REASONING = re.compile(r"nova-(micro|lite|pro|premier)|llama|mistral-|pixtral|claude-3-(5|haiku|opus)")
+_SIGNATURES = "ai.google.dev/gemini-api/docs/thought-signatures"
+
+
+def _is_placeholder(signature: str) -> bool:
+    return signature.encode(errors="replace") in _PLACEHOLDERS or media.decode_base64(signature) in _PLACEHOLDERS
+
+
+def _same_signature(one: str, other: str) -> bool:
+    """Whether two signatures hold the same bytes. SDKs encode them again in another alphabet."""
+    return one == other or (media.decode_base64(one) or one) == media.decode_base64(other)
+
+
+@rule(
+    "reasoning-changed",
+    Step,
+    help="repeat thinking blocks and signatures exactly, in their order, and leave out those of other providers",
+    scopes=[
+        Scope(on.CLAUDE, "A", f"{on.ANTHROPIC_SDK}; {PRESERVED}", "Invalid `signature` in `thinking` block", "lost"),
+        Scope(on.CONVERSE_CLAUDE, "A", f"{on.BOTOCORE}; {PRESERVED}", effect="lost"),
+        Scope(Where("gemini gemini-interactions"), "A", _SIGNATURES, effect="lost"),
+        Scope(on.EVERYWHERE, "C", on.INFERRED, effect="lost"),
+    ],
+    bad=ex.anthropic(said=[{**ex.THINKING, "thinking": "Look."}, ex.tool_use()]).after(THOUGHT_OUT),
+    good=ex.anthropic(said=THOUGHT_OUT["content"]).after(THOUGHT_OUT),
+)
+def reasoning_changed(step: Step, at: Place) -> Iterator[Fault]:
+    """Signed reasoning comes back with another signature, or on Claude with other text or in another place.
+
+    The provider cannot verify it, and refuses the request or discards the reasoning. The usual causes are trimming
+    or joining the text, sorting blocks by type, and encoding a signature again.
+    """
+    for call in step.calls:
+        if call.origin and _is_altered(call.signature, [call.origin.signature]):
+            yield Fault(call.path, "the signature is not the one that the model sent", about=call)
+    kept = [part for part in reasoning_in(step) if part.signature]
+    signed = [part for part in reasoning_made(step, at) if part.signature] if kept else []
+    # OpenAI encrypts an item anew for each event of a stream, and Gemini may sign any part.
+    if not signed or at.target.wire in ("gemini", "openai-responses"):
+        return
+    for part in kept:
+        if _is_altered(part.signature, [one.signature for one in signed]):
+            yield Fault(part.path, "the signature is not the one that the model sent", about=step.calls[0])
+    if at.scope.where in (on.CLAUDE, on.CONVERSE_CLAUDE):
+        yield from _edited_thinking(step, kept, signed)
+
+
+def _is_altered(signature: str, issued: list[str]) -> bool:
+    if not (signature and all(issued)) or any(_same_signature(one, signature) for one in issued):
+        return False
+    return not _is_placeholder(signature)
+
+
+def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning]) -> Iterator[Fault]:
+    order = []
+    for part in kept:
+        for index, original in enumerate(signed):
+            if _same_signature(original.signature, part.signature):
+                order.append(index)
+                if part.text != original.text:
+                    yield Fault(part.path, "the thinking is not the text that was signed", part.text, step.calls[0])
+                break
+    led = step.source is not None and type(step.source.reply.parts[0]) is Reasoning
+    leads = any(type(part) is Reasoning for part in step.said[0].parts[:1])
+    if order != sorted(set(order)) or (led and not leads and len(step.said) == 1):
+        yield Fault(kept[0].path, "the thinking blocks are moved or repeated", about=step.calls[0])
+
+
+@rule(
+    "unsigned-thinking",
+    Reasoning,
+    Message,
+    help="join a stream's pieces with the signature that comes last, or leave out another provider's reasoning",
+    scopes=[
+        Scope(on.CLAUDE, "B", on.QUOTED, "thinking.signature: Field required"),
+        Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, "thinking.signature: Field required"),
+        Scope(
+            Where("openai-chat", "openrouter", "claude"),
+            "B",
+            "agno-agi/agno#8794; open-webui/open-webui#26404",
+            "Invalid `signature` in `thinking` block",
+        ),
+        Scope(Where("openai-chat", models="claude"), "C", "inferred from OpenRouter"),
+    ],
+    bad=ex.anthropic(said=[{**ex.THINKING, "signature": ""}, ex.tool_use()]),
+    good=ex.anthropic(said=THOUGHT_OUT["content"]),
+)
+def unsigned_thinking(part: Reasoning | Message, at: Place) -> Iterator[Fault]:
+    """A thinking block that is sent to Claude has no signature.
+
+    On Chat Completions, the fault is to repeat streamed `reasoning_details` of one index as separate entries, which
+    parts the text from its signature.
+    """
+    if at.target.wire != "openai-chat":
+        if isinstance(part, Reasoning) and not part.signature:
+            yield Fault(part.path, "the thinking block has no signature")
+    elif isinstance(part, Message):
+        details = map(as_object, as_list(as_object(part.raw).get("reasoning_details")))
+        if any(_is_parted_from_signature(one, following) for one, following in pairwise(details)):
+            yield Fault(f"{part.path}.reasoning_details", "one signed thinking block is sent in pieces")
+
+
+def _is_parted_from_signature(piece: dict[str, Any], following: dict[str, Any]) -> bool:
+    is_text = piece.get("type") == following.get("type") == "reasoning.text"
+    same_block = is_text and piece.get("index") == following.get("index")
+    return same_block and not piece.get("signature") and bool(following.get("signature"))
+
+
+@rule(
+    "signature-missing",
+    Step,
+    help="keep the call's thought signature; for a call that Gemini did not make, send Google's placeholder",
+    scopes=[
+        Scope(on.GEMINI_3, "A", _SIGNATURES, "missing a thought_signature", terms="required"),
+        Scope(
+            Where("openai-chat", "gemini vertex", gemini=FROM_GEMINI_3),
+            "B",
+            "earendil-works/pi#7745",
+            "missing a thought_signature",
+            repairable=True,
+            terms="required",
+        ),
+        Scope(
+            Where("openai-chat", "openrouter", gemini=FROM_GEMINI_3),
+            "B",
+            "earendil-works/pi#260",
+            unsettled=True,
+            terms="required",
+        ),
+        Scope(on.EVERYWHERE, "C", "inferred from Gemini 3", effect="lost"),
+    ],
+    bad=ex.gemini(said=[ex.gemini_call(signature="")]),
+    good=ex.gemini(),
+)
+def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
+    """A Gemini call in the current turn has lost its thought signature.
+
+    Gemini 3 wants it on the first call of each step since the user's last own message. On Chat Completions it
+    travels in the call's `extra_content`, and on OpenRouter in `reasoning_details`. Before Gemini 3 the request
+    passes and the model loses its reasoning, as it does when a placeholder replaces a real signature: both warn.
+    """
+    if not (step.calls and step.said):
+        return
+    call = step.calls[0]
+    issued = call.origin is not None and bool(call.origin.signature) and at.in_last_step
+    issued = issued and step.source is not None and step.source.prompt.model == at.exchange.prompt.model
+    if call.signature:
+        if issued and _is_placeholder(call.signature):
+            yield Fault(
+                call.path, "a placeholder replaces the call's signature", about=call, unsure=True, effect="lost"
+            )
+    elif at.scope.terms == "required" and turn_goes_on(at) and not _signed_elsewhere(step, at):
+        # If Gemini itself did not sign its first call, the client had nothing to keep.
+        unsure = step.source is not None and same_model(step.source, at) and not _leads_signed(step.source, at)
+        yield Fault(call.path, "the call has no thought signature", call.raw, call, unsure)
+    elif issued and not _signed_elsewhere(step, at):
+        message = "the call's thought signature is missing"
+        yield Fault(call.path, message, call.raw, call, unsure=True, effect="lost")
+
+
+def _leads_signed(source: Exchange, at: Place) -> bool:
+    if at.target.wire == "gemini":
+        return any(call.signature for call in source.reply.calls[:1])
+    return any(isinstance(part, ToolUse | Reasoning) and part.signature for part in source.reply.parts)
+
+
+def _signed_elsewhere(step: Step, at: Place) -> bool:
+    return at.target.wire == "openai-chat" and any(part.signature for part in reasoning_in(step))
+
+
+def _vendor(exchange: Exchange) -> str:
+    """Whose reasoning a model can verify. Hosts that serve the same model share its keys."""
+    found = _VENDORS.search(exchange.prompt.model.lower())
+    return (found.lastgroup or found[0]) if found else ""
+
+
+def _makers(exchange: Exchange) -> dict[str, str]:
+    """The vendor behind each signature in a reply, and in the replies that its request repeats."""
+    return {
+        part.signature: _vendor(source)
+        for source in (exchange, *(step.source for step in exchange.steps if step.source))
+        for part in source.reply.parts
+        if isinstance(part, Reasoning | ToolUse) and part.signature
+    }
+
+
+_OTHERS_ITEM = {**ex.REASONING, "content": [{"type": "reasoning_text", "text": "Look first."}]}
+
+
+@rule(
+    "foreign-reasoning",
+    Reasoning,
+    ToolUse,
+    help="when a conversation moves to another provider's model, leave its reasoning out or turn it into text",
+    scopes=[
+        Scope(on.CLAUDE, "B", on.QUOTED, "Invalid `signature` in `thinking` block", repairable=True),
+        Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, "Invalid `signature` in `thinking` block"),
+        Scope(on.OPENAI_RESPONSES, "B", on.QUOTED, "Expected an array with maximum length 0", repairable=True),
+        Scope(on.EVERYWHERE, "C", on.INFERRED),
+    ],
+    bad=ex.responses(_OTHERS_ITEM, ex.function_call(id="fc_1"), ex.function_output()),
+    good=ex.responses(),
+)
+def foreign_reasoning(part: Reasoning | ToolUse, at: Place) -> Iterator[Fault]:
+    """The history holds reasoning that another vendor's model made.
+
+    No provider can verify another's signature or encrypted content. The run shows where it came from, or else its
+    form does: OpenAI's own items never hold readable `content`, and Bedrock's older models make no reasoning at all.
+    """
+    vendor, previous, signature = _vendor(at.exchange), at.previous, part.signature
+    if signature and not (is_scrubbed(signature) or _is_placeholder(signature)):
+        maker = "openai" if signature.startswith(("gAAAAA", '{"')) and vendor == "claude" else ""
+        # The first request to a new vendor is judged whole, so later ones need not look.
+        if previous and _vendor(previous) != vendor:
+            maker = at.index(_makers, previous).get(signature, maker)
+        if maker and vendor and maker != vendor:
+            yield Fault(part.path, "the signature is from another vendor's model")
+            return
+    if type(part) is Reasoning and at.scope.where is on.OPENAI_RESPONSES and as_object(part.raw).get("content"):
+        yield Fault(part.path, "the reasoning item has `content`, which OpenAI takes only empty")
+    elif type(part) is Reasoning and at.target.wire == "bedrock-converse" and _NO_REASONING.search(at.target.model):
+        yield Fault(part.path, "this model takes no reasoning", unsure=True)
