@@ -33,6 +33,10 @@ def _not_for_responses(tool: dict[str, Any]) -> bool:
     return not tool.get("type") or (tool["type"] == "function" and not tool.get("name"))
 
 
+def _only_for_openai(tool: dict[str, Any]) -> bool:
+    return _not_for_responses(tool) or tool["type"] in ("custom", "namespace", "local_shell", "tool_search")
+
+
 def _not_for_gemini(tool: dict[str, Any]) -> bool:
     return not tool.keys().isdisjoint(("type", "function", "name"))
 
@@ -61,6 +65,7 @@ def _not_for_converse(tool: dict[str, Any]) -> bool:
         Scope(Where("openai-chat", "deepseek cerebras minimax"), "C", on.INFERRED, terms=_not_for_closed_chat),
         Scope(on.MISTRAL, "C", on.INFERRED, terms=lambda tool: _not_for_chat({"type": "function", **tool})),
         Scope(on.CHAT, "C", on.INFERRED, terms=_not_for_chat),
+        Scope(on.OTHER_RESPONSES, "C", "router-for-me/CLIProxyAPI#3704", terms=_only_for_openai),
         Scope(on.RESPONSES, "C", on.INFERRED, terms=_not_for_responses),
     ],
     bad=ex.responses(ex.user(), tools=[ex.chat_tool()]),

@@ -22,7 +22,7 @@ class _Keys(NamedTuple):
 
 
 def _keys(strays: str, **known: str) -> _Keys:
-    keys = {kind: frozenset(f"type role {names}".split()) for kind, names in known.items()}
+    keys = {kind: frozenset([*names.split(), "role" if kind in _ROLES else "type"]) for kind, names in known.items()}
     return _Keys(keys, frozenset(f"{strays} {_STRAYS}".split()))
 
 
@@ -32,8 +32,12 @@ def _gemini_keys(strays: str, **known: str) -> _Keys:
     return _Keys(keys, frozenset(f"{strays} {_STRAYS}".split()))
 
 
+_ROLES = ("user", "assistant", "system", "developer", "tool", "message")
 _ERROR_FLAGS = "is_error isError error"
-_STRAYS = "inputSchema outputSchema extra_body extra_content provider_specific_fields thinking_blocks"
+_STRAYS = (
+    "role type tool_calls tool_call_id inputSchema outputSchema extra_body extra_content provider_specific_fields"
+    " thinking_blocks"
+)
 _CHAT_REQUEST = (
     "model messages tools tool_choice parallel_tool_calls temperature top_p max_tokens stop stream stream_options n"
     " frequency_penalty presence_penalty response_format reasoning_effort"
@@ -111,7 +115,7 @@ _RESPONSES_KEYS = _keys(
     " access_programs background background_options client_metadata context_management conversation generate image"
     " max_output_tokens previous_response_id prompt reasoning storage_routing stream stream_id stream_options"
     " temperature text top_p truncation",
-    **dict.fromkeys(("message", "user", "assistant", "system", "developer"), "id content status phase"),
+    **dict.fromkeys(("message", "user", "assistant", "system", "developer"), "type id content status phase"),
     input_text="text prompt_cache_breakpoint",
     output_text="text annotations logprobs",
     input_image="detail file_id image_url prompt_cache_breakpoint",
@@ -145,7 +149,8 @@ _Found = tuple[str, Any, dict[str, Any]]
 
 
 def _blocks_in(raw: dict[str, Any], path: str) -> Iterator[_Found]:
-    yield path, raw.get("type") or raw.get("role"), raw
+    kind = raw.get("type")
+    yield path, raw["role"] if "role" in raw and kind in (None, "message") else kind, raw
     if (source := as_object(raw.get("source"))).get("type") in ("base64", "url"):
         yield f"{path}.source", source.get("type"), source
     for key in ("content", "tool_calls", "output"):

@@ -31,7 +31,9 @@ _PRINTED_WRAPPER = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"^[\[(<](?:unsupported |omitted )?(?:image|binary|audio|media)"
-    r"(?: content| data)?(?:: ?\w+/[\w.+-]+.{0,30}| omitted.{0,40}| not supported.{0,40})?[\])>]$",
+    r"(?: content| data)?(?:: ?\w+/[\w.+-]+.{0,30}| omitted.{0,40}| not supported.{0,40})?[\])>]$"
+    r"|^[\[(<]?(?:see (?:the )?(?:attached|following) (?:image|screenshot)s?|(?:image|screenshot|binary content)s?"
+    r"(?: content| data)?(?: (?:is|was))? (?:attached|omitted|stripped|follows|not shown)\b.{0,60})\.?[\])>]?$",
     re.IGNORECASE | re.MULTILINE,
 )
 _SHORT = 400

@@ -162,7 +162,7 @@ _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
             terms=_Types(_GEMINI_TYPES, _IN_GEMINI_RESULTS, "image/.*"),
         ),
         Scope(Where("openai-chat", models=_TEXT_MODELS), "C", "inferred from DeepSeek", terms=_Types(_NO_MEDIA)),
-        Scope(Where(models="claude|gpt-\\d|grok"), "C", on.INFERRED, terms=_Types({"image": _COMMON_IMAGES})),
+        Scope(Where(models=f"claude|grok|{on.GPT}"), "C", on.INFERRED, terms=_Types({"image": _COMMON_IMAGES})),
     ],
     bad=ex.anthropic(ex.tool_result([ex.image("PHN2Zy8+", "image/svg+xml")])),
     good=ex.anthropic(ex.tool_result([ex.image()])),

@@ -145,7 +145,7 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.DEEPSEEK, "B", on.QUOTED, "does not match pattern", repairable=True, terms=r"[a-zA-Z0-9_-]+"),
         Scope(Where(providers="moonshot"), "C", on.INFERRED, terms=r"[a-zA-Z_$][a-zA-Z0-9_-]{0,63}"),
         Scope(
-            Where("openai-chat openai-responses", models="claude|gpt-\\d"),
+            Where("openai-chat openai-responses", models=f"claude|{on.GPT}"),
             "C",
             on.INFERRED,
             terms=r"[a-zA-Z0-9_-]{1,64}",
@@ -218,7 +218,12 @@ def _issued_here(call: ToolUse, at: Place) -> bool:
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_.:-]{1,64}"),
         Scope(Where("gemini", "vertex"), "B", "vercel/ai#15664", 'Unknown name "id"', unsettled=True),
         Scope(on.CLAUDE_ON_CHAT, "C", "inferred from Anthropic's own API", terms=r"[a-zA-Z0-9_-]+"),
-        Scope(Where(models=r"^(openai|azure)/|^gpt-\d"), "C", "inferred from OpenAI's own API", terms=r".{1,64}"),
+        Scope(
+            Where("openai-chat openai-responses", models=on.GPT),
+            "C",
+            "inferred from OpenAI's own API",
+            terms=r".{1,64}",
+        ),
         Scope(
             Where("anthropic cohere openai-chat openai-responses"), "C", "EvoScientist/EvoScientist#399", terms=r".+"
         ),
@@ -261,7 +266,8 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
             "nodetool-ai/nodetool#4252; openai/openai-agents-python#1789; mastra-ai/mastra#21409; " + on.QUOTED,
             "Duplicate item found with id",
             repairable=True,
-        )
+        ),
+        Scope(Where("openai-responses", models=on.GPT), "C", "can1357/oh-my-pi#457"),
     ],
     bad=ex.responses(ex.function_call(id="call_1"), ex.function_output()),
     good=ex.responses(ex.function_call(id="fc_1"), ex.function_output()),
@@ -278,20 +284,23 @@ def invalid_item_id(message: Message, at: Place) -> Iterator[Fault]:
         return
     prefix = _ITEM_PREFIXES.get(as_text(item.get("type", "message" if "role" in item else "")), "")
     if not item_id.startswith(prefix) or not _ITEM_ID.fullmatch(item_id):
-        issued = (
-            at.previous
-            and at.previous.request.url == at.exchange.request.url
-            and item_id in at.index(items_given, at.previous)
-        )
-        fault = f"the item's id {at.shown(item_id)} should start with {prefix!r} and match {_ITEM_ID.pattern}"
-        yield Fault(
-            f"{message.path}.id", fault, unsure=bool(issued) or is_scrubbed(item_id) or message.role != "assistant"
-        )
+        if not _item_issued_here(item_id, at):
+            fault = f"the item's id {at.shown(item_id)} should start with {prefix!r} and match {_ITEM_ID.pattern}"
+            yield Fault(f"{message.path}.id", fault, unsure=is_scrubbed(item_id) or message.role != "assistant")
     elif not is_scrubbed(item_id) and (prefix or is_reference(item)):
         if at.index(_first_places).get(item_id, message.path) != message.path:
             yield Fault(f"{message.path}.id", f"two items have the id {at.shown(item_id)}")
         elif (held_by := _response_held(at)) and item_id in at.index(items_given, held_by):
             yield Fault(f"{message.path}.id", "the item is sent again, although the server's history holds it")
+
+
+def _item_issued_here(item_id: str, at: Place) -> bool:
+    """Whether this same host gave the item its id, as gateways do in forms of their own."""
+    source = at.step.source or at.previous
+    quoted = f'"{item_id}"'.encode(errors="replace")
+    same_host = source is not None and source.request.url == at.exchange.request.url
+    # A call's own id is in the response too, under `call_id`.
+    return bool(source and same_host and re.search(rb'"id": ?' + re.escape(quoted), source.response.body))
 
 
 def _first_places(exchange: Exchange) -> dict[str, str]:

@@ -43,6 +43,12 @@ def _text_before_contents(step: Step) -> str | None:
     return None
 
 
+def _between_results(step: Step) -> str | None:
+    parts = [part for message in step.answer for part in message.parts]
+    places = [index for index, part in enumerate(parts) if type(part) is ToolResult]
+    return next((part.path for part in parts[places[0] : places[-1]] if is_content(part)), None) if places else None
+
+
 def _between_calls(step: Step) -> str | None:
     calls = [index for index, message in enumerate(step.said) if holds(message, ToolUse)]
     between = step.said[calls[0] : calls[-1]] if calls else []
@@ -98,7 +104,8 @@ def result_not_adjacent(step: Step, at: Place) -> Iterator[Fault]:
     """Something stands between a call and its result.
 
     An adapter that moves each result's image into a user message does this as soon as two calls run in parallel.
-    OpenAI's Responses API allows items in between; DeepSeek's refuses a message between two calls.
+    OpenAI's Responses API allows items in between; DeepSeek's refuses a message between two calls. On Gemini,
+    a part between two responses warns.
     """
     if not step.call_of:
         return
@@ -111,6 +118,8 @@ def result_not_adjacent(step: Step, at: Place) -> Iterator[Fault]:
         return
     if path := at.scope.terms(step):
         yield Fault(path, "this stands between a call and its result", about=step.results[-1])
+    elif at.target.wire == "gemini" and (path := _between_results(step)):
+        yield Fault(path, "this stands between two results of one turn", about=step.results[-1], unsure=True)
 
 
 def _was_answered(call: ToolUse, at: Place) -> bool:

@@ -63,7 +63,7 @@ _MOONSHOT = (*_ANY, flaws.moonshot, flaws.untyped, doubted(flaws.undefined_requi
         Scope(
             Where("openai-chat openai-responses anthropic", models="gemini"), "C", on.INFERRED, terms=_GEMINI_ON_CHAT
         ),
-        Scope(Where(models=r"(^|/)(gpt-\d|o\d\b)"), "C", "inferred from OpenAI's own API", terms=_OPENAI),
+        Scope(Where(models=on.GPT), "C", "inferred from OpenAI's own API", terms=_OPENAI),
         Scope(Where(providers="groq cerebras deepseek"), "C", on.INFERRED, terms=(*_ANY, *_STRICT)),
         Scope(Where("anthropic openai-chat openai-responses cohere ollama"), "C", on.INFERRED, terms=_ANY),
     ],

@@ -71,6 +71,7 @@ def _is_sound(part: Unknown, at: Place) -> bool:
 @rule(
     "foreign-block",
     Unknown,
+    ToolUse,
     help="convert the block to this wire's own shape",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK),
@@ -80,19 +81,24 @@ def _is_sound(part: Unknown, at: Place) -> bool:
         Scope(on.COHERE, "A", "a recording in langchain-ai/langchain-cohere", "is not a valid field"),
         Scope(on.OLLAMA, "A", on.OLLAMA_SOURCE),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, repairable=True),
+        Scope(on.OTHER_RESPONSES, "C", "router-for-me/CLIProxyAPI#3704", "did not match any variant"),
         Scope(on.EVERYWHERE, "C", on.INFERRED),
     ],
     bad=ex.anthropic(ex.tool_result([ex.image_url()])),
     good=ex.anthropic(ex.tool_result([ex.image()])),
 )
-def foreign_block(part: Unknown, at: Place) -> Iterator[Fault]:
+def foreign_block(part: Unknown | ToolUse, at: Place) -> Iterator[Fault]:
     """A block has the shape of another wire or of MCP, lacks a field that it needs, or is no block at all.
 
     Frameworks keep history in one provider's form and convert it for the others, and results are where they miss
     a case. A tool's own object or list in place of a string counts too. Types that wiretest does not know, such as
-    those of provider-run tools, are left alone.
+    those of provider-run tools, are left alone. Other hosts of Responses lack OpenAI's own kinds of call.
     """
     wire = at.target.wire
+    if isinstance(part, ToolUse):
+        if at.scope.where is on.OTHER_RESPONSES and part.kind != "function" and part.origin is None:
+            yield Fault(part.path, "this host takes only calls to functions", part.raw)
+        return
     home = _home_of(part, at)
     if home is None or _is_sound(part, at) or bare_base64_in(part, wire):
         return

@@ -2,6 +2,8 @@
 
 from wiretest.rules.where import FROM_GEMINI_3, Where
 
+GPT = r"(^|/)(gpt-\d|o\d\b)"
+"""OpenAI's closed models, as gateways name them."""
 EVERYWHERE = Where()
 ANTHROPIC = Where("anthropic")
 CLAUDE = Where("anthropic", "anthropic bedrock vertex azure copilot")
@@ -10,6 +12,7 @@ OPENAI_CHAT = Where("openai-chat", "openai azure")
 RESPONSES = Where("openai-responses")
 OPENAI_RESPONSES = Where("openai-responses", "openai azure codex")
 CODEX = Where("openai-responses", "codex")
+OTHER_RESPONSES = Where("openai-responses", "xai groq")
 OPENAI = Where("openai-chat openai-responses", "openai azure codex")
 MISTRAL = Where("openai-chat", "mistral")
 # Mistral's checks go by the model's tokenizer, which only the year and month in a name hint at.
