@@ -310,14 +310,19 @@ def dangling_ref(part: Data | ToolResult, at: Place) -> Iterator[Fault]:
     """A result refers to something that the request does not hold.
 
     Gemini reads `$ref` as a pointer to a part's `displayName`, so a tool that returns JSON Schema trips it. Claude
-    wants the tool of each `tool_reference` to be declared, even after its server has gone.
+    wants the tool of each `tool_reference` to be declared, even after its server has gone; one that the run
+    never offered warns.
     """
     prompt = at.exchange.prompt
     if isinstance(part, ToolResult):
         for block in map(as_object, as_list(as_object(part.raw).get("content"))):
             name = block.get("tool_name") if block.get("type") == "tool_reference" else None
             if name and not prompt.tools_hidden and all(tool.name != name for tool in prompt.tools):
-                yield Fault(part.path, f"the result refers to the tool {at.shown(name)}, which is not declared")
+                yield Fault(
+                    part.path,
+                    f"the result refers to the tool {at.shown(name)}, which is not declared",
+                    unsure=name not in at.offered,
+                )
     elif at.result and at.target.wire == "gemini" and '"$ref"' in at.text:
         names = {block.name for block in at.result.media}
         for path, target in strings_in(part.value, part.path):

@@ -128,6 +128,7 @@ def over_limit(subject: Prompt | Message | Media, at: Place) -> Iterator[Fault]:
 
 
 _BUILT_IN = re.compile(r"(google_?search(_?retrieval)?|url_?context|code_?execution|google_?maps|file_?search)", re.I)
+_CACHE_POINT_REPORTS = "danny-avila/LibreChat#13838; NousResearch/hermes-agent#97281"
 _MIXING = "includeServerSideToolInvocations"
 _ADAPTIVE_ONLY = re.compile(r"claude-([a-z]+-)?(4[-.]([7-9]|\d\d)|[5-9]|\d\d)(?!\d)")
 _THINKS_UNASKED = re.compile(r"gpt-(5\.([5-9]|\d\d)|[6-9])")
@@ -148,6 +149,15 @@ def _claude(prompt: Prompt, at: Place) -> Iterator[Fault]:
     tools = as_list(prompt.raw.get("tools"))
     if tools and all(as_object(tool).get("defer_loading") is True for tool in tools) and not prompt.switched:
         yield Fault("tools", "every tool has `defer_loading`")
+
+
+def _converse(prompt: Prompt, at: Place) -> Iterator[Fault]:
+    tools, model = as_list(as_object(prompt.raw.get("toolConfig")).get("tools")), at.target.model
+    cannot_cache = re.search("llama|mistral|deepseek|qwen|writer|cohere", model)
+    if any("cachePoint" in as_object(tool) for tool in tools) and (cannot_cache or "nova" in model):
+        yield Fault("toolConfig", "this model takes no cache point among its tools")
+    elif cannot_cache and any(b'"cachePoint"' in piece for piece in at.exchange.request.outline):
+        yield Fault("$", "this model takes no cache points", unsure=True)
 
 
 def _gemini(prompt: Prompt, at: Place) -> Iterator[Fault]:
@@ -188,6 +198,7 @@ _BUDGET = {"type": "enabled", "budget_tokens": 1024}
     scopes=[
         Scope(on.CLAUDE, "A", f"{on.ANTHROPIC_SDK}; {on.CLAUDE_GUIDE}", repairable=True, terms=_claude),
         Scope(on.CONVERSE_CLAUDE, "A", on.CLAUDE_GUIDE, terms=_claude),
+        Scope(on.CONVERSE, "B", _CACHE_POINT_REPORTS, "extraneous key [cachePoint]", terms=_converse),
         Scope(on.GEMINI, "B", on.QUOTED, "to use Built-in tools with Function calling", terms=_gemini),
         Scope(on.OPENAI_CHAT, "B", on.QUOTED, "with reasoning_effort are not supported", repairable=True, terms=_chat),
         Scope(on.CHAT, "C", on.INFERRED, terms=_chat),
@@ -200,6 +211,7 @@ def conflicting_settings(prompt: Prompt, at: Place) -> Iterator[Fault]:
 
     Claude's thinking needs a budget within bounds and the default temperature, and one tool must not be deferred.
     Gemini mixes functions with built-in tools only from version 3 and on request, and takes no tools beside a cache.
-    From GPT-5.4, Chat Completions takes tools only with reasoning off. Some hosts refuse an empty list of tools.
+    From GPT-5.4, Chat Completions takes tools only with reasoning off. Nova takes no cache point among its
+    tools, and open models on Converse none at all. Some hosts refuse an empty list of tools.
     """
     yield from at.scope.terms(prompt, at)

@@ -49,16 +49,12 @@ def _between_results(step: Step) -> str | None:
     return next((part.path for part in parts[places[0] : places[-1]] if is_content(part)), None) if places else None
 
 
-def _between_calls(step: Step) -> str | None:
-    calls = [index for index, message in enumerate(step.said) if holds(message, ToolUse)]
-    between = step.said[calls[0] : calls[-1]] if calls else []
-    return next((message.path for message in between if holds(message, Text)), None)
-
-
-def _between_messages_or_calls(step: Step) -> str | None:
-    """On Responses, what breaks a gateway that turns the items into messages."""
-    last = max((index for index, message in enumerate(step.answer) if holds(message, ToolResult)), default=0)
-    return _between_calls(step) or next((one.path for one in step.answer[:last] if one.role != "tool"), None)
+def _between_items(step: Step) -> str | None:
+    """On Responses, a message after the first call and before the last result."""
+    items = step.said + step.answer
+    first = next((index for index, item in enumerate(items) if holds(item, ToolUse)), len(items))
+    last = max(index for index, item in enumerate(items) if holds(item, ToolResult))
+    return next((item.path for item in items[first:last] if holds(item, Text) or holds(item, Media)), None)
 
 
 @rule(
@@ -86,12 +82,18 @@ def _between_messages_or_calls(step: Step) -> str | None:
         ),
         Scope(on.MISTRAL, "B", "charmbracelet/crush#279", "Unexpected role 'tool' after", terms=_between_messages),
         Scope(Where("openai-chat cohere"), "C", on.INFERRED, terms=_between_messages),
-        Scope(Where("openai-responses", "deepseek"), "A", on.RECORDED, "No tool output found", terms=_between_calls),
+        Scope(
+            Where("openai-responses", "deepseek"),
+            "A",
+            f"{on.RECORDED}; can1357/oh-my-pi#12014",
+            "No tool output found",
+            terms=_between_items,
+        ),
         Scope(
             Where("openai-responses", models="claude|deepseek|kimi|minimax"),
             "C",
             on.INFERRED,
-            terms=_between_messages_or_calls,
+            terms=_between_items,
         ),
         Scope(on.GEMINI, "B", "google-gemini/gemini-cli#11814", "comes immediately after", terms=_text_before_contents),
         Scope(on.CONVERSE_CLAUDE, "B", "anomalyco/opencode#41780; 1jehuang/jcode#276", terms=_before_blocks),
@@ -104,7 +106,7 @@ def result_not_adjacent(step: Step, at: Place) -> Iterator[Fault]:
     """Something stands between a call and its result.
 
     An adapter that moves each result's image into a user message does this as soon as two calls run in parallel.
-    OpenAI's Responses API allows items in between; DeepSeek's refuses a message between two calls. On Gemini,
+    OpenAI's Responses API allows items in between; DeepSeek's refuses a message there. On Gemini,
     a part between two responses warns.
     """
     if not step.call_of:

@@ -132,6 +132,7 @@ def _alternating(message: Message, at: Place) -> Iterator[Fault]:
         yield Fault(message.path, f"two messages of the {message.role} follow each other", unsure=True)
 
 
+_ZAI = Where("openai-chat", "zai")
 _REMINDER = {"role": "system", "content": "Be brief."}
 _MISTRAL = "https://api.mistral.ai/v1/chat/completions"
 
@@ -156,7 +157,8 @@ _MISTRAL = "https://api.mistral.ai/v1/chat/completions"
             terms=_system_first,
         ),
         Scope(Where("openai-chat", models="gemma|sonar|deepseek-reasoner"), "C", on.INFERRED, terms=_alternating),
-        Scope(Where("openai-chat gemini", models="glm|gemini"), "C", on.INFERRED, terms=lambda *_: ()),
+        Scope(_ZAI, "B", "anomalyco/opencode#2557; MetaGLM/zhipuai-sdk-python-v4#14", "messages parameter is illegal"),
+        Scope(Where("openai-chat gemini", models="glm|gemini"), "C", on.INFERRED),
     ],
     bad=ex.chat({"role": "assistant", "content": "Which?"}, _REMINDER, ex.user(), model="mistral-large-2512").to(
         _MISTRAL
@@ -173,12 +175,12 @@ def role_out_of_order(subject: Message | Prompt, at: Place) -> Iterator[Fault]:
     start. Some models want the user and the assistant to take turns.
     """
     if isinstance(subject, Message):
-        yield from at.scope.terms(subject, at)
+        yield from at.scope.terms(subject, at) if at.scope.terms else ()
     elif not subject.stateful and not any(message.role == "user" for message in subject.messages):
         # Claude is recorded to go on from its own turn, and an opening call is for `history-starts-with-call`.
         covered = at.target.wire in ("gemini", "bedrock-converse") or at.scope.where in (on.CLAUDE, on.MISTRAL)
         if not (covered and subject.messages):
-            yield Fault("$", "the history has no message of the user", unsure=True)
+            yield Fault("$", "the history has no message of the user", unsure=at.scope.where is not _ZAI)
 
 
 _HEADLESS = ex.gemini()

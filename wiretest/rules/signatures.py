@@ -8,7 +8,7 @@ from typing import Any
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_list, as_object
-from wiretest.conversation.parts import Message, Reasoning, ToolUse
+from wiretest.conversation.parts import Message, Part, Reasoning, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.native import is_scrubbed
@@ -71,6 +71,10 @@ def _is_altered(signature: str, issued: list[str]) -> bool:
     return not _is_placeholder(signature)
 
 
+def _layout(parts: list[Part]) -> list[type]:
+    return [type(part) for part in parts if type(part) in (Reasoning, ToolUse)]
+
+
 def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning]) -> Iterator[Fault]:
     order = []
     for part in kept:
@@ -82,7 +86,13 @@ def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning])
                 break
     led = step.source is not None and type(step.source.reply.parts[0]) is Reasoning
     leads = any(type(part) is Reasoning for part in step.said[0].parts[:1])
-    if order != sorted(set(order)) or (led and not leads and len(step.said) == 1):
+    regrouped = step.source is not None and _layout(step.source.reply.parts) != _layout(step.said[0].parts)
+    whole = step.source is not None and (len(kept), len(step.calls)) == (len(signed), len(step.source.reply.calls))
+    if (
+        order != sorted(set(order))
+        or (regrouped and whole and len(step.said) == 1)
+        or (led and not leads and len(step.said) == 1)
+    ):
         yield Fault(kept[0].path, "the thinking blocks are moved or repeated", about=step.calls[0])
 
 
@@ -143,8 +153,8 @@ def _is_parted_from_signature(piece: dict[str, Any], following: dict[str, Any]) 
         Scope(
             Where("openai-chat", "openrouter", gemini=FROM_GEMINI_3),
             "B",
-            "earendil-works/pi#260",
-            unsettled=True,
+            "earendil-works/pi#260; microsoft/agent-framework#2947; open-webui/open-webui#19328",
+            "reasoning details to be preserved",
             terms="required",
         ),
         Scope(on.EVERYWHERE, "C", "inferred from Gemini 3", effect="lost"),
@@ -172,6 +182,8 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
     elif at.scope.terms == "required" and turn_goes_on(at) and not _signed_elsewhere(step, at):
         # If Gemini itself did not sign its first call, the client had nothing to keep.
         unsure = step.source is not None and same_model(step.source, at) and not _leads_signed(step.source, at)
+        # OpenRouter may sign a call that it has not seen by itself.
+        unsure = unsure or (at.target.provider == "openrouter" and step.source is None)
         yield Fault(call.path, "the call has no thought signature", call.raw, call, unsure)
     elif issued and not _signed_elsewhere(step, at):
         message = "the call's thought signature is missing"
