@@ -100,13 +100,13 @@ def foreign_declaration(prompt: Prompt, at: Place) -> Iterator[Fault]:
     good=ex.converse(),
 )
 def tool_config_missing(prompt: Prompt, at: Place) -> Iterator[Fault]:
-    """A Converse request has calls or results in its history, but no `toolConfig`.
+    """A Converse request has calls or results in its history, but no `toolConfig`, or it has an empty one.
 
     Code that removes the tools to force a final answer, or to summarise, does this. Other wires allow it.
     """
     declared = as_object(prompt.raw.get("toolConfig")).get("tools") or prompt.tools_hidden
-    if as_object(prompt.raw.get("toolConfig")).get("tools") == []:
-        yield Fault("toolConfig", "the list of tools is empty, which `toolConfig` does not allow")
+    if prompt.raw.get("toolConfig") is not None and not declared:
+        yield Fault("toolConfig", "`toolConfig` has no tools, and is not left out")
     elif not declared and any(step.calls or step.results for step in at.exchange.steps):
         yield Fault("toolConfig", "the history has tool blocks, but the request declares no tools")
 

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_object, as_text
-from wiretest.conversation.parts import Message, Part, Reasoning, Text, ToolResult, ToolUse
+from wiretest.conversation.parts import Message, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.echo import repeats_newest_reply, turns_of_reply
-from wiretest.rules.native import is_scrubbed, thinks
+from wiretest.rules.native import is_content, is_scrubbed, thinks
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 from wiretest.wires.openai_responses.items import is_reference
@@ -144,7 +144,8 @@ def _told_by(part: Part) -> str:
 def _ties(exchange: Exchange) -> dict[str, str]:
     """The id of each reasoning item in a reply, by the item after it."""
     pairs = pairwise(exchange.reply.parts)
-    return {_told_by(part): one.id for one, part in pairs if type(one) is Reasoning and type(part) is not Reasoning}
+    tied = {_told_by(part): one.id for one, part in pairs if type(one) is Reasoning and type(part) is not Reasoning}
+    return {item: reasoning for item, reasoning in tied.items() if item}
 
 
 def _parted_from_reasoning(message: Message, at: Place) -> Iterator[Fault]:
@@ -202,14 +203,20 @@ def _opens_turn(at: Place) -> bool:
 def reasoning_without_successor(part: Reasoning, at: Place) -> Iterator[Fault]:
     """The model's turn ends on its reasoning, as an interruption or a filter leaves it.
 
-    OpenAI also wants the item that followed to keep its id, which warns. Encrypted content does not make up for
-    either, but `store: false` does. Claude is known to refuse it in the last message; in an older one it warns.
+    OpenAI also wants the item that followed to keep its id, which warns if the response was not seen. Encrypted
+    content does not make up for either, but `store: false` does. Claude is known to refuse it in the last message;
+    in an older one it warns, as does a Converse cache point straight after reasoning.
     """
     following = at.step.said[at.step.said.index(at.message) + 1 :] if at.message in at.step.said else []
     if at.target.wire != "openai-responses":
-        if part is at.message.parts[-1] and not following:
+        parts = at.message.parts
+        if part is parts[-1] and not following:
             yield Fault(part.path, "the model's turn ends on its thinking", unsure=bool(at.step.answer))
+        elif any(one is part and not is_content(after) and type(after) is Unknown for one, after in pairwise(parts)):
+            yield Fault(part.path, "a cache point follows the reasoning", unsure=True)
         return
     stored = part.id and at.exchange.prompt.raw.get("store") is not False
     if stored and not (following and as_object(following[0].raw).get("id")):
-        yield Fault(part.path, "the reasoning item lacks the item that followed it", unsure=bool(following))
+        had_id = at.step.source is not None and part.id in at.index(_ties, at.step.source).values()
+        unsure = bool(following) and not had_id
+        yield Fault(part.path, "the reasoning item lacks the item that followed it", unsure=unsure)

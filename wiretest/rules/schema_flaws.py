@@ -216,10 +216,14 @@ def claude(schema: Schema) -> Iterator[Flaw]:
         yield Flaw("a strict tool cannot have a recursive schema")
 
 
-def openai(schema: Schema) -> Iterator[Flaw]:
+def stated_properties(schema: Schema) -> Iterator[Flaw]:
     root = as_object(schema.root)
     if root.get("type") == "object" and root.keys().isdisjoint(("properties", "additionalProperties", *_UNIONS)):
         yield Flaw("the schema's object has no `properties`, not even empty ones", unsure=True)
+
+
+def openai(schema: Schema) -> Iterator[Flaw]:
+    root = as_object(schema.root)
     for key in root.keys() & {"enum", "not"}:
         yield Flaw(f"the schema has `{key}` at its top level", unsure=True)
     for node in schema.nodes:
@@ -263,6 +267,8 @@ def gemini_values(schema: Schema) -> Iterator[Flaw]:
             yield Flaw("an `enum` can hold only strings", unsure=None in values)
         elif "" in values:
             yield Flaw("an `enum` cannot hold the empty string")
+        elif not values and (node.get("format") == "enum" or node.get("enum") == []):
+            yield Flaw("an `enum` has no values", unsure=True)
         elif values and not has_type(node, "string") and node.get("format") != "enum":
             yield Flaw("only a string can have an `enum`", unsure=True)
         if has_type(node, "object") and not node.get("properties") and node is not schema.root:

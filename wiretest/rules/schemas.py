@@ -41,6 +41,9 @@ _MOONSHOT = (*_ANY, flaws.moonshot, flaws.untyped, doubted(flaws.undefined_requi
         Scope(on.CLAUDE, "B", _CLAUDE_REPORTS, "JSON schema is invalid", terms=_CLAUDE),
         Scope(on.CONVERSE_CLAUDE, "B", _CLAUDE_REPORTS, "JSON schema is invalid", terms=_CLAUDE),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=(flaws.object_root, doubted(flaws.malformed, flaws.plain_root))),
+        Scope(
+            on.OPENAI_CHAT, "B", _OPENAI_REPORTS, _INVALID, repairable=True, terms=(*_OPENAI, flaws.stated_properties)
+        ),
         Scope(on.OPENAI, "B", _OPENAI_REPORTS, _INVALID, repairable=True, terms=_OPENAI),
         Scope(Where("gemini", "vertex"), "B", _GEMINI_REPORTS, _NO_FIELD, terms=_VERTEX),
         Scope(on.GEMINI, "B", _GEMINI_REPORTS, _NO_FIELD, terms=_GEMINI),
