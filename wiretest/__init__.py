@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from wiretest.plugin.fixture import FixtureSession
     from wiretest.proxy.server import Server
     from wiretest.rules import Finding
-    from wiretest.scenarios.builtin import Attachment, Output, Scenario, ScenarioTool, Turn
-    from wiretest.session.script import ProviderError, ScriptStep
+    from wiretest.scenarios.scenario import Attachment, Output, Scenario, ScenarioTool, Turn
+    from wiretest.session.script.steps import Cut, ProviderError, Reply, ScriptStep
     from wiretest.session.session import Session
     from wiretest.session.traffic import Traffic, load
     from wiretest.stand_in.on_path import StandIn
@@ -24,11 +24,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Attachment",
     "Call",
+    "Cut",
     "Exchange",
     "Finding",
     "FixtureSession",
     "Output",
     "ProviderError",
+    "Reply",
     "Scenario",
     "ScenarioTool",
     "ScriptStep",
@@ -44,23 +46,25 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Attachment": "scenarios.builtin",
+    "Attachment": "scenarios.scenario",
     "Call": "conversation.parts",
+    "Cut": "session.script.steps",
     "Exchange": "conversation.exchange",
     "Finding": "rules",
     "FixtureSession": "plugin.fixture",
-    "Output": "scenarios.builtin",
-    "ProviderError": "session.script",
-    "Scenario": "scenarios.builtin",
-    "ScenarioTool": "scenarios.builtin",
-    "ScriptStep": "session.script",
+    "Output": "scenarios.scenario",
+    "ProviderError": "session.script.steps",
+    "Reply": "session.script.steps",
+    "Scenario": "scenarios.scenario",
+    "ScenarioTool": "scenarios.scenario",
+    "ScriptStep": "session.script.steps",
     "Server": "proxy.server",
     "Session": "session.session",
     "StandIn": "stand_in.on_path",
     "ToolCall": "conversation.tool_calls",
     "ToolResult": "conversation.parts",
     "Traffic": "session.traffic",
-    "Turn": "scenarios.builtin",
+    "Turn": "scenarios.scenario",
     "WiretestError": "errors",
     "load": "session.traffic",
 }

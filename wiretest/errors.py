@@ -21,5 +21,5 @@ def check_body_size(size: int) -> None:
     if size > MAX_BODY_BYTES:
         raise LimitError(
             f"a body is larger than the limit of {MAX_BODY_BYTES // 2**20} MB; "
-            "use a smaller input in the test, or list its host under `passthrough`"
+            "use a smaller input in the test, or list its host under `passthrough` if that is no model's"
         )

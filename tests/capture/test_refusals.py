@@ -51,7 +51,7 @@ UNDER_ANYIO = """
 
     @pytest.mark.parametrize("is_refused", [True, False])
     async def test_it(wiretest, client, refused, is_refused):
-        wiretest.script("Hello.")
+        wiretest.script("Hello.", side=Call("absent"))  # So that any further request is refused.
         assert await ask(client) == "Hello."
         if is_refused:
             await refused(client)

@@ -7,10 +7,9 @@ from hypothesis import given
 
 from tests.support.bodies import any_json
 from tests.support.pictures import PNG
-from wiretest import Call, ProviderError, WiretestError
+from wiretest import Call, Cut, ProviderError, Reply, Session, WiretestError
 from wiretest.cli import main
 from wiretest.cli.script_file import ScriptFile, read_script_file
-from wiretest.session.script import Script
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +27,23 @@ def read(tmp_path_factory):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_every_kind_of_step_and_check(read, encoding):
     steps = [{"name": "a", "arguments": {"b": 1}}, [{"name": "c"}, {"name": "d", "arguments": None}], {"status": 429}]
+    reply = {"reply": ["So.", {"name": "e"}], "stop": "refusal", "input_tokens": 5, "delay": 1}
     document = {
         "steps": [*steps, "Voilà."],
+        "side": "A title",
+        "quirks": "mistral",
+        "conversations": [{"when": "pears", "steps": [{"cut": reply, "by": "end"}]}],
         "expect": [{"tool": "a", "image": "shot.png", "text": "x", "error": False}],
     }
     assert read(json.dumps(document, indent=1, ensure_ascii=False).replace("\n", "\r\n"), encoding) == ScriptFile(
-        [Call("a", {"b": 1}), [Call("c"), Call("d")], ProviderError(429), "Voilà."],
+        [
+            {
+                "steps": [Call("a", {"b": 1}), [Call("c"), Call("d")], ProviderError(429), "Voilà."],
+                "side": "A title",
+                "quirks": ["mistral"],
+            },
+            {"when": "pears", "steps": [Cut(Reply("So.", Call("e"), stop="refusal", input_tokens=5, delay=1), "end")]},
+        ],
         [{"tool": "a", "image": [PNG], "text": ["x"], "error": False}],
     )
 
@@ -47,7 +57,13 @@ def test_every_kind_of_step_and_check(read, encoding):
         ("[]", "the script is empty"),
         ('"Hello."', "a script is a list of steps"),
         ('{"exchanges": []}', "give it as --cassette"),
-        ('{"step": []}', "step is not known; the keys here are steps, expect"),
+        ('{"step": []}', "step is not known; the keys here are steps, when, quirks, conversations, side, expect"),
+        ('{"steps": ["a"], "quirks": ["no-indx"]}', "did you mean 'no-index'?"),
+        ('[{"cut": {"status": 429}}]', "steps[0]: a Cut needs a call or some text"),
+        ('[{"cut": "a", "by": "knife"}]', "steps[0].by: Input should be 'connection'"),
+        ('[{"reply": "a", "delay": -1}]', "steps[0].delay: Input should be greater than or equal to 0"),
+        ('[{"reply": [1]}]', "steps[0].reply[0] must be an object"),
+        ('{"conversations": [{"side": "a"}]}', "conversations[0].side is not known"),
         ('["a", 3]', "steps[1] must be a text reply"),
         ('[{"text": "Done."}]', 'steps[0] must be a text reply such as "Done.", a call such as {"name"'),
         ("[[]]", "steps[0] must be a text reply"),
@@ -71,12 +87,17 @@ def test_a_mistake_is_named_with_its_place(read, text, message):
     assert message in str(raised.value)
 
 
-@given(value=any_json("steps expect name arguments status message tool text error"))
+@given(
+    value=any_json(
+        "steps expect name arguments status tool text error reply cut by delay when side quirks conversations end"
+    )
+)
 def test_any_json_is_a_playable_script_or_a_clear_error(read, value):
     with suppress(WiretestError):
         script = read(json.dumps(value))
-        Script(any_tool=False).extend(script.steps)
-        assert script.steps or script.expect
+        for arguments in script.scripts:
+            Session().script(*arguments.pop("steps"), **arguments)
+        assert script.scripts or script.expect
 
 
 def test_the_help_of_run_shows_steps_that_can_be_read(read, capsys):
@@ -84,4 +105,4 @@ def test_the_help_of_run_shows_steps_that_can_be_read(read, capsys):
         main(["run", "--help"])
     shown = " ".join(capsys.readouterr().out.split())
     steps = re.findall(r'such as ("\w+\."|{.*?}+)[,.] ', shown)
-    assert read(f"[{', '.join(steps)}]").steps == ["Done.", Call("screenshot", {}), ProviderError(429)]
+    assert read(f"[{', '.join(steps)}]").scripts[0]["steps"] == ["Done.", Call("screenshot", {}), ProviderError(429)]

@@ -24,6 +24,7 @@ def test_each_message_is_shown_once(show):
     heading = "(anthropic, claude-sonnet-4-6): POST api.anthropic.com/v1/messages -> 200"
     assert show(run("timed out", is_error=True, beside=[IMAGE])).splitlines() == [
         f"request 1 {heading}",
+        "  tools     screenshot()",
         "  user      'Check the page.'",
         '  model     calls screenshot [toolu_1] {"page": "checkout"}',
         "",

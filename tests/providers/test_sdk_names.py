@@ -61,7 +61,6 @@ def test_openais_models_reason_unless_they_are_known_not_to():
     assert_accounted_for(
         {model for model in words_in(ResponsesModel) if not never.search(model)},
         lambda model: signs_its_calls(asked("openai-responses", model)),
-        {"it has no version": "gpt-daybreak-blue-latest gpt-daybreak-red-latest gpt-rosalind-research"},
     )
 
 
@@ -73,7 +72,6 @@ def test_each_gemini_has_a_version():
             "it is a media model with numbers of its own": "gemini-nano-banana-2.1 gemini-nano-banana-3 "
             "gemini-omni-1.1-flash gemini-omni-1.2-flash gemini-omni-flash-preview gemini-transcribe-1 "
             "lyria-3-clip-preview lyria-3-pro-preview lyria-3.5 lyria-4 nano-banana-pro-preview",
-            "it has no version": "gemini-helium",
             "it is of another family, whose rules are unknown": "gemini-robotics-er-1.6-preview "
             "gemini-robotics-er-2-preview gemma-4-26b-a4b-it gemma-4-31b-it",
         },
@@ -99,7 +97,7 @@ FAMILIES = [
         (wire, "gemini-4-argon", ["gemini-4.1-argon", "gemini-4.10-pro", "gemini-5-pro", "gemini-12-flash"])
         for wire in ("gemini", "gemini-interactions", "openai-chat")
     ),
-    ("gemini", "gemini-4-argon", ["gemini-pro-latest"]),
+    ("gemini", "gemini-4-argon", ["gemini-helium", "gemini-pro-latest"]),
     ("openai-chat", "mistral-large-2612", ["mistral-large-2803", "mistral-large-2912"]),
     ("openai-chat", "deepseek-v4-pro", ["deepseek-v5-pro", "deepseek-v10"]),
     ("openai-chat", "grok-4.3", ["grok-5", "grok-11"]),

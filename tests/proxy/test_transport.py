@@ -19,8 +19,9 @@ from tests.proxy.support import (
     post,
     raw_upstream,
 )
+from tests.support.sdks.loop import chat_tools
 from tests.support.server import Server, stand_in
-from wiretest import Session, load
+from wiretest import Session, WiretestError, load
 from wiretest.conversation.http import Response
 from wiretest.proxy import acceptor
 
@@ -147,7 +148,7 @@ def test_one_connection_carries_many_requests_even_after_a_miss():
     session = Session().__enter__()
     session.script("One.")
     with client(session.serve()) as http:
-        answers = [http.post(PATH, json=CHAT) for _ in range(3)]
+        answers = [http.post(PATH, json=CHAT | {"tools": chat_tools(["look"])}) for _ in range(3)]
     session._log.close(passed=True)
     assert [answer.status_code for answer in answers] == [200, 400, 400]
     assert len({answer.extensions["network_stream"] for answer in answers}) == 1
@@ -181,3 +182,15 @@ def test_64_clients_are_held_at_once_and_each_gets_its_own_answer(cassette):
                 server = session.serve(upstreams=all_at(upstream))
                 assert list(pool.map(ask, users)) == users
     assert len(upstream.received) == 64
+
+
+def test_a_chosen_port_serves_again_in_the_next_session_and_is_named_if_taken():
+    with Session() as session:
+        port = int(session.serve().url.rpartition(":")[2])
+        with pytest.raises(WiretestError, match=f"cannot listen on port {port}: Address already in use"):
+            session.serve(port=port)
+    with Session() as session:
+        session.script("Here.")
+        with client(server := session.serve(port=port)) as http:
+            assert http.post(PATH, json=CHAT).status_code == 200
+    assert server.url.endswith(f":{port}")

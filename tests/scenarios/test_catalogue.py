@@ -13,7 +13,7 @@ from wiretest.scenarios.builtin import SCENARIOS
 
 
 def test_no_text_or_file_could_pass_for_another():
-    outputs = [answer.output for scenario in SCENARIOS for answer in scenario.answers]
+    outputs = {answer.output for scenario in SCENARIOS for answer in scenario.answers}
     texts = [output.text for output in outputs if output.text]
     files = [file for output in outputs for file in output.files]
     assert len(set(files)) == len(files)

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from wiretest.scenarios.builtin import SCENARIOS
+from wiretest.scenarios.builtin import SETS
+
+SCENARIOS = SETS["results"]
 
 TEST = """
 from tests.scenarios import adapter

@@ -81,12 +81,12 @@ def test_a_probe_uses_no_step_and_is_no_call():
 
 
 def test_a_miss_exits_at_once_and_fails_the_test_though_it_is_swallowed():
-    with pytest.raises(AssertionError, match="no step left"), Session() as session:  # noqa: PT012
-        session.script()
+    with pytest.raises(AssertionError, match="must return a step"), Session() as session:  # noqa: PT012
+        session.script(lambda exchange: None)
         session.cli("claude")
         missed = start("claude", "-p")
     assert (missed.returncode, missed.stdout) == (1, "")
-    assert "no step left" in missed.stderr
+    assert "must return a step" in missed.stderr
 
 
 def test_callers_of_every_kind():

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from wiretest.conversation.http import Request
 from wiretest.wires import WIRES, answer_side_request
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 from wiretest.wires.reader import Reader
 
 
@@ -67,7 +67,7 @@ def stand_in(*calls, text="Done.", first_number=0):
         if exchange.wire is None:
             return answer_side_request(request)
         number = first_number + exchange.index
-        draft = Draft(number, text) if exchange.tool_results or not calls else Draft(number, calls=calls)
+        draft = Draft(number, [text]) if exchange.tool_results or not calls else Draft(number, calls)
         exchange.response = WIRES[exchange.wire].write_reply(exchange, draft)
         return exchange.response
 

@@ -11,7 +11,7 @@ from tests.support.sdks.loop import data_url, encode
 from tests.support.server import stand_in
 from wiretest.conversation.parts import Call, Media, Reasoning, Text, Unknown
 from wiretest.wires import WIRES
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 from wiretest.wires.reader import Reader
 
 WIRE = WIRES["anthropic"]
@@ -68,7 +68,7 @@ def test_scripted_calls_name_their_toolset_all_along_a_thread():
     tools = [{"type": "browser_toolset_20260801"}, {"name": "own"}]
     read(URL, {**ASK, "tools": tools}, reader, {"id": "msg_1", "content": []})
     later = read(URL, {**ASK, "thread": {"type": "continue", "previous_message_id": "msg_1"}}, reader)
-    reply = WIRE.read_reply(WIRE.write_reply(later, Draft(0, calls=[Call("navigate"), Call("own")])))
+    reply = WIRE.read_reply(WIRE.write_reply(later, Draft(0, [Call("navigate"), Call("own")])))
     assert [call.raw.get("toolset_name") for call in reply.calls] == ["browser", None]
 
 
@@ -83,7 +83,7 @@ def test_the_tool_runner_continues_a_thread(stream):
         client.beta.messages.tool_runner(**ASK, tools=[screenshot], stream=stream).until_done()
     reader = Reader()
     first = reader.add(server.received[0])
-    first.response = WIRE.write_reply(first, Draft(0, calls=[CALL]))
+    first.response = WIRE.write_reply(first, Draft(0, [CALL]))
     second = reader.add(server.received[1])
     assert (second.prompt.stateful, len(second.prompt.messages)) == (True, 1)
     assert [(result.text, call.name) for result, call in second.steps[0].call_of.items()] == [

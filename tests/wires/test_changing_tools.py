@@ -93,3 +93,9 @@ def test_a_summary_keeps_the_changes_of_what_it_replaces():
     summary = {"role": "assistant", "content": [{"type": "compaction", "content": "So far.", "tool_changes": [added]}]}
     prompt = read("/v1/messages", {"model": "m", "messages": [summary, USER]}).prompt
     assert [tool.name for tool in prompt.tools] == ["look"]
+
+
+@pytest.mark.parametrize(("changes", "is_on"), [(["toolRemoval"], False), (["toolRemoval", "toolAddition"], True)])
+def test_converse_turns_a_tool_off_and_on(changes, is_on):
+    system = {"role": "system", "content": [{change: {"tool": {"name": "look"}}} for change in changes]}
+    assert read("/model/m/converse", {"messages": [system]}).prompt.switched == {"look": is_on}

@@ -5,7 +5,7 @@ from tests.support.pictures import PNG
 from tests.support.sdks.loop import data_url, encode
 from wiretest.conversation.parts import Call, Data, Media, Reasoning, Unknown
 from wiretest.wires import WIRES
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 
 COHERE, OLLAMA = "/v2/chat", "/api/chat"
 
@@ -28,7 +28,7 @@ def test_a_cohere_plan_is_not_text():
 def test_scripted_thinking(url, option, stream):
     exchange = read(url, {"model": "m", "messages": [{}], "stream": stream, **option})
     wire = WIRES[exchange.wire]
-    thinking, call = wire.read_reply(wire.write_reply(exchange, Draft(0, calls=[Call("look")]))).parts
+    thinking, call = wire.read_reply(wire.write_reply(exchange, Draft(0, [Call("look")]))).parts
     assert (type(thinking), thinking.text, call.name) == (Reasoning, "Scripted reasoning.", "look")
 
 

@@ -31,7 +31,7 @@ from wiretest.conversation import jsontext, media
 from wiretest.conversation.http import Request
 from wiretest.conversation.parts import Call, Media, Text
 from wiretest.wires import WIRES, recognise, streams
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 from wiretest.wires.reader import Reader
 
 
@@ -191,7 +191,7 @@ def test_an_error_keeps_its_status_and_message(row, status):
 @each_wire
 @each_form
 def test_an_empty_text_and_a_call_without_arguments(row, stream):
-    drafts = iter([Draft(0, calls=[Call("chart")]), Draft(1, "")])
+    drafts = iter([Draft(0, [Call("chart")]), Draft(1, [""])])
     reader = Reader()
     with Server(lambda request: row.wire.write_reply(reader.add(request), next(drafts))) as server:
         assert row.sdk.run(TOOLS, url=server.url, model=row.model, stream=stream) == ""
@@ -201,7 +201,7 @@ def test_an_empty_text_and_a_call_without_arguments(row, stream):
 @each_wire
 def test_replies_repeat_between_runs_and_ids_differ_within_one(row):
     _, (exchange, _) = converse(row, False)
-    first, again, second = (row.wire.write_reply(exchange, Draft(number, calls=CALLS)) for number in (1, 1, 2))
+    first, again, second = (row.wire.write_reply(exchange, Draft(number, CALLS)) for number in (1, 1, 2))
     assert first.body == again.body
     ids = [call.id for response in (first, second) for call in row.wire.read_reply(response).calls if call.id]
     assert len(ids) == len(set(ids))

@@ -17,7 +17,7 @@ from wiretest.conversation.http import Request
 from wiretest.conversation.parts import Call, Data, Media, Reasoning, Text, Unknown
 from wiretest.conversation.tool_calls import gather_tool_calls
 from wiretest.wires import WIRES, streams
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 from wiretest.wires.reader import Reader
 
 WIRE = WIRES["gemini"]
@@ -223,7 +223,7 @@ def test_vertex_streams_arguments_in_pieces():
     ],
 )
 def test_scripted_ids_and_signatures_follow_the_model(url, has_ids, signed):
-    response = WIRE.write_reply(read(url, {"contents": [ASK]}), Draft(0, calls=[CALL, CALL]))
+    response = WIRE.write_reply(read(url, {"contents": [ASK]}), Draft(0, [CALL, CALL]))
     first, second = types.GenerateContentResponse.model_validate_json(response.body).parts
     assert (first.function_call.id != second.function_call.id) is has_ids
     assert (bool(first.thought_signature), second.thought_signature) == (signed, None)
@@ -231,7 +231,7 @@ def test_scripted_ids_and_signatures_follow_the_model(url, has_ids, signed):
 
 def test_a_stream_without_alt_sse_is_a_json_array():
     exchange = read(URL.replace(":generate", ":streamGenerate"), {"contents": [ASK]})
-    candidates = [chunk["candidates"][0] for chunk in json.loads(WIRE.write_reply(exchange, Draft(0, "aaa")).body)]
+    candidates = [chunk["candidates"][0] for chunk in json.loads(WIRE.write_reply(exchange, Draft(0, ["aaa"])).body)]
     assert [candidate.get("finishReason") for candidate in candidates] == [None, None, "STOP"]
 
 

@@ -12,7 +12,7 @@ from tests.support.server import stand_in
 from wiretest.conversation.parts import Call, Data, Media, Text, Unknown
 from wiretest.conversation.tool_calls import gather_tool_calls
 from wiretest.wires import WIRES, streams
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 from wiretest.wires.reader import Reader
 
 WIRE = WIRES["gemini-interactions"]
@@ -120,7 +120,7 @@ def test_earlier_versions_of_the_api():
 
 def test_a_cut_stream_keeps_the_arguments_that_arrived():
     exchange = asked("Go.", stream=True, generation_config={"thinking_summaries": "auto"})
-    body = WIRE.write_reply(exchange, Draft(0, calls=[Call("screenshot", {"page": "cart"})])).body
+    body = WIRE.write_reply(exchange, Draft(0, [Call("screenshot", {"page": "cart"})])).body
     thought, call = reply_to(WIRE, body[: body.rindex(b"arguments_delta")]).parts
     assert (thought.text, bool(thought.signature), call.arguments) == ("Scripted reasoning.", True, '{"page": "ca')
 

@@ -55,7 +55,10 @@ def test_a_scripted_reply_can_be_fetched_whole_or_as_the_rest_of_a_stream():
         session.script(Call("look"))
         responses = openai.OpenAI().responses
         started = responses.create(model="gpt-5", input="Go.", tools=TOOLS, background=True)
-        assert responses.retrieve(started.id).output == started.output
+        assert (started.status, started.output) == ("queued", [])
+        [*_, call] = (fetched := responses.retrieve(started.id)).output
+        assert (fetched.status, call.name) == ("completed", "look")
+        assert responses.cancel(started.id).status == "cancelled"
         events = list(responses.retrieve(started.id, stream=True, starting_after=2))
-    assert (events[0].sequence_number, events[-1].response.output) == (3, started.output)
+    assert (events[0].sequence_number, events[-1].response.output) == (3, fetched.output)
     assert len(session.tool_calls) == 1

@@ -9,7 +9,7 @@ from tests.support.sdks.loop import data_url, encode
 from tests.support.server import stand_in
 from wiretest.conversation.parts import Call, Media, Reasoning, Text, Unknown
 from wiretest.wires import WIRES, streams
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 
 WIRE = WIRES["openai-chat"]
 URL = "/v1/chat/completions"
@@ -31,7 +31,7 @@ def piece(arguments, name=None, **fields):
 
 def scripted(host, stream, **body):
     exchange = read(f"https://{host}{URL}", {**ASK, "stream": stream, **body})
-    return WIRE.read_reply(WIRE.write_reply(exchange, Draft(0, calls=TWO)))
+    return WIRE.read_reply(WIRE.write_reply(exchange, Draft(0, TWO)))
 
 
 @pytest.mark.parametrize(
@@ -162,4 +162,4 @@ def test_custom_tools_legacy_functions_and_usage_through_the_sdk():
     assert custom.choices[0].message.tool_calls[0].custom.input == "SELECT 1"
     assert [(call.kind, call.arguments) for call in reply_to(WIRE, custom.to_dict()).calls] == [("custom", "SELECT 1")]
     assert (legacy.choices[0].finish_reason, legacy.choices[0].message.function_call.name) == ("function_call", "sql")
-    assert (last.choices, last.usage.total_tokens) == ([], 2)
+    assert (last.choices, last.usage.total_tokens) == ([], 3)

@@ -9,7 +9,7 @@ from tests.support.sdks.loop import data_url, encode
 from wiretest.conversation import jsontext
 from wiretest.conversation.parts import Call, Media, Reasoning, Unknown
 from wiretest.wires import WIRES, streams
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 from wiretest.wires.reader import Reader
 
 WIRE = WIRES["openai-responses"]
@@ -70,7 +70,7 @@ CLIENT_TOOLS = [
 
 @pytest.mark.parametrize(("tool", "call", "output"), CLIENT_TOOLS, ids=[row[1].name for row in CLIENT_TOOLS])
 def test_client_tools_are_scripted_in_the_sdks_types_and_pair(tool, call, output):
-    response = WIRE.write_reply(request(tools=[tool], stream=True), Draft(0, calls=[call]))
+    response = WIRE.write_reply(request(tools=[tool], stream=True), Draft(0, [call]))
     *_, completed = [EVENT.validate_python(event) for event in streams.read_events(response.body)]
     (item,) = completed.response.output
     step = request(item.to_dict(), {**output, "call_id": item.call_id}).steps[-1]
@@ -111,9 +111,7 @@ def test_namespaces_and_tools_that_arrive_as_items():
     reader = Reader()
     exchange = request(added, tools=[namespace, {"type": "web_search"}], reader=reader)
     assert [tool.name for tool in exchange.prompt.tools] == ["find", "late"]
-    assert (
-        WIRE.read_reply(WIRE.write_reply(exchange, Draft(0, calls=[Call("find")]))).calls[0].raw["namespace"] == "crm"
-    )
+    assert WIRE.read_reply(WIRE.write_reply(exchange, Draft(0, [Call("find")]))).calls[0].raw["namespace"] == "crm"
     assert request(previous_response_id="resp_1", reader=reader).prompt.tools_hidden
 
 
@@ -162,7 +160,7 @@ def test_streams_that_are_cut_or_end_with_no_output():
     ],
 )
 def test_scripted_reasoning_follows_the_model(body, encrypted):
-    response = WIRE.write_reply(request(**body), Draft(0, "Done."))
+    response = WIRE.write_reply(request(**body), Draft(0, ["Done."]))
     assert openai.types.responses.Response.model_validate(jsontext.parse(response.body)).output_text == "Done."
     parts = WIRE.read_reply(response).parts
     assert [bool(part.signature) for part in parts if isinstance(part, Reasoning)] == encrypted

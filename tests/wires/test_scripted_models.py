@@ -13,7 +13,7 @@ from wiretest import Call, ProviderError, Session
 from wiretest.conversation import jsontext
 from wiretest.conversation.parts import Reasoning
 from wiretest.wires import WIRES
-from wiretest.wires.base import Draft
+from wiretest.wires.drafts import Draft
 from wiretest.wires.text.commands import Command
 
 USER = [{"role": "user", "content": "Go."}]
@@ -21,7 +21,7 @@ USER = [{"role": "user", "content": "Go."}]
 
 def scripted(url, body):
     exchange = read(url, body)
-    exchange.response = WIRES[exchange.wire].write_reply(exchange, Draft(1, calls=[Call("look")]))
+    exchange.response = WIRES[exchange.wire].write_reply(exchange, Draft(1, [Call("look")]))
     return exchange.reply
 
 

@@ -157,12 +157,11 @@ BLOCKS = {
     "interactions result": (
         words_in(interactions.FunctionResultSubcontentParam),
         lambda kind: is_read("gemini-interactions", {"type": "function_result", "result": [{**TYPED, "type": kind}]}),
-        {"it is not read yet": "function"},
     ),
     "converse": (
         members("ContentBlock"),
         lambda kind: is_read("bedrock-converse", {"content": [converse_block(kind)]}),
-        {"it is not read yet": "toolAddition toolRemoval", "it is read as a cache mark": "cachePoint"},
+        {CHANGES_TOOLS: "toolAddition toolRemoval", "it is read as a cache mark": "cachePoint"},
     ),
     "converse result": (
         members("ToolResultContentBlock"),

@@ -1,5 +1,6 @@
 """Reads and writes HTTP/1.1 framing. A played response goes through the client's own parser, for its own errors."""
 
+from collections import deque
 from collections.abc import Iterable
 from http import HTTPStatus
 from typing import Any
@@ -26,10 +27,16 @@ def write_head(playback: Playback) -> list[str]:
     return [f"{line}\r\n" for line in [*lines, ""]]
 
 
-def write_response(playback: Playback) -> bytes:
-    """Give the bytes of a response. One that did not end lacks its last chunk, or the last byte of its length."""
-    head, body = "".join(write_head(playback)).encode(), playback.body
-    return head + (b"%x\r\n%b\r\n" % (len(body), body) if body and "transfer-encoding" in playback.headers else body)
+def write_response(playback: Playback) -> deque[tuple[float, bytes]]:
+    """Give a response's reads. One that did not end lacks its last chunk, or the last byte of its length."""
+    head = "".join(write_head(playback)).encode()
+    if "transfer-encoding" not in playback.headers:
+        return deque([(0.0, head + playback.body)])
+    reads = deque([(0.0, head)])
+    reads += ((pause, b"%x\r\n%b\r\n" % (len(piece), piece)) for pause, piece in playback.reads)
+    if playback.ending == "complete":
+        reads.append((0.0, b"0\r\n\r\n"))
+    return reads
 
 
 class Unchunker:

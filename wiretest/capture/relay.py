@@ -117,9 +117,13 @@ class Playback:
         self._request = request
         self.status, self.body, self.ending = response.status, response.body, response.ending
         self.headers = {name: value for name, value in response.headers.items() if name not in _FRAMING}
+        self.is_paced = bool(response.reads)
         if request.method == "HEAD":
             self.body = b""
             self.headers["content-length"] = response.headers.get("content-length", "0")
+        elif self.is_paced:
+            # Clients hand on a chunk as it comes, but fill their buffer from a body of known length.
+            self.headers["transfer-encoding"] = "chunked"
         elif self.ending == "complete":
             self.headers["content-length"] = str(len(self.body))
         elif self.ending == "cut" and "content-length" in response.headers:
@@ -127,6 +131,7 @@ class Playback:
             self.headers["content-length"] = str(len(self.body) + 1)
         else:
             self.headers["transfer-encoding"] = "chunked"
+        self.reads = response.reads or ([(0.0, self.body)] if self.body else [])
 
     def reach_end(self) -> None:
         """Refuse a read past the end of a response that was closed early. A cut is for the adapter to raise."""
@@ -135,6 +140,11 @@ class Playback:
                 f"the response from {self._request.host}{self._request.path} was closed early when it was recorded, "
                 "and the code now reads past that point; record it again with `--wiretest=rerecord`"
             )
+
+
+def within(pause: float, timeout: object) -> float:
+    """Give the part of a pause that a client waits out. If that is less than all of it, the client times out."""
+    return min(pause, timeout) if isinstance(timeout, int | float) else pause
 
 
 def guarding() -> Route | None:

@@ -22,6 +22,7 @@ _COMMANDS = {
     "show": ("show", "print a recording's conversation, with each tool call and its result"),
     "diff": ("diff", "compare snapshots and cassettes with a git revision, or two paths; losses come first"),
     "rules": ("explain", "list the rules, or explain one"),
+    "quirks": ("quirks", "list the ways in which a script can stream, as real servers do"),
     "import": ("import_", "convert other recorders' files to scrubbed cassettes that replay"),
     "run": ("run", "run a program in any language behind the proxy, and check its model traffic"),
 }

@@ -2,11 +2,15 @@
 
 import argparse
 import os
+import shlex
 import signal
 import sys
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
+from wiretest.cassettes import Entry, read_cassette, write_cassette
 from wiretest.cassettes.files import write_atomically
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.cli import CLEAN, FINDINGS, complain
@@ -17,6 +21,7 @@ from wiretest.conversation.diagnostic import diagnostic, printable
 from wiretest.errors import WiretestError
 from wiretest.proxy.server import Server
 from wiretest.reports.summary import summarise, summary_lines
+from wiretest.reports.transcript import conversation_lines
 from wiretest.session.core import SessionCore
 from wiretest.session.snapshot_files import named_stem, owned_by_command
 from wiretest.session.traffic import Traffic
@@ -37,12 +42,14 @@ def run(arguments: argparse.Namespace) -> int:
     expectations = [*script.expect, *(read_expectation(given, "--survived", Path()) for given in arguments.expect)]
     project = project_around()
     core = SessionCore(arguments.cassette and arguments.cassette.absolute(), _options(arguments, project))
-    _check_who_answers(core, has_steps=bool(script.steps))
+    _check_who_answers(core, has_steps=script.has_steps)
+    if arguments.save:
+        _check_may_save(arguments.save, has_steps=script.has_steps and arguments.mode != "live")
     passed = False
     core.open()
     try:
-        if script.steps:
-            core.script(script.steps)
+        for given in [*script.scripts, *([{"steps": [], "quirks": arguments.quirk}] if arguments.quirk else [])]:
+            core.script(**given)
         for program in arguments.cli:
             core.outlets.append(StandIn(core, program))
         core.outlets.append(server := Server(core, _upstreams(arguments.upstream)))
@@ -52,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
             complain(f"stopped by {_signal_name(outcome.stopped_by)}; nothing was saved")
             return 128 + outcome.stopped_by
         if outcome.status:
-            core.report(_describe_failure(command[0], outcome.status))
+            core.report(_describe_failure(command[0], outcome.status, core.explain_failure()))
         else:
             _check(core, expectations)
             if arguments.snapshot and core.exchanges:
@@ -61,6 +68,10 @@ def run(arguments: argparse.Namespace) -> int:
         passed = not core.ledger.ever_failed
     finally:
         core.close(passed=passed, write_snapshot=_write_snapshot)
+    if arguments.show:
+        print(*conversation_lines(core), "", sep="\n", file=sys.stderr)
+    if arguments.save:
+        _save(core, arguments.save)
     return _report(core, Path(command[0]).name)
 
 
@@ -72,6 +83,8 @@ def _options(arguments: argparse.Namespace, project: Project) -> Options:
         "mode": arguments.mode,
         "allow": arguments.allow,
         "ignore": arguments.ignore,
+        "variables": arguments.var,
+        "ignore_flag": "--ignore",
         "passthrough": arguments.passthrough,
         "secrets": arguments.secret,
         "drift": "accept" if arguments.snapshot_update else project.options.drift,
@@ -107,6 +120,23 @@ def _check_who_answers(session: SessionCore, *, has_steps: bool) -> None:
         session.cassette.require_sound()
 
 
+def _check_may_save(path: Path, *, has_steps: bool) -> None:
+    if not has_steps:
+        raise WiretestError("--save keeps a scripted run; keep a provider's answers with --mode record --cassette FILE")
+    with suppress(WiretestError):
+        if not path.exists() or not any(entry.seen_by_provider for entry in read_cassette(path)):
+            return
+    raise WiretestError(f"{path} is no scripted run, so --save does not replace it; name another file")
+
+
+def _save(session: SessionCore, path: Path) -> None:
+    """Also after a failure, which is when one wants to look."""
+    answered = (exchange for exchange in session.exchanges if exchange.response.status)
+    entries = [Entry.of(one, session.scrubber, recorded_at=date.today(), seen_by_provider=False) for one in answered]
+    write_cassette(path, entries, session.options.media_folder)
+    complain(f"saved the scripted run; read it with `wiretest show {shlex.quote(str(path))}`")
+
+
 def _check(session: SessionCore, expectations: list[dict[str, Any]]) -> None:
     if not any(exchange.wire for exchange in session.exchanges):
         advice = "have its SDK read the base-URL variables, or give it WIRETEST_URL as its base URL"
@@ -136,9 +166,10 @@ def _check_snapshots(session: SessionCore, stem: Path, root: Path) -> None:
         session.report(failure)
 
 
-def _describe_failure(program: str, status: int) -> str:
+def _describe_failure(program: str, status: int, note: str) -> str:
     ending = f"exited with status {status}" if status > 0 else f"was killed by {_signal_name(-status)}"
-    return diagnostic(f"`{program}` {ending}", help="see its own output above; no further check ran, nothing was saved")
+    advice = "see its own output above; no further check ran, and no cassette or snapshot was written"
+    return diagnostic(f"`{program}` {ending}", note=note, help=advice)
 
 
 def _signal_name(number: int) -> str:
@@ -148,6 +179,8 @@ def _signal_name(number: int) -> str:
 def _report(session: SessionCore, program: str) -> int:
     """On standard error, since standard output is the command's."""
     summary = summarise(session, observes=True)
+    if session.options.drift == "fail":
+        summary["drift"] = []  # The problems have said it.
     problems = session.ledger.take()
     lines = [*([problems, ""] if problems else []), *summary_lines([summary | {"test": printable(program)}])]
     print(*lines, f"wiretest: {'failed' if problems else 'passed'}", sep="\n", file=sys.stderr)

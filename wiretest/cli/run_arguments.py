@@ -24,6 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     answers.add_argument("--cassette", type=Path, metavar="FILE", help="the cassette to replay or record")
     answers.add_argument("--mode", choices=get_args(Mode), default="replay", help="as pytest's --wiretest")
     answers.add_argument("--record-errors", action="store_true", help="keep a 401, 403, 429 or 5xx in the recording")
+    _add_list(answers, "--quirk", "NAME", "stream as some real server does; see `wiretest quirks`")
+    answers.add_argument("--show", action="store_true", help="print the conversation, with the tools that were offered")
+    answers.add_argument("--save", type=Path, metavar="FILE", help="keep a scripted run for `wiretest show`")
     _add_list(answers, "--upstream", "NAME=URL", "where a provider's requests go, such as openai=https://host/v1")
     _add_list(answers, "--cli", "PROGRAM", "stand in for a model's command, such as claude")
 
@@ -46,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     settings = parser.add_argument_group("settings", "These add to the project's wiretest_* pytest options.")
     _add_list(settings, "--allow", "RULE", "waive a rule")
     _add_list(settings, "--ignore", "PATH", "a JSON path or a pattern of a volatile value")
+    _add_list(settings, "--var", "NAME=VALUE", "a value that differs between runs, and stands for the recorded one")
     _add_list(settings, "--passthrough", "HOST", "leave this provider's host alone")
     _add_list(settings, "--secret", "NAME", "one more variable, header, query parameter or JSON key to scrub")
     settings.add_argument("--error-marker", metavar="TEXT", help="what marks a failed result on a wire with no flag")

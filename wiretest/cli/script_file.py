@@ -11,19 +11,40 @@ from wiretest.checks.survival import read_files
 from wiretest.conversation.jsontext import child_path
 from wiretest.conversation.parts import Call
 from wiretest.errors import WiretestError
-from wiretest.session.script import ProviderError, ScriptStep
+from wiretest.session.script.steps import Cut, ProviderError, Reply, ScriptStep
+from wiretest.wires.drafts import CutBy
+from wiretest.wires.quirks import check_quirks
 
 STEP_FORMS = (
-    'a text reply such as "Done.", a call such as {"name": "screenshot", "arguments": {}}, '
-    'a list of calls, or an error such as {"status": 429}'
+    'a text reply such as "Done.", a call such as {"name": "screenshot", "arguments": {}}, a list of calls, '
+    'an error such as {"status": 429}, {"reply": [TEXT or CALL, ...]} or {"cut": STEP, "by": "end"}'
 )
 _Text = Annotated[str, Field(min_length=1)]
 _Texts = Annotated[list[_Text], Field(min_length=1), BeforeValidator(lambda one: [one] if type(one) is str else one)]
 
 
-class _File(BaseModel, extra="forbid"):
+class _Conversation(BaseModel, extra="forbid"):
     steps: list[Any] = []
+    when: _Text | None = None
+    quirks: _Texts | None = None
+
+
+class _File(_Conversation):
+    conversations: list[Any] = []
+    side: Any = None
     expect: list[Any] = []
+
+
+class _Reply(BaseModel, extra="forbid"):
+    reply: Annotated[list[Any], BeforeValidator(lambda one: one if type(one) is list else [one])]
+    stop: _Text | None = None
+    input_tokens: int | None = Field(None, ge=0)
+    delay: float | None = Field(None, ge=0, allow_inf_nan=False)
+
+
+class _Cut(BaseModel, extra="forbid"):
+    cut: Any
+    by: CutBy | None = None
 
 
 class _Call(BaseModel, extra="forbid"):
@@ -49,9 +70,14 @@ class _Expectation(BaseModel, extra="forbid"):
 
 @dataclass(frozen=True)
 class ScriptFile:
-    steps: list[ScriptStep] = field(default_factory=list)
+    scripts: list[dict[str, Any]] = field(default_factory=list)
+    """Each is the arguments of one `script`."""
     expect: list[dict[str, Any]] = field(default_factory=list)
     """Each is the arguments of one `assert_survived`, with its images read."""
+
+    @property
+    def has_steps(self) -> bool:
+        return any(script["steps"] or "side" in script for script in self.scripts)
 
 
 def read_script_file(path: Path) -> ScriptFile:
@@ -86,13 +112,22 @@ def _read_document(document: Any, folder: Path) -> ScriptFile:
     if "exchanges" in document:
         raise WiretestError("this is a cassette, not a script; give it as --cassette")
     fields = _fields(_File, document, "")
+    expect, others = fields.pop("expect", []), fields.pop("conversations", [])
+    scripts = [_read_script(fields, "")] if fields else []
+    for index, other in enumerate(others):
+        scripts.append(_read_script(_fields(_Conversation, other, at := f"conversations[{index}]"), f"{at}."))
     script = ScriptFile(
-        [_read_step(step, f"steps[{index}]") for index, step in enumerate(fields.get("steps", []))],
-        [read_expectation(one, f"expect[{index}]", folder) for index, one in enumerate(fields.get("expect", []))],
+        scripts, [read_expectation(one, f"expect[{index}]", folder) for index, one in enumerate(expect)]
     )
-    if not (script.steps or script.expect):
+    if not (script.has_steps or script.expect or "quirks" in fields):
         raise WiretestError('the script is empty; add steps, as in [{"name": "screenshot"}, "A red circle."]')
     return script
+
+
+def _read_script(fields: dict[str, Any], prefix: str) -> dict[str, Any]:
+    check_quirks(fields.get("quirks", ()))
+    steps = [_read_step(step, f"{prefix}steps[{index}]") for index, step in enumerate(fields.get("steps", []))]
+    return fields | {"steps": steps} | ({"side": _read_step(fields["side"], "side")} if "side" in fields else {})
 
 
 def _read_step(value: Any, where: str) -> ScriptStep:
@@ -101,11 +136,25 @@ def _read_step(value: Any, where: str) -> ScriptStep:
             return value
         case [_, *_]:
             return [Call(**_fields(_Call, call, f"{where}[{index}]")) for index, call in enumerate(value)]
+        case {"reply": _}:
+            fields = _fields(_Reply, value, where)
+            parts = enumerate(fields.pop("reply"))
+            return Reply(*(_read_part(part, f"{where}.reply[{index}]") for index, part in parts), **fields)
+        case {"cut": _}:
+            fields = _fields(_Cut, value, where)
+            try:
+                return Cut(_read_step(fields.pop("cut"), f"{where}.cut"), **fields)
+            except TypeError as error:
+                raise WiretestError(f"{where}: {error}") from None
         case {"status": _}:
             return ProviderError(**_fields(_Error, value, where))
         case {"name": _} | {"arguments": _}:
             return Call(**_fields(_Call, value, where))
     raise WiretestError(f"{where} must be {STEP_FORMS}")
+
+
+def _read_part(value: Any, where: str) -> str | Call:
+    return value if isinstance(value, str) else Call(**_fields(_Call, value, where))
 
 
 def _fields(shape: type[BaseModel], value: Any, where: str) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class Reply:
 
     id: str = ""
     parts: list[Part] = field(default_factory=list)
+    cut_call: ToolUse | None = None
+    """The call amid which a script cut the reply. It is not in `parts`, since no result is owed for it."""
 
     @property
     def calls(self) -> list[ToolUse]:
@@ -62,6 +64,8 @@ class Exchange:
     """It asks a service to report on a run. Its wire and steps come from the response, if that holds a report."""
     superseded = False
     """A later exchange reports on the same run."""
+    is_side = False
+    """No step of the script was for it, as for a request for a title."""
     retrieves: "Exchange | None" = None
     """The earlier exchange whose reply this one fetches, as in background mode."""
 
@@ -97,6 +101,12 @@ class Exchange:
     @reply.setter
     def reply(self, reply: Reply) -> None:
         self._reply = reply
+
+    @property
+    def tools(self) -> list[str]:
+        """The names of the tools that the request offers."""
+        switched = self.prompt.switched
+        return [tool.name for tool in self.prompt.tools if switched.get(tool.name, True)]
 
     @property
     def new_steps(self) -> list[Step]:

@@ -3,7 +3,7 @@
 Bodies are held after any `Content-Encoding` is undone. Header names are lower case.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
@@ -100,6 +100,8 @@ class Response:
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes = b""
     ending: Ending = "complete"
+    reads: Sequence[tuple[float, bytes]] = ()
+    """The body as it is to be played: each piece, with the seconds before it. Empty to play it all at once."""
 
     def __repr__(self) -> str:
         return f"<Response {self.status}, {len(self.body)} bytes>"

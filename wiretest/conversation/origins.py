@@ -69,6 +69,9 @@ class Origins:
         if source is not None:
             first.source = source
             first.calls = [call for call in source.reply.calls if call.id not in in_body]
+            # A client may answer a call that was cut with an error.
+            if (cut := source.reply.cut_call) and cut.id in {result.id for result in first.results} - in_body:
+                first.calls.append(cut)
         known = in_body | {call.id for call in first.calls}
         for result in (result for step in exchange.steps for result in step.results):
             if result.id not in known and (made_in := self._by_call_id.get(result.id)):

@@ -26,6 +26,8 @@ class Item(_Word):
     # For a model without vision: the image that it must not get, and the note in its place.
     UNSEEN_IMAGE = "unseen image"
     NOTE = "note"
+    CUT_CALL = "cut call"
+    CACHE_PREFIX = "cache prefix"
 
 
 class Outcome(_Word):
@@ -46,6 +48,8 @@ class Outcome(_Word):
     WRONGLY_SET = "wrongly set"
     OUT_OF_ORDER = "out of order"
     MISSING = "missing"
+    RAN = "ran"
+    NOT_RUN = "not run"
     # Faults of the test: it expects other arguments than the model gave, or gives nothing to check.
     DIFFER = "differ"
     UNCHECKED = "unchecked"
@@ -71,6 +75,8 @@ SCENARIO_LOSSES = {
     Item.ERROR_FLAG: (Outcome.LOST, Outcome.WRONGLY_SET),
     Item.IMAGE: (Outcome.LOST, Outcome.AS_TEXT, Outcome.ALTERED, Outcome.OUT_OF_ORDER),
     Item.DOCUMENT: (Outcome.LOST, Outcome.AS_TEXT, Outcome.ALTERED),
+    Item.CUT_CALL: (Outcome.RAN,),
+    Item.CACHE_PREFIX: (Outcome.CHANGED,),
     Item.NOTE: (Outcome.MISSING,),
     Item.UNSEEN_IMAGE: (Outcome.SENT, Outcome.AS_TEXT),
 }

@@ -1,6 +1,7 @@
 """Each tool call of a run, once, however many requests repeat it."""
 
-from collections.abc import Hashable, Sequence
+import re
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -39,6 +40,15 @@ class ToolCall:
     @property
     def result(self) -> ToolResult | None:
         return self.deliveries[0].result if self.deliveries else None
+
+
+def names_meant(name: str, names: Collection[str]) -> list[str]:
+    """The name itself if it is among these, else its forms under a host's prefix, such as `mcp__shop__name`."""
+    if name in names:
+        return [name]
+    # Hosts also replace the dots of a name.
+    ending = re.sub(r"\W", "_", f"_{name}")
+    return sorted(other for other in names if re.sub(r"\W", "_", f"_{other}").endswith(ending))
 
 
 def gather_tool_calls(exchanges: Sequence[Exchange]) -> list[ToolCall]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from wiretest.scenarios.builtin import Scenario
+    from wiretest.scenarios.scenario import Scenario
     from wiretest.session.session import Session
 
 FIXTURE = "wiretest_scenario"
@@ -27,6 +27,9 @@ def pytest_configure(config: pytest.Config) -> None:
         "wiretest_known_loss(*losses, wire='*', scenario=(), stream=None, reason='', kind='bug'): "
         "expect exactly these losses in a scenario test",
     )
+    config.addinivalue_line(
+        "markers", "wiretest_scenarios(*sets): choose among results (the default), streams and history"
+    )
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_Matrix(config), "wiretest-matrix")
 
@@ -35,7 +38,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if FIXTURE in metafunc.fixturenames:
         from wiretest.plugin.scenario_test import parameters
 
-        metafunc.parametrize(FIXTURE, parameters(), indirect=True)
+        metafunc.parametrize(
+            FIXTURE, parameters(metafunc.definition.get_closest_marker("wiretest_scenarios")), indirect=True
+        )
 
 
 @pytest.fixture(name=FIXTURE)
@@ -44,8 +49,9 @@ def _wiretest_scenario(request: pytest.FixtureRequest, wiretest: "Session") -> "
     scenario: Scenario | None = getattr(request, "param", None)
     if scenario is None:
         pytest.fail(f"name `{FIXTURE}` as a parameter of a test function or of one of its fixtures", pytrace=False)
-    wiretest.script(*scenario.steps)
-    return scenario
+    from wiretest.scenarios.run import begin
+
+    return begin(scenario, wiretest._log)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
@@ -63,8 +69,8 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
         raise
     except BaseException as error:
         test.conclude(error)
-        raise
-    test.conclude(None)
+    else:
+        test.conclude(None)
     return None
 
 

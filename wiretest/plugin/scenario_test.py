@@ -5,23 +5,28 @@ from typing import Any, cast
 
 import pytest
 
-from wiretest.conversation.diagnostic import concealed, diagnostic, printable
+from wiretest.conversation.diagnostic import diagnostic
 from wiretest.errors import WiretestError
 from wiretest.plugin.fixture import FixtureSession
-from wiretest.scenarios.builtin import Scenario
-from wiretest.scenarios.conformance import KnownLoss, both_forms, judge_scenario, known_loss, unsent_follow_up
+from wiretest.scenarios.builtin import in_each_form
+from wiretest.scenarios.known_losses import known_loss
+from wiretest.scenarios.run import Conclusion, conclude, waived_rules
+from wiretest.scenarios.scenario import Scenario
 
 _FIXTURE = "wiretest_scenario"
-_OUTCOME = pytest.StashKey[dict[str, Any]]()
+_CONCLUSION = pytest.StashKey[Conclusion]()
 _MARKER = "wiretest_known_loss"
 
 
-def parameters() -> list[Any]:
-    # Without vision a placeholder is the right thing to send.
-    note_is_right = pytest.mark.wiretest(allow=["placeholder-for-media"])
+def parameters(marker: pytest.Mark | None) -> list[Any]:
+    """`marker` chooses the sets."""
+    try:
+        scenarios = list(in_each_form(marker.args if marker else ()))
+    except WiretestError as error:
+        raise pytest.fail.Exception(f"bad wiretest_scenarios marker: {error}", pytrace=False) from None
     return [
-        pytest.param(scenario, id=_id_of(scenario), marks=[] if scenario.vision else [note_is_right])
-        for scenario in both_forms()
+        pytest.param(one, id=one.id, marks=[pytest.mark.wiretest(allow=rules)] if (rules := waived_rules(one)) else [])
+        for one in scenarios
     ]
 
 
@@ -37,55 +42,23 @@ class ScenarioTest:
             raise pytest.fail.Exception(f"bad {_MARKER} marker: {error}", pytrace=False) from None
 
     def conclude(self, error: BaseException | None) -> None:
-        """Fail or xfail the test. If the body raised an `error` that is not a known loss, leave that to fail it."""
+        """Fail, skip or xfail the test. `error` is what its body raised, which is raised again if it is a new loss."""
         __tracebackhide__ = True
-        scenario, session = self._scenario, self._session
-        asked = [exchange for exchange in session.exchanges if exchange.wire]
-        wire = asked[-1].dialect if asked else ""
-        verdicts = [] if error else judge_scenario(scenario, session)
-        session.verdicts += verdicts
-        findings = session.options.unwaived(session.findings)
-        errors = [finding for finding in findings if finding.severity == "error"]
-        losses = [(f"{verdict.item} {verdict.outcome}", verdict.failure) for verdict in verdicts if verdict.failure]
-        losses += [(finding.rule, str(finding)) for finding in errors]
-        if error:
-            message = concealed(asked[-1], str(error)) if asked else ""
-            losses.append((f"crash {type(error).__name__}", printable(f"{type(error).__name__}: {message}"[:300])))
-        known = {loss: marker for marker in self._known if marker.applies_to(scenario, wire) for loss in marker.losses}
-        fixed = [] if error else [loss for loss in known if loss not in dict(losses)]
-        self._item.stash[_OUTCOME] = {
-            "wire": wire,
-            "streamed": any(exchange.prompt.stream for exchange in asked),
-            # xdist carries no subclass of `str`.
-            "verdicts": [{"tool": one.tool, "item": str(one.item), "outcome": str(one.outcome)} for one in verdicts],
-            "losses": [_described(loss, message, known.get(loss)) for loss, message in dict.fromkeys(losses)],
-            "fixed": fixed,
-            "warnings": sorted({finding.rule for finding in findings if finding.severity == "warning"}),
-        }
-
-        # The ledger has the findings too. All else in it, such as a refused request, can never be a known loss.
-        of_findings = {str(finding) for finding in errors}
-        problems = [problem for problem in session.ledger.drain() if problem not in of_findings]
-        new = [(loss, message) for loss, message in dict.fromkeys(losses) if loss not in known]
-        if error:
-            for problem in [*problems, *(message for loss, message in new if not loss.startswith("crash "))]:
-                session.ledger.add(problem)
-            if problems or new:
-                return
-        else:
-            if asked and (unsent := unsent_follow_up(scenario, asked)):
-                problems.append(unsent)
-            elif asked:
-                session.note_leftovers(more_may_come=True)
-                problems += session.ledger.drain()
-            problems += [message for _, message in new]
-            problems += self._advice([loss for loss, _ in new], fixed, wire)
-            if problems:
-                pytest.fail("\n\n".join(problems), pytrace=False)
-        if losses:
-            pytest.xfail(f"known: {', '.join(dict(losses))}")
+        self._item.stash[_CONCLUSION] = end = conclude(self._scenario, self._session, self._known, error)
+        new = end.new_losses
+        problems = [*end.problems, *(message for loss, message in new if not loss.startswith("crash "))]
+        if error and any(loss.startswith("crash ") for loss, _ in end.losses) and (problems or new):
+            for problem in problems:
+                self._session.ledger.add(problem)
+            raise error
+        if problems := [*problems, *self._advice([loss for loss, _ in new], end.fixed, end.wire)]:
+            pytest.fail("\n\n".join(problems), pytrace=False)
+        if end.losses:
+            pytest.xfail(f"known: {', '.join(dict(end.losses))}")
             # Reached only under `--runxfail`.
-            pytest.fail("\n\n".join(message for _, message in dict.fromkeys(losses)), pytrace=False)
+            pytest.fail("\n\n".join(message for _, message in end.losses), pytrace=False)
+        if end.skip_reason:
+            pytest.skip(end.skip_reason)
 
     def _advice(self, new: list[str], fixed: list[str], wire: str) -> Iterator[str]:
         name = self._scenario.name
@@ -104,22 +77,12 @@ def cell_of(item: pytest.Item, report: pytest.TestReport) -> dict[str, Any]:
     callspec = cast(pytest.Function, item).callspec
     scenario = cast(Scenario, callspec.params[_FIXTURE])
     skipped = report.skipped and isinstance(report.longrepr, tuple)
-    empty: dict[str, Any] = {"wire": "", "streamed": False, "verdicts": [], "losses": [], "fixed": [], "warnings": []}
     return {
         "test": item.nodeid.rpartition(f"[{callspec.id}]")[0],
-        "variant": "-".join(filter(None, (part.strip("-") for part in callspec.id.rsplit(_id_of(scenario), 1)))),
+        "variant": "-".join(filter(None, (part.strip("-") for part in callspec.id.rsplit(scenario.id, 1)))),
         "scenario": scenario.name,
         "stream": scenario.stream,
         "status": "skipped" if skipped else "xfailed" if report.skipped else report.outcome,
         "skip_reason": cast(tuple[str, int, str], report.longrepr)[2].removeprefix("Skipped: ") if skipped else "",
-        **item.stash.get(_OUTCOME, empty),
+        **item.stash.get(_CONCLUSION, Conclusion()).as_cell(),
     }
-
-
-def _id_of(scenario: Scenario) -> str:
-    return f"{scenario.name}-{'streamed' if scenario.stream else 'plain'}"
-
-
-def _described(loss: str, message: str, marker: KnownLoss | None) -> dict[str, Any]:
-    known = {"kind": marker.kind, "reason": marker.reason} if marker else None
-    return {"loss": loss, "message": message, "known": known}

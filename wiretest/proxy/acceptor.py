@@ -3,6 +3,7 @@
 Each connection has a thread, since a forwarded stream holds it for as long as the model writes.
 """
 
+import os
 import selectors
 import socket
 import threading
@@ -17,7 +18,7 @@ from wiretest.capture.refusals import error_response
 from wiretest.capture.relay import Playback, ResponseCollector
 from wiretest.capture.seam import Listener, Refused
 from wiretest.conversation.http import Request, Response
-from wiretest.errors import LimitError
+from wiretest.errors import LimitError, WiretestError
 from wiretest.proxy.connection import Client, Head, TurnedAway, hang_up, response_head
 from wiretest.proxy.upstreams import PREFIX, Upstreams
 
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 HOST = "127.0.0.1"
 LEAVING_SECONDS = 5.0
 """How long a client has to hang up where it did when the stream was recorded."""
+_SECONDS_BETWEEN_READS, _READS_KEPT_APART = 0.001, 2000
+_UPLOAD_URL = "x-goog-upload-url"
 _LAST_CHUNK_SECONDS = 0.25
 """SDKs hang up at a stream's last event, which can be a moment before the upstream ends the response."""
 _JOIN_SECONDS = 2.0
@@ -35,7 +38,7 @@ _JOIN_SECONDS = 2.0
 class Proxy:
     """Serves from its creation until `close`. Its listener must answer a refusal with a response."""
 
-    def __init__(self, listener: Listener, upstreams: Upstreams) -> None:
+    def __init__(self, listener: Listener, upstreams: Upstreams, port: int = 0) -> None:
         self.listener = listener
         self.recordings: dict[Unfinished, None] = {}
         self.has_served = False
@@ -46,7 +49,11 @@ class Proxy:
         self._clients: dict[Client, threading.Thread] = {}
         self._forwarded: dict[Client, tuple[ResponseCollector, threading.Event]] = {}
         self._forwarder: Forwarder | None = None
-        self._socket = socket.create_server((HOST, 0), backlog=socket.SOMAXCONN)
+        try:
+            self._socket = socket.create_server((HOST, port), backlog=socket.SOMAXCONN)
+        except (OSError, OverflowError, TypeError) as error:
+            reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else "it is no port"
+            raise WiretestError(f"the proxy cannot listen on port {port!r}: {reason}; choose another") from None
         self._socket.setblocking(False)
         self.port: int = self._socket.getsockname()[1]
         # Closing a listening socket does not wake `accept` on every system.
@@ -122,7 +129,7 @@ class Proxy:
         self._settle_abandoned()
         outcome = self.listener.answer(request)
         if isinstance(outcome, Response):
-            _play(client, Playback(self, request, outcome))
+            _play(client, head, Playback(self, request, outcome))
         else:
             self._forward(client, request, None if outcome is None else ResponseCollector(self, request, outcome))
 
@@ -158,13 +165,25 @@ def _turn_away(client: Client, status: int, reason: str) -> None:
     client.linger()
 
 
-def _play(client: Client, playback: Playback) -> None:
+def _play(client: Client, head: Head, playback: Playback) -> None:
     headers = playback.headers
     if playback.status >= 400:
         # There is no server to wait for. SDKs take 0 ms for no advice, and fall back on their own pause.
         headers |= {"retry-after-ms": "1"} | ({"retry-after": "0"} if "retry-after" in headers else {})
-    events = [_head_of(playback.status, headers), *([h11.Data(playback.body)] if playback.body else [])]
-    client.send(*events, *([h11.EndOfMessage()] if playback.ending == "complete" else []))
+    if upload := headers.get(_UPLOAD_URL):
+        # The rest of the upload must come here too.
+        base = f"http://{head.headers.get('host')}{head.target.partition('?')[0]}"
+        headers[_UPLOAD_URL] = f"{base}?{upload.partition('?')[2]}"
+    unsent: list[h11.Event] = [_head_of(playback.status, headers)]
+    for number, (pause, piece) in enumerate(playback.reads):
+        if playback.is_paced:
+            client.send(*unsent)
+            unsent.clear()
+            # Pieces that are sent at once would be read as one.
+            if client.has_left(pause or _SECONDS_BETWEEN_READS * (number < _READS_KEPT_APART)):
+                return
+        unsent.append(h11.Data(piece))
+    client.send(*unsent, *([h11.EndOfMessage()] if playback.ending == "complete" else []))
     # Whether a process reads on cannot be seen from here, only whether it stays.
     if playback.ending == "closed" and not client.has_left(LEAVING_SECONDS):
         with suppress(Refused):

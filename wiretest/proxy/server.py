@@ -36,10 +36,10 @@ class Served(Listener, Protocol):
 class Server:
     """A loopback proxy in front of a session. Start a child with `env={**os.environ, **server.env}`."""
 
-    def __init__(self, session: Served, upstreams: Mapping[str, str]) -> None:
+    def __init__(self, session: Served, upstreams: Mapping[str, str], port: int = 0) -> None:
         self._session = session
         self._upstreams = Upstreams(upstreams, os.environ)
-        self._proxy = Proxy(_Gate(session), self._upstreams)
+        self._proxy = Proxy(_Gate(session), self._upstreams, port)
         self._closed = False
         self._folder: TemporaryDirectory[str] | None = None
         self.url = f"http://{HOST}:{self._proxy.port}"

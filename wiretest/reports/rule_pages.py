@@ -63,7 +63,9 @@ def rule_list() -> str:
         "\n".join([title, *(f"  {rule.name:<{width}}  {rule.summary}" for rule in family)])
         for title, family in FAMILIES.items()
     )
-    return "\n\n".join([*sections, "`wiretest rules NAME` explains one rule."])
+    return "\n\n".join(
+        [*sections, "`wiretest rules NAME` explains one rule, and `wiretest quirks` lists the ways to stream."]
+    )
 
 
 def rule_page(rule: Rule) -> str:

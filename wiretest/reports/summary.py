@@ -42,6 +42,8 @@ def summarise(session: SessionCore, *, observes: bool) -> dict[str, Any]:
         "has_recorder": watch.has_recorder and not session.test_failed,
         "losses": [f"{loss.dialect}: {loss.step}" for loss in watch.losses],
         "expected_refusals": [one.rule for one in expected if not session.test_failed],
+        "side_requests": session.player.side_requests if session.player else 0,
+        "idle_quirks": session.player.idle_quirks if session.player and not session.test_failed else [],
         "hosts": dict(cassette.recorder.hosts),
         "accepted_offline": sum(not entry.seen_by_provider for entry in cassette.entries),
         "oldest": min((entry.recorded_at.isoformat() for entry in cassette.entries), default=None),
@@ -68,6 +70,9 @@ def summary_lines(summaries: list[dict[str, Any]], *, in_full: bool = False) -> 
         yield f"… and {len(warnings) - _SHOWN} more of these"
     drifts = ((summary["test"], Drift(*drift)) for summary in summaries for drift in summary["drift"])
     yield from drift_lines(drifts, in_full=in_full)
+    if counts := [summary["side_requests"] for summary in summaries if summary["side_requests"]]:
+        got = "fit no step, and got a stock answer or the `side` text"
+        yield f"{counted(sum(counts), 'side request')} in {counted(len(counts), 'test')} {got}"
     hosts = sum((Counter(summary["hosts"]) for summary in summaries), Counter[str]())
     for host, count in sorted(hosts.items()):
         yield f"{counted(count, 'request')} went to {printable(host)}"
@@ -84,6 +89,7 @@ def _audit(summaries: list[dict[str, Any]], most: int | None) -> Iterator[str]:
         titles += [
             f"expected refusal, {rule}, which the recorded answer confirms" for rule in summary["expected_refusals"]
         ]
+        titles += [f"`{name}` changed no reply, on that wire and in that form" for name in summary["idle_quirks"]]
         if summary["has_recorder"] and not summary["requests"]:
             titles.append("no model request was seen, although a recorder was active")
         for title in titles:

@@ -26,8 +26,10 @@ def conversation_lines(traffic: ExchangeLog, *, full: bool = False) -> Iterator[
     """The whole run as lines. `full` prints each text whole; media stays a label, and secrets stay out."""
     findings = findings_by_exchange(traffic)
     shown: Shown = {}
+    tools: list[str] = []
     for exchange in traffic.exchanges:
-        yield from _ExchangeText(exchange, full).lines(shown)
+        yield from _ExchangeText(exchange, full).lines(shown, tools)
+        tools = exchange.tools if exchange.wire else tools
         for finding in findings.get(exchange.index, ()):
             yield indent(f"{finding.severity}[{finding.rule}] {finding}", "  ")
         yield ""
@@ -75,9 +77,11 @@ class _ExchangeText:
         self._exchange = exchange
         self._full = full
 
-    def lines(self, shown: Shown) -> Iterator[str]:
+    def lines(self, shown: Shown, last_tools: list[str]) -> Iterator[str]:
         exchange, response = self._exchange, self._exchange.response
         yield self._heading()
+        if exchange.wire and exchange.tools != last_tools and (exchange.tools or not exchange.prompt.tools_hidden):
+            yield from _labelled("tools", self._tools() if exchange.tools else ["none"])
         for label, part, step in new_parts(exchange, shown):
             yield from self._part(label, part, step)
         if isinstance(run := exchange.prompt, Execution):
@@ -94,6 +98,16 @@ class _ExchangeText:
         # No query: it can hold a key.
         target = f"{request.method} {request.host}{request.path}"
         return f"request {exchange.index + 1} ({self._safe(kind)}): {self._safe(target)} -> {outcome}"
+
+    def _tools(self) -> Iterator[str]:
+        """Each with its parameters, which is what a script's `Call` needs."""
+        offered = set(self._exchange.tools)
+        for tool in (tool for tool in self._exchange.prompt.tools if tool.name in offered):
+            schema = jsontext.as_object(tool.schema)
+            required = jsontext.as_list(schema.get("required"))
+            names = (name if name in required else f"{name}?" for name in jsontext.as_object(schema.get("properties")))
+            yield self._safe(f"{tool.name}({', '.join(names)})")
+            yield from (f"  {line}" for line in (self._quote(tool.schema) if self._full and tool.schema else ()))
 
     def _part(self, label: str, part: Part, step: Step) -> Iterator[str]:
         if isinstance(part, ToolResult):

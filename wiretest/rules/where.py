@@ -59,9 +59,15 @@ def target_of(exchange: Exchange) -> Target:
     source = next((one for one in sources if one and one.prompt.model == model), None)
     served = _SERVED_BY.search(source.response.body) if source else None
     version = _version(served[1].decode()) if served else None
-    if version is None and target.model.endswith("-latest"):
+    if version is None and _is_of_the_newest(target.model):
         return target._replace(gemini=_NEWEST_GEMINI, guessed=source is None)
     return target._replace(gemini=version)
+
+
+def _is_of_the_newest(model: str) -> bool:
+    """Whether it is an alias, or a code name such as `gemini-helium`. `gemini-pro` is the oldest."""
+    is_code_name = re.search(r"\bgemini-(?!pro$|flash$|ultra$|exp$)[a-z]+$", model)
+    return model.endswith("-latest") or bool(is_code_name and not _PLACEHOLDER_MODEL.fullmatch(model[7:]))
 
 
 def _version(model: str) -> float | None:

@@ -22,9 +22,11 @@ _Row = list[list[str]]
 FORMAT_KEY, FORMAT = "wiretest_matrix", 1
 LEGEND = "Capitals: a loss. !rule: a protocol fault. ?rule: a warning. (known): marked as expected."
 _ORDER = {scenario.name: place for place, scenario in enumerate(SCENARIOS)}
+_STREAMED_ONLY = {scenario.name for scenario in SCENARIOS if scenario.stream}
 _WORTH_SAYING = {
     (Item.ERROR_FLAG, Outcome.SET): "flag set",
     (Item.ERROR_FLAG, Outcome.NO_FLAG): "no flag",
+    (Item.CUT_CALL, Outcome.NOT_RUN): "not run",
     (Item.TEXT, Outcome.MOVED): "text moved",
     (Item.IMAGE, Outcome.NOTED): "note",
     **{(item, outcome): outcome for item in (Item.IMAGE, Item.DOCUMENT) for outcome in (Outcome.INTACT, Outcome.MOVED)},
@@ -112,12 +114,14 @@ def _rows(cells: list[Cell]) -> list[_Row]:
         forms: dict[str, dict[str, list[str]]] = defaultdict(dict)
         for cell in own:
             forms[cell["column"]]["streamed" if cell["stream"] else "plain"] = _summary(cell)
-        rows.append([[scenario], *(_merged(forms[column]) for column in columns)])
+        rows.append([[scenario], *(_merged(forms[column], scenario in _STREAMED_ONLY) for column in columns)])
     return rows
 
 
-def _merged(forms: dict[str, list[str]]) -> list[str]:
+def _merged(forms: dict[str, list[str]], is_streamed_only: bool) -> list[str]:
     """Join the plain and the streamed run's lines, marking those that only one of them has."""
+    if len(forms) == 1 and is_streamed_only:
+        return next(iter(forms.values()))
     shared = [line for line in forms.get("plain", ()) if line in forms.get("streamed", ())]
     return shared + [f"{form}: {line}" for form, lines in forms.items() for line in lines if line not in shared] or [""]
 

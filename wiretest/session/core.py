@@ -12,9 +12,11 @@ from wiretest.capture.dummy_keys.tokens import answer_token_exchange, is_token_e
 from wiretest.capture.dummy_keys.variables import DummyCredentials
 from wiretest.capture.guard import PROXY_ON
 from wiretest.capture.interception import Interception
+from wiretest.capture.refusals import refusal_response
 from wiretest.capture.seam import Forward, Refused, Stopped
 from wiretest.cassettes.compression import decompress
 from wiretest.cassettes.files import real_files
+from wiretest.checks.verdicts import Verdict
 from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, port_of
@@ -26,10 +28,16 @@ from wiretest.session.cassette_file import CassetteFile
 from wiretest.session.exchange_log import ExchangeLog
 from wiretest.session.ledger import Ledger, Miss
 from wiretest.session.recorder import Attempt, Forwarding
-from wiretest.session.script import Script, ScriptStep
+from wiretest.session.script.offers import Offers
+from wiretest.session.script.player import Script
+from wiretest.session.script.steps import ScriptStep
+from wiretest.session.script.way_back import judge_cut_call
 from wiretest.session.snapshot_files import SnapshotFiles
 from wiretest.session.watch import Watch
+from wiretest.settings.folders import with_folders
 from wiretest.settings.options import Options
+from wiretest.wires.delivery import paced
+from wiretest.wires.quirks import check_quirks
 
 
 class Outlet(Protocol):
@@ -50,7 +58,7 @@ class SessionCore(ExchangeLog):
         options = options.about(cassette) if cassette else options
         super().__init__(options)
         self.ledger = Ledger(self.scrubber.text)
-        self.volatile = Volatile(options.ignore)
+        self.volatile = Volatile(options.ignore, with_folders(options.variables))
         self.cassette = CassetteFile(cassette, options, self.scrubber, self.volatile, self.ledger)
         self.snapshots = SnapshotFiles(options, self.volatile, self.scrubber.text)
         self.watch = Watch(options, self.scrubber, self.volatile)
@@ -64,7 +72,9 @@ class SessionCore(ExchangeLog):
         self.test_failed = False
         """Set by the plugin, since pytest does not raise a test's failure in the fixture that opened a session."""
         self.raised: AssertionError | None = None
-        self._script: Script | None = None
+        self.player: Script | None = None
+        self._quirks: list[str] = []
+        """Those that were given with no steps, for every reply."""
         self._noted: set[Finding] = set()
         self._lock = threading.RLock()
         self._interception = Interception()
@@ -78,25 +88,39 @@ class SessionCore(ExchangeLog):
     @property
     def only_watches(self) -> bool:
         """Whether another recorder, a mock or the network answers. The session's own script or cassette comes first."""
-        if self._script is not None or self._has_cassette:
+        if self.player is not None or self._has_cassette:
             return False
         return self.options.mode == "watch" or neighbours.is_recorder_active()
 
     @property
     def is_offline(self) -> bool:
         """Whether a script or a cassette answers."""
-        return self._script is not None or (self.cassette.replays and not self.only_watches)
+        return self.player is not None or (self.cassette.replays and not self.only_watches)
 
     @property
     def asks_a_real_model(self) -> bool:
         return not self.is_offline and not self.watch.files
 
-    def script(self, steps: Sequence[ScriptStep]) -> None:
-        script = self._script or Script(any_tool=self.options.waives("tool-not-offered"))
-        script.extend(steps)
+    def script(
+        self, steps: Sequence[ScriptStep], when: str = "", side: ScriptStep | None = None, quirks: Sequence[str] = ()
+    ) -> None:
+        check_quirks([*self._quirks, *quirks])
+        if quirks and not steps and side is None:
+            self._quirks += quirks
+            return
+        script = self.player or Script(
+            Offers(self.aliases, any_tool=self.options.waives("tool-not-offered")), self._quirks
+        )
+        script.extend(steps, when, side, quirks)
         if self.options.mode != "live":
-            self._script = script
+            self.player = script
             self.supply_credentials()
+
+    def cut_verdicts(self) -> list[Verdict]:
+        """Whether each call that the script cut ran all the same, as far as that can be told."""
+        calls = self.tool_calls if self.player and self.player.cuts else []
+        verdicts = (judge_cut_call(played, calls, self.spies) for played in (self.player.cuts if self.player else ()))
+        return [verdict for verdict in verdicts if verdict]
 
     def read_files(self) -> None:
         """Read all that the run needs from disk, which it may not touch from within an event loop."""
@@ -123,14 +147,14 @@ class SessionCore(ExchangeLog):
 
     def note_recorder(self, *, may_record: bool) -> None:
         self.watch.has_recorder = True
-        if may_record and self._script is None and not self._has_cassette:
+        if may_record and self.player is None and not self._has_cassette:
             self.may_be_scripted = False
             self._credentials.stop()  # A dummy would outrank a credentials file.
 
     def claims(self, request: Request) -> bool:
         if self.only_watches or self._is_passed_through(request):
             return False
-        return passthrough.is_for_a_model(request) or not (self._script or is_loopback(request.host))
+        return passthrough.is_for_a_model(request) or not (self.player or is_loopback(request.host))
 
     def stop_capturing(self) -> None:
         if self._closed:
@@ -152,7 +176,7 @@ class SessionCore(ExchangeLog):
         if self.ledger.ever_failed or self.snapshots.failed:
             return
         with real_files():
-            if self._script is None:
+            if self.player is None:
                 self.cassette.save(date.today())
             while write_snapshot and self.snapshots.to_write and not self.ledger.ever_failed:
                 write_snapshot(*self.snapshots.to_write.popitem())
@@ -162,14 +186,23 @@ class SessionCore(ExchangeLog):
         with self._lock:
             self._note_findings_and_losses()
             problems = [problem for outlet in self.outlets for problem in outlet.leftovers()]
-            if self._script:
-                problems += self._script.leftovers()
+            if self.player:
+                problems += self._cut_calls_that_ran() or self.player.leftovers()
             elif self.watch.attempts and self.options.mode in ("record", "rerecord") and not self.watches_by_itself:
                 problems.append("nothing was recorded, since another recorder answered; use one of the two")
             elif self._has_cassette or self.cassette.recorder.attempts or not self._is_watched:
                 problems += self.cassette.leftovers(self.exchanges, more_may_come=more_may_come)
             for problem in problems:
                 self.ledger.add(problem)
+
+    def explain_failure(self) -> str:
+        """For code that failed early, put into the ledger what the script knows of why, and name the quirks in play."""
+        if self.player is None:
+            return "the replies had the quirk `split-bytes`" if self._quirks and self.is_offline else ""
+        with self._lock:
+            for problem in self._cut_calls_that_ran() + self.player.never_offered():
+                self.ledger.add(problem)
+        return self.player.quirk_note
 
     def raise_problems(self, error: BaseException | None = None) -> None:
         """Raise whatever is new in the ledger. `error` is what the test itself raised."""
@@ -179,6 +212,8 @@ class SessionCore(ExchangeLog):
         if keeps_error and self.watch.attempts:
             with self._lock:
                 self._note_findings_and_losses()
+        if isinstance(error, Exception) and (note := self.explain_failure()) and note not in str(error):
+            error.add_note(f"wiretest: {note}")
         if isinstance(error, KeyboardInterrupt) or not (problems := self.ledger.take()):
             return
         if error is not None and keeps_error:
@@ -214,9 +249,9 @@ class SessionCore(ExchangeLog):
         if not guarded or is_loopback(host) or passthrough.is_listed(host, port, self.passthrough):
             return
         reason = "it came after the test had ended" if self._closed else "it is no HTTP request that can be replayed"
-        way_out = "unset the proxy variable" if host.startswith(PROXY_ON) else f'use `passthrough=["{host}"]`'
+        advice = "mock it, or unset the proxy variable" if host.startswith(PROXY_ON) else passthrough.way_out(host)
         headline = f"a connection to {host}{f':{port}' if port else ''} was refused: {reason}"
-        raise self._refuse(diagnostic(headline, help=f"mock it, or {way_out}"))
+        raise self._refuse(diagnostic(headline, help=advice))
 
     def report(self, problem: str) -> None:
         problem = self.ledger.add(problem)
@@ -259,11 +294,28 @@ class SessionCore(ExchangeLog):
 
     def _play(self, exchange: Exchange, found: list[Finding]) -> Response:
         try:
-            exchange.response = (self._script or self.cassette).answer(exchange)
+            exchange.response = (self.player or self.cassette).answer(exchange)
+        except Miss as miss:
+            if self.player:
+                exchange.response = refusal_response(
+                    exchange.request, self.scrubber.text(str(miss))
+                )  # For a saved run.
+            raise
         finally:
             self._note_errors(found)  # Only now is it known whether the recording confirms them.
         self.reader.complete(exchange)
-        return exchange.response
+        if self.player or not (self._quirks and exchange.wire):
+            return exchange.response
+        if others := [name for name in self._quirks if name != "split-bytes"]:
+            raise Miss(f"the quirk `{others[0]}` needs a script's steps; a cassette is played as it was recorded")
+        return paced(exchange.response, splits_bytes=True)
+
+    def _findings_in(self, exchange: Exchange) -> list[Finding]:
+        found = super()._findings_in(exchange)
+        return self.player.judge(exchange, found) if self.player and not exchange.is_report else found
+
+    def _cut_calls_that_ran(self) -> list[str]:
+        return [verdict.failure for verdict in self.cut_verdicts() if verdict.failure]
 
     @property
     def _is_watched(self) -> bool:
@@ -284,7 +336,7 @@ class SessionCore(ExchangeLog):
             if finding.severity == "error" and finding not in self._noted:
                 self._noted.add(finding)
                 exchange = self.exchanges[finding.exchange]
-                is_recorded = self.watch.was_played(exchange) or (self._has_cassette and self._script is None)
+                is_recorded = self.watch.was_played(exchange) or (self._has_cassette and self.player is None)
                 if is_recorded and finding.is_confirmed_by(exchange.response.status):
                     self.expected_refusals.append(finding)
                 else:

@@ -31,6 +31,8 @@ class ExchangeLog:
         self.verdicts: list[Verdict] = []
         """Those of every survival check so far."""
         self.spies: Spies | None = None
+        self.aliases: dict[str, str] = {}
+        """The name on the wire of each tool that a script called without its host's prefix."""
         self._judge = Judge()
         self._findings: list[Finding] = []
 
@@ -71,6 +73,9 @@ class ExchangeLog:
 
     def judge_new(self) -> list[Finding]:
         """Judge the exchanges that came since the last call, and give their findings."""
-        new = [finding for exchange in self.reader.take_fresh() for finding in self._judge.judge(exchange)]
+        new = [finding for exchange in self.reader.take_fresh() for finding in self._findings_in(exchange)]
         self._findings += new
         return new
+
+    def _findings_in(self, exchange: Exchange) -> list[Finding]:
+        return self._judge.judge(exchange)

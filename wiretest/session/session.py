@@ -3,17 +3,18 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
+from uuid import UUID
 
 from wiretest.capture.ownership import current_task
 from wiretest.cassettes.files import real_files
 from wiretest.errors import WiretestError
 from wiretest.session.core import SessionCore
-from wiretest.session.script import ScriptStep
+from wiretest.session.script.steps import ScriptStep
 from wiretest.session.traffic import Traffic
 from wiretest.settings.options import Mode, Options
 from wiretest.settings.project import options_around
@@ -41,6 +42,7 @@ class Session(Traffic):
         passthrough: str | Sequence[str] | None = None,
         secrets: str | Sequence[str] | None = None,
         headers: str | Sequence[str] | None = None,
+        variables: Mapping[str, str | int | os.PathLike[str] | UUID] | None = None,
         drift: Literal["fail", "report", "accept"] | None = None,
         accept_loss: bool | None = None,
         error_marker: str | None = None,
@@ -60,9 +62,21 @@ class Session(Traffic):
             options = options_around(path).extended(self._values)
             return SessionCore(path, options.about(os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]))
 
-    def script(self, *steps: ScriptStep) -> None:
-        """Answer model requests with these steps, in order. A later call adds more."""
-        self._log.script(steps)
+    def script(
+        self,
+        *steps: ScriptStep,
+        when: str | None = None,
+        side: ScriptStep | None = None,
+        quirks: str | Iterable[str] = (),
+    ) -> None:
+        """Answer model requests with these steps, each going to the request that it fits. A later call adds more.
+
+        `when` keeps the steps for the conversation whose prompt holds that text. `side` answers the requests that no
+        step is for. `quirks` names real servers' ways to stream, or hosts; with no steps they are for every reply.
+        """
+        if when is not None and not (isinstance(when, str) and when):
+            raise TypeError(f"`when` is some text of the conversation's prompt, not {when!r}")
+        self._log.script(steps, when or "", side, [quirks] if isinstance(quirks, str) else list(quirks or ()))
 
     @overload
     def spy(self, function: Function, *, name: str | None = None) -> Function: ...
@@ -78,15 +92,16 @@ class Session(Traffic):
         spies = self._log.spies = self._log.spies or Spies(self.exchanges)
         return partial(spies.wrap, name=name) if function is ... else spies.wrap(function, name)
 
-    def serve(self, *, upstreams: Mapping[str, str] | None = None) -> "Server":
+    def serve(self, *, upstreams: Mapping[str, str] | None = None, port: int | None = None) -> "Server":
         """Start a loopback proxy, so that other processes get the same answers and checks.
 
         `upstreams` maps a provider's name to its base URL, and wins over the base-URL variables that are set.
+        `port` is for a program that is running already; the default is any free one.
         """
         from wiretest.proxy.server import Server
 
         self._require_open("serve")
-        self._log.outlets.append(server := Server(self._log, upstreams or {}))
+        self._log.outlets.append(server := Server(self._log, upstreams or {}, port or 0))
         return server
 
     def cli(

@@ -9,7 +9,7 @@ from typing import Any
 from wiretest.cassettes.files import real_files
 from wiretest.checks.survival import Expectation, FileSources, check_survival, read_files
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.tool_calls import ToolCall
+from wiretest.conversation.tool_calls import ToolCall, names_meant
 from wiretest.rules import Finding
 from wiretest.session.exchange_log import OPENED_FILES, ExchangeLog
 from wiretest.settings.options import Options
@@ -78,7 +78,7 @@ class Traffic:
                 log.tool_calls, tool, allow_altered=allow_altered, request=request, index=call, marker=marker
             )
         if tool is not None and not verdicts:
-            wanted = Expectation(tool, texts, files, error, arguments, allow_altered, marker)
+            wanted = Expectation(self._on_the_wire(tool), texts, files, error, arguments, allow_altered, marker)
             verdicts = check_survival(wanted, log.tool_calls, log.exchanges, request, call)
         if not verdicts:
             raise AssertionError(
@@ -102,8 +102,14 @@ class Traffic:
         from wiretest.checks.reported import check_reported
 
         __tracebackhide__ = True
-        if failures := check_reported(calls, events, self.tool_calls, self.exchanges):
+        if failures := check_reported(calls, events, self.tool_calls, self.exchanges, self._log.aliases):
             raise AssertionError(self._log.scrubber.text("\n\n".join(failures)))
+
+    def _on_the_wire(self, tool: str) -> str:
+        """The name under which the model called the tool. Unless a script found it, a prefix must look like one."""
+        called = {call.name for call in self.tool_calls}
+        prefixed = [name for name in names_meant(tool, called) if "__" in name or name.startswith("mcp")]
+        return tool if tool in called else self._log.aliases.get(tool) or (prefixed[0] if len(prefixed) == 1 else tool)
 
 
 def load(path: str | os.PathLike[str]) -> Traffic:

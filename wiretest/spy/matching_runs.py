@@ -72,7 +72,7 @@ def pair_runs(runs: Sequence[ToolRun], calls: Sequence[ToolCall], misfit: Misfit
                 run
                 for run in free.get(owner, ())
                 if (not by_id or call.id in run.call_ids)
-                and (not by_time or any(_ran_for(twin, run) for twin in twins))
+                and (not by_time or any(ran_for(twin, run) for twin in twins))
                 and (not by_arguments or takes(run, call.arguments))
             ]
             if by_arguments and isinstance(call.arguments, Mapping):
@@ -115,7 +115,7 @@ def _twins(calls: Sequence[ToolCall], evidence: set[str]) -> list[list[ToolCall]
     return list(groups.values())
 
 
-def _ran_for(call: ToolCall, run: ToolRun) -> bool:
+def ran_for(call: ToolCall, run: ToolRun) -> bool:
     """Whether the run lies between the call and its result."""
     if call.made_in and run.requests_before <= call.made_in.index:
         return False

@@ -16,10 +16,10 @@ from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Media
-from wiretest.conversation.tool_calls import Delivery, ToolCall
+from wiretest.conversation.tool_calls import Delivery, ToolCall, names_meant
 from wiretest.errors import WiretestError
 from wiretest.spy.lookalike import lookalike
-from wiretest.spy.matching_runs import ToolRun, as_called, pair_runs, takes
+from wiretest.spy.matching_runs import ToolRun, as_called, pair_runs, ran_for, takes
 from wiretest.spy.returns import Pixels, Returned, read_return
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -115,6 +115,23 @@ class Spies:
         verdicts += [_never_asked_for(run, calls, exchanges) for run in strays if request is None]
         return verdicts + list(_unchecked([*chosen.values(), *strays]))
 
+    def knows(self, name: str) -> bool:
+        """Whether a spy would see a run of the tool that the model calls by this name."""
+        tools = self._tools | {run.dispatched().tool for run in self._runs}
+        return any(names_meant(tool, [name]) for tool in tools)
+
+    def run_for_no_call(self, name: str, after: int, calls: Sequence[ToolCall]) -> dict[str, Any] | None:
+        """What the tool was given in a run since that exchange which served none of the model's whole calls."""
+        whole = [call for call in calls if call.made_in]
+        runs = [run if names_meant(run.tool, [name]) else run.dispatched() for run in self._runs if not run.is_nested]
+        for run in runs:
+            if run.requests_before > after and names_meant(run.tool, [name]):
+                due = [call for call in whole if call.name == name and ran_for(call, run)]
+                # A framework can change the arguments, so a call that no other run fits is taken for this one's.
+                if not any(takes(run, call.arguments) or not _has_own_run(call, runs) for call in due):
+                    return run.given
+        return None
+
     def _start(self, tool: str, signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ToolRun:
         parameters = signature.parameters
         defaults = {name: item.default for name, item in parameters.items() if item.default is not item.empty}
@@ -202,6 +219,10 @@ def _copies(calls: Sequence[ToolCall], only: Exchange | None) -> dict[ToolCall, 
         for call, delivery in deliveries:
             copies.setdefault(call, []).append(delivery)
     return copies
+
+
+def _has_own_run(call: ToolCall, runs: Sequence[ToolRun]) -> bool:
+    return any(ran_for(call, run) and takes(run, call.arguments) for run in runs)
 
 
 def _was_due(call: ToolCall, exchange: Exchange) -> bool:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -74,6 +75,7 @@ class StandInAdapter:
         outcome = self.listener.answer(command_request(self.program, named.argv, _text(stdin), named.inputs, headers))
         if not isinstance(outcome, Response):
             return self._forward(outcome, caller, stdin, named.outputs)
+        time.sleep(sum(pause for pause, _ in outcome.reads))
         output = CommandOutput.of(outcome)
         # Only the caller's arguments say where to write: a cassette cannot name a file.
         for name in output.files.keys() & named.outputs.keys():

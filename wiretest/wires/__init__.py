@@ -1,13 +1,8 @@
 """One module or package a wire. To add one, write it, list it here and add a row to the contract suite."""
 
-from copy import copy
-from dataclasses import replace
-from urllib.parse import parse_qsl
-
-from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response
 from wiretest.wires.anthropic import Anthropic
-from wiretest.wires.base import Draft, Wire
+from wiretest.wires.base import Wire
 from wiretest.wires.bedrock_converse import BedrockConverse
 from wiretest.wires.cohere import Cohere
 from wiretest.wires.conductor import Conductor
@@ -45,17 +40,6 @@ def recognise(request: Request) -> Wire | None:
 def wire_of_dialect(dialect: str) -> str:
     """The wire of a dialect, such as `gemini` for `gemini-2`. Empty if it is no dialect."""
     return max((wire for wire in WIRES if f"{dialect}-".startswith(f"{wire}-")), key=len, default="")
-
-
-def write_again(first: Exchange, draft: Draft, request: Request) -> Response:
-    """A scripted reply once more, in the form that the request which fetches it asks for."""
-    query, again = dict(parse_qsl(request.query)), copy(first)
-    again.prompt = replace(first.prompt, stream=query.get("stream", "").lower() == "true")
-    response = WIRES[first.wire or ""].write_reply(again, draft)
-    if not (again.prompt.stream and (seen := query.get("starting_after", "")).isdecimal()):
-        return response
-    # Scripted events are numbered from 0.
-    return Response(response.status, response.headers, b"\n\n".join(response.body.split(b"\n\n")[int(seen) + 1 :]))
 
 
 def answer_side_request(request: Request) -> Response | None:

@@ -4,39 +4,21 @@ A wire is a shape, recognised by path and body. Its methods are pure, and its re
 input: a malformed field is read as empty or `Unknown`, and a rule reports it.
 """
 
-import random
 import re
-import string
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
-from wiretest.conversation.parts import Call, Message
+from wiretest.conversation.parts import Message
 from wiretest.wires import streams
+from wiretest.wires.drafts import Draft
 
 # Most replies hold none of these, and need not be parsed.
 _SIGN_OF_ERROR = re.compile(rb'"(?:error"(?!\s*:\s*null)|(?:response\.)?failed"|ERROR"|TIMEOUT")')
 _ERROR_NAME = re.compile(r"[\w.-]{1,60}")
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A scripted reply that is not yet in any wire's shape: text, or calls."""
-
-    number: int
-    """Counts a session's scripted replies, so that ids differ within a run and repeat between runs."""
-    text: str = ""
-    calls: Sequence[Call] = ()
-
-    def token(self, purpose: str | int, length: int) -> str:
-        """Letters and digits for an id or a signature."""
-        return "".join(
-            random.Random(f"{self.number} {purpose}").choices(string.ascii_letters + string.digits, k=length)
-        )
 
 
 class Wire(ABC):
@@ -56,6 +38,10 @@ class Wire(ABC):
     """Keys that hold a tool's own JSON, in which the three sets above mean nothing."""
     last_event = b""
     """A pattern for the event that says that a streamed reply is whole."""
+    unfinished: ClassVar[dict[str, Any]] = {}
+    """What differs in a reply that was asked for in the background, until it is fetched."""
+    arguments_as_text: Literal["always", "streamed", "never"] = "always"
+    """In which replies a call's arguments are text, and so can be malformed or cut short."""
 
     @abstractmethod
     def recognises(self, request: Request) -> bool:
@@ -100,6 +86,16 @@ class Wire(ABC):
 
     def answer_side_request(self, request: Request) -> Response | None:
         """A scripted answer for an endpoint that clients call on the side, such as token counting."""
+        return None
+
+    def forces_call(self, prompt: Prompt) -> bool:
+        """Whether the model must call a tool, as for structured output. Such a call may never be answered."""
+        choice = prompt.raw.get("tool_choice")
+        kind = choice.get("mode") or choice.get("type") if isinstance(choice, dict) else choice
+        return str(kind).lower() in ("required", "any", "tool", "function", "custom")
+
+    def answer_schema(self, prompt: Prompt) -> Any:
+        """The JSON Schema that the model's text must meet. Empty for any object, and `None` for free text."""
         return None
 
     def refuses_flag(self, model: str) -> bool:

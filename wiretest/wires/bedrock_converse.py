@@ -1,6 +1,5 @@
 """Amazon Bedrock's Converse and ConverseStream. A block is an object whose one key says what it is."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,8 +10,9 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Data, Media, Message, Part, Reasoning, Text, Tool, ToolResult, ToolUse, Unknown
 from wiretest.wires import streams
-from wiretest.wires.base import Draft, Wire, json_response
-from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments, read_role
+from wiretest.wires.base import Wire, json_response
+from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_so_far, arguments_streamed, decode_arguments, read_role
+from wiretest.wires.drafts import SCRIPTED_ERROR, Draft, Stops
 from wiretest.wires.hosts import claude_thinks
 
 # A model's ARN holds slashes once the path is decoded.
@@ -52,12 +52,14 @@ _ERROR_TYPES = {
     429: "ThrottlingException",
     503: "ServiceUnavailableException",
 }
-_COSTS = {"usage": {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}, "metrics": {"latencyMs": 1}}
+_STOPS = Stops("end_turn", "tool_use", "max_tokens", "content_filtered")
+STREAM_ERROR = ("modelStreamErrorException", {"message": SCRIPTED_ERROR})
 
 
 class BedrockConverse(Wire):
     name = "bedrock-converse"
     last_event = rb'"stopReason"'
+    arguments_as_text = "streamed"
     how_to_flag = 'set `status: "error"` on the toolResult'
     id_keys = frozenset({"toolUseId"})
     opaque_keys = frozenset({"reasoningContent"})
@@ -75,14 +77,16 @@ class BedrockConverse(Wire):
     def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
         body = request.json
         model = found["model"] if (found := _PATH.search(request.path)) else ""
+        messages = self.read_history(as_list(body.get("messages")), earlier)
         return Prompt(
             model=model,
-            messages=self.read_history(as_list(body.get("messages")), earlier),
+            messages=messages,
             tools=list(_read_tools(body)),
             # A managed prompt stands in for the model, and holds the tools.
             tools_hidden=":prompt/" in model,
             stream=request.path.endswith("-stream"),
             raw=body,
+            switched=dict(_switches(messages)),
         )
 
     def read_message(self, item: Any, path: str) -> Message:
@@ -102,18 +106,33 @@ class BedrockConverse(Wire):
         return Reply(parts=self.read_message(message, "output.message").parts)
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
-        content = _write_content(exchange.prompt, draft)
-        stop_reason = "tool_use" if draft.calls else "end_turn"
+        content = _write_content(exchange.prompt, draft, self.forces_call(exchange.prompt))
+        usage = {"inputTokens": draft.input_tokens, "outputTokens": draft.output_tokens}
+        costs = {"usage": {**usage, "totalTokens": draft.total_tokens}, "metrics": {"latencyMs": 1}}
+        ending = {"stopReason": draft.stop_among(_STOPS)}
         if exchange.prompt.stream:
-            response = streams.write_aws_events(_write_events(content, stop_reason))
+            events = [*_write_blocks(content, draft), ("messageStop", ending), ("metadata", costs)]
+            events = draft.sent(events, lambda event: event[0] == "contentBlockDelta", STREAM_ERROR)
+            padding = {"p": "abcdefgh"} if "padding" in draft.quirks else {}
+            response = streams.write_aws_events((kind, event | padding) for kind, event in events)
         else:
-            output = {"message": {"role": "assistant", "content": content}}
-            response = json_response({"output": output, "stopReason": stop_reason, **_COSTS})
+            response = json_response(
+                {"output": {"message": {"role": "assistant", "content": content}}, **ending, **costs}
+            )
         response.headers["x-amzn-requestid"] = draft.token("request", 32).lower()
         return response
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return write_bedrock_error(status, message)
+
+    def forces_call(self, prompt: Prompt) -> bool:
+        return bool(as_object(as_object(prompt.raw.get("toolConfig")).get("toolChoice")).keys() & {"any", "tool"})
+
+    def answer_schema(self, prompt: Prompt) -> Any:
+        match prompt.raw:
+            case {"outputConfig": {"textFormat": {"structure": {"jsonSchema": {"schema": str(schema)}}}}}:
+                return jsontext.parse(schema)
+        return None
 
     def refuses_flag(self, model: str) -> bool:
         return "writer." in model
@@ -142,6 +161,16 @@ def _read_tools(body: dict[str, Any]) -> Iterator[Tool]:
         if name := as_text(as_object(tool).get("name")):
             path = f"additionalModelRequestFields.tools[{index}]"
             yield Tool(path, name, tool.get("input_schema"), as_text(tool.get("type")) or "function")
+
+
+def _switches(messages: list[Message]) -> Iterator[tuple[str, bool]]:
+    """The declared tools that system messages turn on or off."""
+    for part in (part for message in messages if message.role == "system" for part in message.parts):
+        match part:
+            case Unknown(raw={"toolAddition": {"tool": {"name": str(name)}}}):
+                yield name, True
+            case Unknown(raw={"toolRemoval": {"tool": {"name": str(name)}}}):
+                yield name, False
 
 
 def _blocks_in(content: Any, path: str) -> list[tuple[str, Any]]:
@@ -243,22 +272,25 @@ def _finish_block(start: dict[str, Any], deltas: list[dict[str, Any]]) -> Iterat
         yield start
 
 
-def _write_content(prompt: Prompt, draft: Draft) -> list[dict[str, Any]]:
+def _write_content(prompt: Prompt, draft: Draft, is_forced: bool) -> list[dict[str, Any]]:
     content: list[dict[str, Any]] = []
     options = as_object(prompt.raw.get("additionalModelRequestFields"))
     # Bedrock takes Claude's setting under either name.
     setting = options.get("thinking") or options.get("reasoning_config")
-    is_forced = as_object(as_object(prompt.raw.get("toolConfig")).get("toolChoice")).keys() & {"any", "tool"}
     if claude_thinks(prompt.model, setting, chooses_calls=bool(draft.calls) and not is_forced):
         written = {"text": SCRIPTED_REASONING, "signature": draft.token("think", 64)}
         content.append({"reasoningContent": {"reasoningText": written}})
-    for index, call in enumerate(draft.calls):
-        call_id = f"tooluse_{draft.token(index, 22)}"
-        content.append({"toolUse": {"toolUseId": call_id, "name": call.name, "input": arguments_value(call)}})
-    return content if draft.calls else [*content, {"text": draft.text}]
+    for index, part in draft.numbered:
+        if isinstance(part, str):
+            content.append({"text": part})
+        else:
+            call_id = f"tooluse_{draft.token(index, 22)}"
+            content.append({"toolUse": {"toolUseId": call_id, "name": part.name, "input": arguments_so_far(part)}})
+    return content
 
 
-def _write_events(content: list[dict[str, Any]], stop_reason: str) -> Iterator[tuple[str, streams.Event]]:
+def _write_blocks(content: list[dict[str, Any]], draft: Draft) -> Iterator[tuple[str, streams.Event]]:
+    arguments = map(arguments_streamed, draft.calls)
     yield "messageStart", {"role": "assistant"}
     for index, block in enumerate(content):
         place = {"contentBlockIndex": index}
@@ -266,7 +298,9 @@ def _write_events(content: list[dict[str, Any]], stop_reason: str) -> Iterator[t
         if call := block.get("toolUse"):
             opening = {"toolUseId": call["toolUseId"], "name": call["name"]}
             yield "contentBlockStart", {**place, "start": {"toolUse": opening}}
-            deltas = [{"toolUse": {"input": piece}} for piece in streams.in_pieces(json.dumps(call["input"]))]
+            pieces = [next(arguments)] if "whole-call" in draft.quirks else streams.in_pieces(next(arguments))
+            pieces = ["", *pieces] if "empty-arguments" in draft.quirks else pieces
+            deltas = [{"toolUse": {"input": piece}} for piece in pieces]
         elif reasoning := block.get("reasoningContent"):
             written = reasoning["reasoningText"]
             deltas = [{"reasoningContent": {"text": piece}} for piece in streams.in_pieces(written["text"])]
@@ -275,5 +309,3 @@ def _write_events(content: list[dict[str, Any]], stop_reason: str) -> Iterator[t
             deltas = [{"text": piece} for piece in streams.in_pieces(block["text"])]
         yield from (("contentBlockDelta", {**place, "delta": delta}) for delta in deltas)
         yield "contentBlockStop", place
-    yield "messageStop", {"stopReason": stop_reason}
-    yield "metadata", _COSTS

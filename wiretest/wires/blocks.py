@@ -85,3 +85,30 @@ def arguments_text(call: Call) -> str:
 def arguments_value(call: Call) -> Any:
     """A call's arguments for a wire that sends them as an object."""
     return decode_arguments(arguments_text(call))
+
+
+def arguments_so_far(call: Call) -> Any:
+    """The same for a call that may be cut short, of which a server keeps the members that it has whole."""
+    if not isinstance(value := arguments_value(call), str):
+        return value
+    from pydantic_core import from_json
+
+    try:
+        return from_json(arguments_text(call), allow_partial=True)
+    except ValueError:
+        return {}
+
+
+def arguments_streamed(call: Call) -> str:
+    """A call's arguments for a wire that has them as an object, and streams them as text."""
+    return call.arguments if isinstance(call.arguments, str) else json.dumps(dict(call.arguments or {}))
+
+
+def schema_in(text_format: Any) -> Any:
+    """The schema in a request's `response_format` or its like, as `Wire.answer_schema` gives it."""
+    match text_format:
+        case {"json_schema": {"schema": schema}} | {"json_schema": schema} | {"schema": schema} if schema is not None:
+            return schema
+        case {"type": "json_object" | "json_schema"} | {"mime_type": "application/json"}:
+            return {}
+    return None

@@ -48,6 +48,9 @@ class ChatShapedWire(Wire):
             content = [*self.read_reasoning(item, path), *content, *self.read_calls(item, path)]
         return Message(path, role, content, item)
 
+    def answer_schema(self, prompt: Prompt) -> Any:
+        return blocks.schema_in(prompt.raw.get("response_format"))
+
     def read_model_turn(self, message: Any, path: str) -> list[Part]:
         """The parts of a reply's message, from which streams and some hosts omit the role."""
         return self.read_message({**as_object(message), "role": "assistant"}, path).parts

@@ -9,11 +9,13 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Data, Part, Reasoning
 from wiretest.wires import blocks, streams
-from wiretest.wires.base import Draft, json_response
+from wiretest.wires.base import json_response
 from wiretest.wires.chat_shape import ChatShapedWire
+from wiretest.wires.drafts import SCRIPTED_ERROR, Draft, Stops
 from wiretest.wires.hosts import provider_of
 
-_TOKENS = {"input_tokens": 1, "output_tokens": 1}
+_STOPS = Stops("COMPLETE", "TOOL_CALL", "MAX_TOKENS", "ERROR")
+_STREAM_ERROR = {"type": "message-end", "delta": {"finish_reason": "ERROR", "error": SCRIPTED_ERROR}}
 
 
 class Cohere(ChatShapedWire):
@@ -56,18 +58,20 @@ class Cohere(ChatShapedWire):
         return reason if reason in ("ERROR", "TIMEOUT") else super().error_in(end)
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
+        tokens = {"input_tokens": draft.input_tokens, "output_tokens": draft.output_tokens}
         reply = {
             "id": _reply_id(draft),
             "message": _write_message(exchange.prompt, draft),
-            "finish_reason": "TOOL_CALL" if draft.calls else "COMPLETE",
-            "usage": {"billed_units": _TOKENS, "tokens": _TOKENS},
+            "finish_reason": draft.stop_among(_STOPS),
+            "usage": {"billed_units": tokens, "tokens": tokens},
         }
+        if not exchange.prompt.stream:
+            return json_response(reply)
+        sent = draft.sent(_write_events(reply), lambda event: event["type"].endswith("-delta"), _STREAM_ERROR)
         # A client that accepts only JSON, as LiteLLM does, expects the events as JSON lines.
-        if exchange.prompt.stream and exchange.request.headers.get("accept") == "application/json":
-            return streams.write_json_lines(_write_events(reply))
-        if exchange.prompt.stream:
-            return streams.write_sse(_write_events(reply), name_key="type", done=True)
-        return json_response(reply)
+        if exchange.request.headers.get("accept") == "application/json":
+            return streams.write_json_lines(sent)
+        return streams.write_sse(sent, name_key="type", done=not draft.breaks_off)
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return json_response({"id": _reply_id(Draft(exchange.index)), "message": message}, status)
@@ -124,7 +128,9 @@ def _write_message(prompt: Prompt, draft: Draft) -> dict[str, Any]:
         }
         for index, call in enumerate(draft.calls)
     ]
-    reasoning = {"content": content} if thinks else {"tool_plan": blocks.SCRIPTED_REASONING}
+    # What the model says beside its calls is their plan, unless it thinks.
+    said = [{"type": "text", "text": draft.text}] if draft.text else []
+    reasoning = {"content": [*content, *said]} if thinks else {"tool_plan": draft.text or blocks.SCRIPTED_REASONING}
     return {"role": "assistant", **reasoning, "tool_calls": calls}
 
 

@@ -8,6 +8,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -30,8 +31,9 @@ from wiretest.conversation.parts import (
 )
 from wiretest.errors import MAX_NESTING
 from wiretest.wires import streams
-from wiretest.wires.base import Draft, Wire, json_response
+from wiretest.wires.base import Wire, json_response
 from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value
+from wiretest.wires.drafts import SCRIPTED_ERROR, Draft, Stops
 from wiretest.wires.hosts import gemini_version
 
 _STREAM_VERB = ":streamGenerateContent"
@@ -53,12 +55,14 @@ _ERROR_STATUSES = {
     503: "UNAVAILABLE",
     504: "DEADLINE_EXCEEDED",
 }
+_STOPS = Stops("STOP", "STOP", "MAX_TOKENS", "SAFETY")
 _JSON_PATH_STEP = re.compile(r"""\.([^.\[]+)|\['([^']*)'\]|\["([^"]*)"\]|\[(\d{1,9})\]""")
 
 
 class Gemini(Wire):
     name = "gemini"
     last_event = rb'"finish_?[Rr]eason"\s*:\s*"'
+    arguments_as_text = "never"
     how_to_flag = "put the failure under the `error` key of `response`"
     history_key = "contents"
     id_keys = frozenset({"id", "fileUri", "file_uri", "cachedContent", "cached_content"})
@@ -124,14 +128,26 @@ class Gemini(Wire):
         prompt, parts = exchange.prompt, _write_parts(exchange, draft)
         if not prompt.stream:
             return json_response(_write_chunk(prompt, draft, parts, last=True))
-        if draft.text and not draft.calls:
-            parts[-1:] = [{"text": piece} for piece in streams.in_pieces(draft.text)]
-        chunks = [_write_chunk(prompt, draft, [part], last=part is parts[-1]) for part in parts]
-        return streams.write_sse(chunks) if "alt=sse" in exchange.request.query else json_response(chunks)
+        groups = _in_chunks(parts, draft.quirks) or [[]]
+        is_whole = not draft.breaks_off
+        chunks = [_write_chunk(prompt, draft, group, last=is_whole and group is groups[-1]) for group in groups]
+        if draft.breaks_off == "error":
+            chunks.append(_write_error(503, SCRIPTED_ERROR))
+        if "alt=sse" in exchange.request.query:
+            return streams.write_sse(chunks)
+        array = json_response(chunks)
+        return replace(array, body=array.body[:-1]) if draft.breaks_off in ("connection", "end") else array
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
-        error = {"code": status, "message": message, "status": _ERROR_STATUSES.get(status, "INTERNAL")}
-        return json_response({"error": error}, status)
+        return json_response(_write_error(status, message), status)
+
+    def forces_call(self, prompt: Prompt) -> bool:
+        return str(_get(_get(_get(prompt.raw, "toolConfig"), "functionCallingConfig"), "mode")).upper() == "ANY"
+
+    def answer_schema(self, prompt: Prompt) -> Any:
+        config = _get(prompt.raw, "generationConfig")
+        schema = _get(config, "responseJsonSchema") or _get(config, "responseSchema")
+        return (schema or {}) if _get(config, "responseMimeType") == "application/json" else None
 
     def answer_side_request(self, request: Request) -> Response | None:
         if request.path.endswith(":countTokens"):
@@ -328,18 +344,38 @@ def _write_parts(exchange: Exchange, draft: Draft) -> list[dict[str, Any]]:
     parts: list[dict[str, Any]] = []
     if _get(thinking, "includeThoughts"):
         parts.append({"text": SCRIPTED_REASONING, "thought": True})
-    for index, call in enumerate(draft.calls):
-        call_id = {"id": draft.token(index, 8).lower()} if gives_ids else {}
+    for index, part in draft.numbered:
+        if isinstance(part, str):
+            parts.append({"text": part})
+            continue
+        call_id = {"id": draft.token(index, 8).lower()} if gives_ids and "empty-id" not in draft.quirks else {}
         signature = {"thoughtSignature": write_signature(draft)} if signs and not index else {}
-        parts.append({"functionCall": {"name": call.name, "args": arguments_value(call), **call_id}, **signature})
-    return parts if draft.calls else [*parts, {"text": draft.text}]
+        parts.append({"functionCall": {"name": part.name, "args": arguments_value(part), **call_id}, **signature})
+    return parts
+
+
+def _in_chunks(parts: list[dict[str, Any]], quirks: frozenset[str]) -> list[list[dict[str, Any]]]:
+    groups: list[list[dict[str, Any]]] = []
+    for part in parts:
+        if part.keys() == {"text"}:
+            groups += [[{"text": piece}] for piece in streams.in_pieces(part["text"]) or [""]]
+        elif "calls-together" in quirks and groups and "functionCall" in groups[-1][-1]:
+            groups[-1].append(part)
+        else:
+            groups.append([part])
+    return groups + [[{"text": ""}]] * ("empty-text" in quirks) + [[]] * ("empty-last-chunk" in quirks)
 
 
 def _write_chunk(prompt: Prompt, draft: Draft, parts: list[dict[str, Any]], *, last: bool) -> dict[str, Any]:
-    ending = {"finishReason": "STOP"} if last else {}
+    ending = {"finishReason": draft.stop_among(_STOPS)} if last else {}
+    counts = {"promptTokenCount": draft.input_tokens, "candidatesTokenCount": draft.output_tokens}
     return {
-        "candidates": [{"content": {"parts": parts, "role": "model"}, **ending, "index": 0}],
-        "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
+        "candidates": [{"content": {**({"parts": parts} if parts else {}), "role": "model"}, **ending, "index": 0}],
+        "usageMetadata": {**counts, "totalTokenCount": draft.total_tokens},
         "modelVersion": prompt.model,
         "responseId": draft.token("response", 22),
     }
+
+
+def _write_error(status: int, message: str) -> dict[str, Any]:
+    return {"error": {"code": status, "message": message, "status": _ERROR_STATUSES.get(status, "INTERNAL")}}

@@ -4,10 +4,9 @@ History is a flat list of steps. Earlier versions of the API grouped content int
 answered with `outputs` and streamed `content.*` events; recordings of those are read too.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import Any, ClassVar
 
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
@@ -26,8 +25,17 @@ from wiretest.conversation.parts import (
     Unknown,
 )
 from wiretest.wires import streams
-from wiretest.wires.base import Draft, Wire, json_response
-from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_value, decode_arguments, id_after, read_content
+from wiretest.wires.base import Wire, json_response
+from wiretest.wires.blocks import (
+    SCRIPTED_REASONING,
+    arguments_so_far,
+    arguments_streamed,
+    decode_arguments,
+    id_after,
+    read_content,
+    schema_in,
+)
+from wiretest.wires.drafts import SCRIPTED_ERROR, Draft, Stops
 from wiretest.wires.gemini import write_signature
 
 _ROLES: dict[str, Role] = {
@@ -39,12 +47,16 @@ _ROLES: dict[str, Role] = {
 }
 _STEPS_WITH_CONTENT = ("user_input", "model_output", "system_input")
 _TOOLS_THAT_BRING_FUNCTIONS = ("computer_use", "tool_search")
+_STOPS = Stops("completed", "requires_action", "incomplete", "incomplete")
+_STREAM_ERROR = {"event_type": "error", "error": {"code": "api_error", "message": SCRIPTED_ERROR}}
 _ERROR_CODES = {status.value: status.name.lower() for status in HTTPStatus} | {400: "invalid_request"}
 
 
 class GeminiInteractions(Wire):
     name = "gemini-interactions"
     last_event = rb'"interaction\.completed?"'
+    arguments_as_text = "streamed"
+    unfinished: ClassVar = {"status": "in_progress", "steps": []}
     how_to_flag = "set `is_error: true` on the function_result"
     history_key = "input"
     id_keys = frozenset({"id", "call_id", "previous_interaction_id", "uri", "cached_content"})
@@ -110,8 +122,20 @@ class GeminiInteractions(Wire):
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
         interaction = _write_interaction(exchange.prompt, draft)
         if exchange.prompt.stream:
-            return streams.write_sse(_write_events(interaction), name_key="event_type", done=True)
+            events = draft.sent(_write_events(interaction, draft), lambda event: "delta" in event, _STREAM_ERROR)
+            return streams.write_sse(events, name_key="event_type", done=not draft.breaks_off)
         return json_response(interaction)
+
+    def forces_call(self, prompt: Prompt) -> bool:
+        choice = as_object(prompt.raw.get("generation_config")).get("tool_choice")
+        return "any" in (choice, as_object(as_object(choice).get("allowed_tools")).get("mode"))
+
+    def answer_schema(self, prompt: Prompt) -> Any:
+        given = prompt.raw.get("response_format")
+        # Earlier versions of the API took the bare schema.
+        if as_object(given).get("type") in ("object", "array"):
+            return given
+        return next((found for found in map(schema_in, as_list(given) or [given]) if found is not None), None)
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return json_response({"error": {"code": _ERROR_CODES.get(status, "api_error"), "message": message}}, status)
@@ -145,7 +169,15 @@ def _read_block(raw: Any, path: str) -> Part:
 
 
 def _read_result(result: Any, path: str) -> list[Part]:
-    return read_content(result, path, _read_content) if isinstance(result, str | list | None) else [Data(path, result)]
+    return read_content(result, path, _read_output) if isinstance(result, str | list | None) else [Data(path, result)]
+
+
+def _read_output(raw: Any, path: str) -> Part:
+    """The client's search for tools answers with their definitions."""
+    match raw:
+        case {"type": "function", "name": str()}:
+            return Data(path, raw)
+    return _read_content(raw, path)
 
 
 def _read_content(raw: Any, path: str) -> Part:
@@ -212,32 +244,36 @@ def _write_interaction(prompt: Prompt, draft: Draft) -> dict[str, Any]:
     if as_object(prompt.raw.get("generation_config")).get("thinking_summaries") == "auto":
         thought["summary"] = [{"type": "text", "text": SCRIPTED_REASONING}]
     steps = [
-        {
+        {"type": "model_output", "content": [{"type": "text", "text": part}]}
+        if isinstance(part, str)
+        else {
             "type": "function_call",
             "id": draft.token(index, 8).lower(),
-            "name": call.name,
-            "arguments": arguments_value(call),
+            "name": part.name,
+            "arguments": arguments_so_far(part),
         }
-        for index, call in enumerate(draft.calls)
+        for index, part in draft.numbered
     ]
+    counts = {"total_input_tokens": draft.input_tokens, "total_output_tokens": draft.output_tokens}
     return {
         "id": f"v1_{draft.token('interaction', 40)}",
         "object": "interaction",
         **({"agent": prompt.model} if "agent" in prompt.raw else {"model": prompt.model}),
-        "status": "requires_action" if draft.calls else "completed",
-        "steps": [thought, *(steps or [{"type": "model_output", "content": [{"type": "text", "text": draft.text}]}])],
-        "usage": {"total_input_tokens": 1, "total_output_tokens": 1, "total_tokens": 2},
+        "status": draft.stop_among(_STOPS),
+        "steps": [thought, *steps],
+        "usage": {**counts, "total_tokens": draft.total_tokens},
     }
 
 
-def _write_events(interaction: dict[str, Any]) -> Iterator[streams.Event]:
+def _write_events(interaction: dict[str, Any], draft: Draft) -> Iterator[streams.Event]:
+    arguments = map(arguments_streamed, draft.calls)
     outline = {key: value for key, value in interaction.items() if key != "steps"}
     yield {"event_type": "interaction.created", "interaction": {**outline, "status": "in_progress"}}
     for index, step in enumerate(interaction["steps"]):
         opening: dict[str, Any] = {"type": step["type"]}
         if step["type"] == "function_call":
             opening = {**step, "arguments": {}}
-            pieces = streams.in_pieces(json.dumps(step["arguments"]))
+            pieces = streams.in_pieces(next(arguments))
             deltas = [{"type": "arguments_delta", "arguments": piece} for piece in pieces]
         elif step["type"] == "thought":
             deltas = [{"type": "thought_summary", "content": content} for content in step.get("summary", [])]

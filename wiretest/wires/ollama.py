@@ -8,14 +8,15 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Media, Part, Reasoning, Text, ToolUse, Unknown
 from wiretest.wires import blocks, streams
-from wiretest.wires.base import Draft, json_response
+from wiretest.wires.base import json_response
 from wiretest.wires.chat_shape import ChatShapedWire
+from wiretest.wires.drafts import SCRIPTED_ERROR, Draft, Stops
 from wiretest.wires.hosts import provider_of
 
 _CREATED = "2026-01-01T00:00:00Z"
-_COUNTS = dict.fromkeys(
-    ("total_duration", "load_duration", "prompt_eval_count", "prompt_eval_duration", "eval_count", "eval_duration"), 1
-)
+_DURATIONS = dict.fromkeys(("total_duration", "load_duration", "prompt_eval_duration", "eval_duration"), 1)
+_STOPS = Stops("stop", "stop", "length", "stop")
+_LOADED = {"done": True, "done_reason": "load"}
 _DETAILS = {"format": "gguf", "family": "scripted", "families": ["scripted"], "parameter_size": "8B"}
 _SHOWN = {
     # LiteLLM looks for this word in the template before it offers tools natively.
@@ -42,6 +43,7 @@ _LOOK_UPS = {
 class Ollama(ChatShapedWire):
     name = "ollama"
     last_event = rb'"done"\s*:\s*true'
+    arguments_as_text = "never"
     result_name_key = "tool_name"
     id_keys = frozenset({"id", "tool_call_id"})
     opaque_keys = frozenset({"thinking"})
@@ -103,14 +105,22 @@ class Ollama(ChatShapedWire):
                 }
                 for index, call in enumerate(draft.calls)
             ]
-        else:
-            fields["content"] = draft.text
+        fields["content"] = draft.text
+        counts = {"prompt_eval_count": draft.input_tokens, "eval_count": draft.output_tokens}
+        ending = {"done": True, "done_reason": draft.stop_among(_STOPS), **_DURATIONS, **counts}
         if not prompt.stream:
-            return json_response(_chunk(prompt.model, fields, "stop"))
+            return json_response(_chunk(prompt.model, fields) | ending)
         deltas = [{key: piece} for key in ("thinking", "content") for piece in streams.in_pieces(fields.get(key, ""))]
         chunks = [_chunk(prompt.model, delta) for delta in deltas]
         chunks += [_chunk(prompt.model, {"tool_calls": [call]}) for call in fields.get("tool_calls", [])]
-        return streams.write_json_lines([*chunks, _chunk(prompt.model, {}, "stop")])
+        if not draft.breaks_off:
+            chunks.append(_chunk(prompt.model, {}) | ending)
+        elif draft.breaks_off == "error":
+            chunks.append({"error": SCRIPTED_ERROR})
+        return streams.write_json_lines(chunks)
+
+    def answer_schema(self, prompt: Prompt) -> Any:
+        return {} if (schema := prompt.raw.get("format")) == "json" else schema or None
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return json_response({"error": message}, status)
@@ -122,11 +132,11 @@ class Ollama(ChatShapedWire):
         if not (found and (client.startswith(("ollama", "litellm")) or provider_of(request) == "ollama")):
             return None
         if (request.method, endpoint) == ("POST", "chat") and not as_object(request.json).get("messages"):
-            return json_response(_chunk(as_text(as_object(request.json).get("model")), {}, "load"))
+            return json_response(_chunk(as_text(as_object(request.json).get("model")), {}) | _LOADED)
         answer = _LOOK_UPS.get((request.method, endpoint))
         return json_response(answer) if answer else None
 
 
-def _chunk(model: str, fields: dict[str, Any], done_reason: str = "") -> streams.Event:
-    ending = {"done": True, "done_reason": done_reason, **_COUNTS} if done_reason else {"done": False}
-    return {"model": model, "created_at": _CREATED, "message": {"role": "assistant", "content": "", **fields}, **ending}
+def _chunk(model: str, fields: dict[str, Any]) -> streams.Event:
+    message = {"role": "assistant", "content": "", **fields}
+    return {"model": model, "created_at": _CREATED, "message": message, "done": False}

@@ -9,6 +9,7 @@ import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 from wiretest.conversation import jsontext
@@ -123,7 +124,8 @@ def _aws_header(headers: bytes, wanted: bytes) -> str:
 def write_aws_events(events: Iterable[tuple[str, Event]]) -> Response:
     frames = []
     for event_type, payload in events:
-        fields = {":event-type": event_type, ":content-type": "application/json", ":message-type": "event"}
+        kind = "exception" if event_type.endswith("Exception") else "event"
+        fields = {f":{kind}-type": event_type, ":content-type": "application/json", ":message-type": kind}
         headers = b"".join(
             bytes([len(name)]) + name.encode() + struct.pack(">BH", _STRING_HEADER, len(value)) + value.encode()
             for name, value in fields.items()
@@ -136,3 +138,8 @@ def in_pieces(text: str) -> list[str]:
     """Text as a few deltas, so that a client which keeps only one of them is caught."""
     size = max(1, -(-len(text) // 3))
     return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+def taking_turns(runs: Iterable[list[Event]]) -> list[Event]:
+    """The first event of each run, then the second of each, and so on."""
+    return [event for turn in zip_longest(*runs) for event in turn if event is not None]

@@ -1,5 +1,6 @@
 """Captures aiohttp as its innermost client middleware: once for each hop, with the body already serialised."""
 
+import sys
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from wiretest.capture.framing import join_headers, write_response
 from wiretest.capture.ownership import Route
 from wiretest.capture.patching import Patch, describe_missing
-from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, intercepting
+from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, intercepting, within
 from wiretest.capture.seam import Refused
 from wiretest.conversation.http import Request
 
@@ -26,23 +27,33 @@ class _Nowhere:
     write = writelines = close = abort = pause_reading = resume_reading = get_extra_info = _release = _ignore
 
 
-async def _play(aiohttp: Any, request: Any, playback: Playback) -> Any:
-    nowhere = _Nowhere()
+async def _play(aiohttp: Any, request: Any, playback: Playback, timeout: object) -> Any:
+    nowhere, reads = _Nowhere(), write_response(playback)
     protocol = aiohttp.client_proto.ResponseHandler(request.loop)
     protocol.connection_made(nowhere)
     protocol.set_response_params(skip_payload=request.method == "HEAD")
     connection = aiohttp.connector.Connection(nowhere, request.connection_key, protocol, request.loop)
     response = await request.send(connection)
-    protocol.data_received(write_response(playback))
+    protocol.data_received(reads.popleft()[1])
+    while reads and not playback.is_paced:
+        protocol.data_received(reads.popleft()[1])
     await response.start(connection)
-    if playback.ending != "complete" and not response.content.is_eof():
-        # `set_exception` would hide the bytes that are not read yet, so the error waits for the reader.
+    if (reads or playback.ending != "complete") and not response.content.is_eof():
+        # More is fed only when the reader waits for it, or reads would merge and an error would hide what came first.
         class Unfinished(aiohttp.StreamReader):  # type: ignore[misc]
             __slots__ = ()
 
             async def _wait(self, func_name: str) -> None:
-                playback.reach_end()
-                raise aiohttp.ClientPayloadError("Response payload is not completed")
+                if not reads:
+                    playback.reach_end()
+                    raise aiohttp.ClientPayloadError("Response payload is not completed")
+                pause, piece = reads[0]
+                with self._timer:  # The request's total time-out.
+                    await sys.modules["asyncio"].sleep(waited := within(pause, timeout))
+                if waited < pause:
+                    raise aiohttp.SocketTimeoutError("Timeout on reading data from socket")
+                reads.popleft()
+                protocol.data_received(piece)
 
         response.content.__class__ = Unfinished
     return response
@@ -90,7 +101,9 @@ def _hide_headers(response: Any, hidden: set[str]) -> None:
     response._cache.pop("raw_headers", None)
 
 
-async def _intercept(aiohttp: Any, route: Route, decompresses: bool, request: Any, handler: Any) -> Any:
+async def _intercept(
+    aiohttp: Any, route: Route, decompresses: bool, timeout: object, request: Any, handler: Any
+) -> Any:
     if route.listener.only_watches and request.body and not isinstance(request.body, aiohttp.BytesPayload):
         return await handler(request)  # Reading a streamed body ahead would show.
     body = await request.body.as_bytes() if isinstance(request.body, aiohttp.Payload) else b""
@@ -99,7 +112,7 @@ async def _intercept(aiohttp: Any, route: Route, decompresses: bool, request: An
         headers.pop("content-encoding", None)
     outcome = ask(route, Request(request.method, str(request.url), headers, body))
     if not isinstance(outcome, Bypass):
-        return await _play(aiohttp, request, outcome)
+        return await _play(aiohttp, request, outcome, timeout)
     with outcome:
         response = await handler(request)
     if outcome.recording is not None:
@@ -127,9 +140,9 @@ def _wrap_request(original: Any, aiohttp: Any) -> Any:
             _refuse_without_middleware(route, session, *args, **options)
         elif route is not None:
             theirs, decompresses = options.get("middlewares"), options.get("auto_decompress")
-            ours = partial(
-                _intercept, aiohttp, route, session.auto_decompress if decompresses is None else decompresses
-            )
+            decompresses = session.auto_decompress if decompresses is None else decompresses
+            timeout = getattr(options.get("timeout", session.timeout), "sock_read", None)
+            ours = partial(_intercept, aiohttp, route, decompresses, timeout)
             options["middlewares"] = (*((session._middlewares or ()) if theirs is None else theirs), ours)
         return await original(session, *args, **options)
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from wiretest.capture.passthrough import way_out
 from wiretest.capture.patching import Patch, describe_missing, warn_once
 from wiretest.capture.relay import guarding
 from wiretest.capture.seam import Refused
@@ -33,7 +34,7 @@ def _check(target: str | bytes) -> None:
     for host, port in addresses_in(target.decode() if isinstance(target, bytes) else target):
         if is_loopback(host) or (route := guarding()) is None or route.listener.only_watches:
             continue
-        advice = f'gRPC cannot be recorded or replayed; use the client\'s REST transport, or `passthrough=["{host}"]`'
+        advice = f"gRPC cannot be recorded or replayed; use the client's REST transport, or {way_out(host)}"
         try:
             route.check_connection(host, port)
         except Refused:

@@ -4,6 +4,7 @@ The methods of the real classes are wrapped, so connections that were opened ear
 """
 
 import io
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -13,7 +14,7 @@ from wiretest.capture.neighbours import is_vcr_stub
 from wiretest.capture.ownership import Route
 from wiretest.capture.passthrough import is_from_an_sdk
 from wiretest.capture.patching import Patch
-from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, intercepting
+from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, intercepting, within
 from wiretest.conversation.http import Request
 from wiretest.conversation.loopback import is_loopback
 
@@ -42,26 +43,37 @@ def full_url(scheme: str, host: str, port: int | None, target: str) -> str:
 
 
 class _PlayedBytes(io.RawIOBase):
-    def __init__(self, playback: Playback) -> None:
+    def __init__(self, playback: Playback, timeout: object) -> None:
         self._playback = playback
-        self._bytes = io.BytesIO(write_response(playback))
+        self._timeout = timeout
+        self._reads = write_response(playback)
+        self._bytes = io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size = self._bytes.readinto(buffer)
-        if not size:
+        if size := self._bytes.readinto(buffer):
+            return size
+        if not self._reads:
             self._playback.reach_end()
-        return size
+            return 0
+        pause, piece = self._reads.popleft()
+        if pause:
+            time.sleep(waited := within(pause, self._timeout))
+            if waited < pause:
+                raise TimeoutError("timed out")
+        self._bytes = io.BytesIO(piece)
+        return self._bytes.readinto(buffer)
 
 
 class _PlayedSocket:
-    def __init__(self, playback: Playback) -> None:
+    def __init__(self, playback: Playback, connection: Any) -> None:
         self._playback = playback
+        self._connection = connection
 
     def makefile(self, *args: Any) -> io.BufferedReader:
-        return io.BufferedReader(_PlayedBytes(self._playback))
+        return io.BufferedReader(_PlayedBytes(self._playback, self._connection.timeout))
 
     def _ignore(self, *args: Any) -> None:
         pass
@@ -71,7 +83,7 @@ class _PlayedSocket:
 
 @contextmanager
 def playing(connection: Any, playback: Playback) -> Iterator[None]:
-    real, connection.sock = connection.sock, _PlayedSocket(playback)
+    real, connection.sock = connection.sock, _PlayedSocket(playback, connection)
     try:
         yield
     finally:

@@ -5,15 +5,17 @@ A transport that wraps another, or runs on aiohttp, is seen at the layer below i
 """
 
 import sys
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from wiretest.capture.ownership import Route
 from wiretest.capture.passthrough import is_from_an_sdk
 from wiretest.capture.patching import Patch
-from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, guarding, intercepting
+from wiretest.capture.relay import Bypass, Playback, ResponseCollector, ask, guarding, intercepting, within
 from wiretest.capture.watching import collect, unless_seen_below, watching
 from wiretest.conversation.http import Request
 
@@ -21,19 +23,36 @@ _CUT = "peer closed connection without sending complete message body"
 
 
 class _Played:
-    def __init__(self, playback: Playback, library: Any) -> None:
+    def __init__(self, playback: Playback, request: Any, library: Any) -> None:
         self._playback = playback
+        self._timeout = request.extensions.get("timeout", {}).get("read")
         self._library = library
 
     def __iter__(self) -> Iterator[bytes]:
-        yield self._playback.body
+        for read in self._reads():
+            if isinstance(read, bytes):
+                yield read
+            else:
+                time.sleep(read)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for read in self._reads():
+            if isinstance(read, bytes):
+                yield read
+            else:
+                await import_module("anyio").sleep(read)
+
+    def _reads(self) -> Iterator[bytes | float]:
+        """Give each piece of the body, and the seconds of each pause."""
+        for pause, piece in self._playback.reads:
+            if pause:
+                yield (waited := within(pause, self._timeout))
+                if waited < pause:
+                    raise self._library.ReadTimeout("timed out")
+            yield piece
         self._playback.reach_end()
         if self._playback.ending == "cut":
             raise self._library.RemoteProtocolError(_CUT)
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        for chunk in self:
-            yield chunk
 
 
 class _Recorded:
@@ -105,7 +124,8 @@ def _ask(route: Route, request: Any, body: bytes, library: Any) -> Any:
     if isinstance(outcome, Bypass):
         return outcome
     headers = [(name.encode(), value.encode()) for name, value in outcome.headers.items()]
-    return library.Response(outcome.status, headers=headers, stream=_stream_class(_Played, library)(outcome, library))
+    stream = _stream_class(_Played, library)(outcome, request, library)
+    return library.Response(outcome.status, headers=headers, stream=stream)
 
 
 def _record(response: Any, recording: ResponseCollector | None, library: Any) -> Any:

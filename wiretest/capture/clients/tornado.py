@@ -5,6 +5,7 @@ from collections.abc import Callable
 from copy import copy
 from inspect import isawaitable
 from io import BytesIO
+from math import inf
 from typing import Any
 
 from wiretest.capture.framing import join_headers, write_head
@@ -16,6 +17,7 @@ from wiretest.conversation.http import Request
 
 _NO_RESPONSE = 599
 _CURL_PARTIAL_FILE = 18
+_CURL_TIMED_OUT = 28
 
 
 class _Fetch:
@@ -65,8 +67,14 @@ class _Fetch:
         try:
             for line in write_head(playback) if request.header_callback else ():
                 request.header_callback(line)
-            if playback.body and isawaitable(taking := self._take(playback.body)):
-                await taking
+            left = request.request_timeout or inf
+            for pause, piece in playback.reads:
+                if pause:
+                    await sys.modules["asyncio"].sleep(min(pause, left))
+                    if (left := left - pause) < 0:
+                        return self._timed_out()
+                if isawaitable(taking := self._take(piece)):
+                    await taking
         except Refused:
             raise
         except Exception:
@@ -140,6 +148,13 @@ class _Fetch:
             error = self._module.CurlError(_CURL_PARTIAL_FILE, "transfer closed with outstanding read data remaining")
         else:
             error = self._module.HTTPStreamClosedError("Connection closed")
+        return self._response(_NO_RESPONSE, error=error)
+
+    def _timed_out(self) -> Any:
+        if self._is_curl:
+            error = self._module.CurlError(_CURL_TIMED_OUT, "Operation timed out")
+        else:
+            error = self._module.HTTPTimeoutError("Timeout during request")
         return self._response(_NO_RESPONSE, error=error)
 
     def _response(self, status: int, **fields: Any) -> Any:

@@ -1,7 +1,7 @@
 """Compares what the code under test says happened with what the wire shows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from wiretest.checks.reported.claims import Claim, read_calls, read_events
@@ -15,7 +15,11 @@ _EVENT_ORDER = "emit a tool_call and then a tool_result for each call, and last 
 
 
 def check_reported(
-    calls: Iterable[Any], events: Iterable[Any] | None, tool_calls: Sequence[ToolCall], exchanges: Sequence[Exchange]
+    calls: Iterable[Any],
+    events: Iterable[Any] | None,
+    tool_calls: Sequence[ToolCall],
+    exchanges: Sequence[Exchange],
+    aliases: Mapping[str, str],
 ) -> list[str]:
     """A diagnostic for each fault in the report. Raises `WiretestError` for an item that cannot be read."""
     reported, happened = read_calls(calls), None if events is None else read_events(events)
@@ -28,6 +32,9 @@ def check_reported(
                 "for Conductor, `GET /api/workflow/{id}?includeTasks=true` must succeed",
             )
         ]
+    called = {call.name for call in tool_calls}
+    for claim in (claim for claim in [*reported, *(happened or ())] if claim.name and claim.name not in called):
+        claim.name = aliases.get(claim.name or "", claim.name)
     asked = asked_calls(tool_calls, seen)
     faults = list(Pairing(reported, asked).faults(seen[-1], "calls"))
     return faults if happened is None else [*faults, *_Events(happened, asked, seen).faults()]

@@ -9,8 +9,8 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Part, Reasoning, Tool, ToolUse
 from wiretest.wires import blocks, openai_service, streams
-from wiretest.wires.base import Draft
 from wiretest.wires.chat_shape import ChatShapedWire, read_audio, read_file
+from wiretest.wires.drafts import Draft
 from wiretest.wires.openai_chat import deltas, mistral, replies
 
 _DEPLOYMENT = re.compile(r"/deployments/([^/]+)/chat/completions$")

@@ -1,45 +1,45 @@
 """Scripted Chat Completions replies, with the ids and the reasoning that each host would give."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Response
 from wiretest.conversation.jsontext import as_object
-from wiretest.wires import blocks, streams
-from wiretest.wires.base import Draft, json_response
+from wiretest.wires import blocks
+from wiretest.wires.base import json_response
+from wiretest.wires.drafts import Draft, Stops
 from wiretest.wires.hosts import gemini_version
+from wiretest.wires.openai_chat.chunks import write_stream
 from wiretest.wires.openai_chat.mistral import is_for_mistral, is_from_mistrals_sdk
 from wiretest.wires.openai_service import CREATED
 
 _ID_STYLES = {"deepseek": ("call_00_", 24), "groq": ("", 9), "mistral": ("", 9), "ollama": ("call_", 8)}
-_USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+_STOPS = Stops("stop", "tool_calls", "length", "content_filter")
 
 
 def write_reply(exchange: Exchange, draft: Draft) -> Response:
     message = _write_message(exchange, draft)
     head = {"id": f"chatcmpl-{draft.token('message', 29)}", "created": CREATED, "model": exchange.prompt.model}
     head["system_fingerprint"] = "fp_scripted"
-    ending = {"finish_reason": next((key for key in ("tool_calls", "function_call") if key in message), "stop")}
+    stops = _STOPS._replace(calls="function_call") if "function_call" in message else _STOPS
+    ending = {"finish_reason": draft.stop_among(stops)}
     if exchange.provider == "openrouter":
         head["provider"] = "Scripted"
         ending["native_finish_reason"] = ending["finish_reason"]
-    if not exchange.prompt.stream:
-        choice = {"index": 0, "message": message, "logprobs": None, **ending}
-        return json_response({**head, "object": "chat.completion", "choices": [choice], "usage": _USAGE})
-    head["object"] = "chat.completion.chunk"
-    chunks = [{**head, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in _deltas(message)]
-    chunks.append({**head, "choices": [{"index": 0, "delta": {}, **ending}]})
-    if as_object(exchange.prompt.raw.get("stream_options")).get("include_usage"):
-        chunks.append({**head, "choices": [], "usage": _USAGE})
-    elif exchange.provider in ("deepseek", "mistral", "openrouter"):
-        chunks[-1]["usage"] = _USAGE
-    return streams.write_sse(chunks, done=True)
+    usage = {
+        "prompt_tokens": draft.input_tokens,
+        "completion_tokens": draft.output_tokens,
+        "total_tokens": draft.total_tokens,
+    }
+    if exchange.prompt.stream:
+        return write_stream(exchange, draft, {**head, "object": "chat.completion.chunk"}, message, ending, usage)
+    choice = {"index": 0, "message": message, "logprobs": None, **ending}
+    return json_response({**head, "object": "chat.completion", "choices": [choice], "usage": usage})
 
 
 def _write_message(exchange: Exchange, draft: Draft) -> dict[str, Any]:
     prompt = exchange.prompt
-    message: dict[str, Any] = {"role": "assistant", "content": None if draft.calls else draft.text}
+    message: dict[str, Any] = {"role": "assistant", "content": (draft.text or None) if draft.calls else draft.text}
     if exchange.provider == "deepseek" and _deepseek_thinks(exchange):
         message["reasoning_content"] = blocks.SCRIPTED_REASONING
     calls = _write_calls(exchange, draft)
@@ -66,7 +66,8 @@ def _write_calls(exchange: Exchange, draft: Draft) -> list[dict[str, Any]]:
     for index, call in enumerate(draft.calls):
         kind, key = ("custom", "input") if call.name in custom else ("function", "arguments")
         payload = {"name": call.name, key: blocks.arguments_text(call)}
-        calls.append({"id": prefix + draft.token(index, length), "type": kind, kind: payload})
+        call_id = "" if "empty-id" in draft.quirks else prefix + draft.token(index, length)
+        calls.append({"id": call_id, "type": kind, kind: payload})
     return calls
 
 
@@ -85,27 +86,3 @@ def _sign(message: dict[str, Any], host: str, signature: str) -> None:
                 "index": 0,
             }
         ]
-
-
-def _deltas(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield {"role": "assistant", "content": message["content"] and ""}
-    for key in ("reasoning_content", "content"):
-        yield from ({key: piece} for piece in streams.in_pieces(message.get(key) or ""))
-    if "reasoning_details" in message:
-        yield {"reasoning_details": message["reasoning_details"]}
-    if "function_call" in message:
-        yield from ({"function_call": piece} for piece in _payload_pieces(message["function_call"]))
-    for index, call in enumerate(message.get("tool_calls", [])):
-        kind = call["type"]
-        if len(call["id"]) == _ID_STYLES["mistral"][1]:
-            # Hosts with these ids send each call whole, and their SDKs demand a name in every delta.
-            yield {"tool_calls": [{"index": index, **call}]}
-            continue
-        opening, *pieces = _payload_pieces(call[kind])
-        yield {"tool_calls": [{"index": index, **call, kind: opening}]}
-        yield from ({"tool_calls": [{"index": index, kind: piece}]} for piece in pieces)
-
-
-def _payload_pieces(payload: dict[str, str]) -> list[dict[str, str]]:
-    key = "input" if "input" in payload else "arguments"
-    return [{**payload, key: ""}, *({key: piece} for piece in streams.in_pieces(payload[key]))]

@@ -1,14 +1,15 @@
 """The Responses API, also as Azure, xAI, OpenRouter, DeepSeek and the Codex backend serve it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Message, Text, Unknown
 from wiretest.wires import blocks, openai_service, streams
-from wiretest.wires.base import Draft, Wire, json_response
+from wiretest.wires.base import Wire, json_response
+from wiretest.wires.drafts import Draft
 from wiretest.wires.openai_responses import replies
 from wiretest.wires.openai_responses.items import is_provider_run, is_reference, read_item
 from wiretest.wires.openai_responses.tools import Tools
@@ -26,6 +27,7 @@ class OpenAIResponses(Wire):
     name = "openai-responses"
     last_event = rb'"response\.(?:completed|incomplete|done)"'
     history_key = "input"
+    unfinished: ClassVar = {"status": "queued", "output": [], "usage": None, "incomplete_details": None}
     id_keys = frozenset(
         {"id", "call_id", "file_id", "approval_request_id", "caller_id", "container_id", "previous_response_id"}
     )
@@ -91,9 +93,14 @@ class OpenAIResponses(Wire):
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return openai_service.write_error(exchange, status, message)
 
+    def answer_schema(self, prompt: Prompt) -> Any:
+        return blocks.schema_in(as_object(prompt.raw.get("text")).get("format"))
+
     def answer_side_request(self, request: Request) -> Response | None:
         if request.method != "POST":
             return None
+        if request.path.endswith("/responses/compact"):
+            return replies.write_compaction(as_object(request.json), request.size)
         if request.path.endswith("/responses/input_tokens"):
             return json_response({"object": "response.input_tokens", "input_tokens": request.size // 4})
         if request.path.endswith("/v1/conversations") and openai_service.is_for_openai_api(request):

@@ -10,7 +10,8 @@ from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Message, Text
-from wiretest.wires.base import Draft, Wire
+from wiretest.wires.base import Wire
+from wiretest.wires.drafts import Draft
 from wiretest.wires.text.calls import STYLES, read_reply_text, style_asked_for
 from wiretest.wires.text.commands import SCHEME, STYLE_HEADER, Command, CommandOutput
 from wiretest.wires.text.history import TextPrompt, read_history, read_resumed
@@ -63,7 +64,7 @@ class TextWire(Wire):
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
         style = exchange.request.headers.get(STYLE_HEADER) or _style_of(exchange)
-        text = STYLES[style](draft.calls) if draft.calls else draft.text
+        text = f"{draft.text}\n{STYLES[style](draft.calls)}".lstrip() if draft.calls else draft.text
         output = write_output(Command.of(exchange.request), text, draft.number)
         return output.response(400 if output.exit_code else 200)
 

@@ -1,25 +1,24 @@
 """Anthropic Messages, also as Vertex, Bedrock and Copilot serve it."""
 
-import base64
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from wiretest.conversation import jsontext, media
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import Media, Message, Part, Reasoning, Tool, ToolResult, ToolUse, Unknown
+from wiretest.conversation.parts import Media, Message, Part, Reasoning, ToolResult, ToolUse, Unknown
 from wiretest.wires import blocks, streams
-from wiretest.wires.base import Draft, Wire, json_response
+from wiretest.wires.anthropic import replies
+from wiretest.wires.anthropic.tools import read_tools, toolset_family
+from wiretest.wires.base import Wire, json_response
 from wiretest.wires.bedrock_converse import write_bedrock_error
-from wiretest.wires.hosts import claude_thinks
+from wiretest.wires.drafts import Draft
 
 _HOSTED_PATH = re.compile(
     r"/models/(?P<vertex>[^/]+):(?:rawPredict|streamRawPredict)$|/model/(?P<bedrock>.+)/invoke(?:-with-response-stream)?$"
 )
-_ID_MARKS = {"bedrock": "bdrk_", "vertex": "vrtx_"}
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -38,6 +37,7 @@ _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 class Anthropic(Wire):
     name = "anthropic"
     last_event = rb'"message_stop"'
+    arguments_as_text = "streamed"
     how_to_flag = "set `is_error: true` on the tool_result"
     id_keys = frozenset({"id", "tool_use_id", "file_id", "previous_message_id"})
     opaque_keys = frozenset({"signature", "thinking", "encrypted_content", "encrypted_index"})
@@ -58,7 +58,7 @@ class Anthropic(Wire):
         body = as_object(request.json)
         hosted = _HOSTED_PATH.search(request.path)
         messages = self.read_history(as_list(body.get("messages")), earlier)
-        tools, switched = _read_tools(body, messages)
+        tools, switched = read_tools(body, messages)
         thread = as_object(body.get("thread"))
         continues = as_text(thread.get("previous_message_id"))
         stateful = bool(continues) or thread.get("type") == "continue"
@@ -66,7 +66,7 @@ class Anthropic(Wire):
             model=(hosted["vertex"] or hosted["bedrock"]) if hosted else as_text(body.get("model")),
             messages=messages,
             tools=[tool for tool in tools if tool.name],
-            tools_hidden=stateful or any(map(_toolset_family, tools)),
+            tools_hidden=stateful or any(map(toolset_family, tools)),
             stream=body.get("stream") is True or request.path.endswith("-stream"),
             stateful=stateful,
             continues=continues,
@@ -92,14 +92,11 @@ class Anthropic(Wire):
         return super().is_whole(_unwrapped(response))
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
-        message = _write_message(exchange, draft)
-        if not exchange.prompt.stream:
-            return json_response(message)
-        events = _write_events(message)
-        if not exchange.request.path.endswith("/invoke-with-response-stream"):
-            return streams.write_sse(events, name_key="type")
-        return streams.write_aws_events(
-            ("chunk", {"bytes": base64.b64encode(jsontext.dump(event)).decode()}) for event in events
+        return replies.write_reply(exchange, draft, is_forced=self.forces_call(exchange.prompt))
+
+    def answer_schema(self, prompt: Prompt) -> Any:
+        return blocks.schema_in(
+            as_object(prompt.raw.get("output_config")).get("format") or prompt.raw.get("output_format")
         )
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
@@ -138,46 +135,6 @@ def _answer_models(path: str) -> Response | None:
     }
     listed = {"data": [model], "has_more": False, "first_id": name, "last_id": name}
     return json_response(model if asked["model"] else listed)
-
-
-def _read_tools(body: dict[str, Any], messages: Sequence[Message] = ()) -> tuple[list[Tool], dict[str, bool]]:
-    """The entries of `tools` with those that the history adds or replaces, and which it turns on or off."""
-    tools = [_read_tool(tool, f"tools[{index}]") for index, tool in enumerate(as_list(body.get("tools")))]
-    switched = {}
-    for path, change in _tool_changes(messages):
-        match change:
-            case {"type": "tool_addition", "tool": {"definition": definition}}:
-                added = _read_tool(definition, f"{path}.tool.definition")
-                tools = [*(tool for tool in tools if not added.name or tool.name != added.name), added]
-                switched[added.name] = True
-            case {"type": "tool_addition" | "tool_removal", "tool": {"type": "tool_reference", "name": str(name)}}:
-                switched[name] = change["type"] == "tool_addition"
-    return tools, switched
-
-
-def _tool_changes(messages: Sequence[Message]) -> Iterator[tuple[str, Any]]:
-    """The blocks of system messages, and the changes that a summary keeps of the messages that it replaces."""
-    for message in messages:
-        for part in message.parts:
-            if type(part) is Unknown and message.role == "system":
-                yield part.path, part.raw
-            elif type(part) is Unknown:
-                for index, change in enumerate(as_list(as_object(part.raw).get("tool_changes"))):
-                    yield f"{part.path}.tool_changes[{index}]", change
-
-
-def _read_tool(raw: Any, path: str) -> Tool:
-    tool = as_object(raw)
-    kind = as_text(tool.get("type"))
-    return Tool(
-        path, as_text(tool.get("name")), tool.get("input_schema"), "function" if kind in ("", "custom") else kind
-    )
-
-
-def _toolset_family(tool: Tool) -> str:
-    """The family of a toolset, such as `browser`, whose tools the body does not list. Empty for MCP's."""
-    family, found, _ = tool.kind.partition("_toolset")
-    return family if found and family != "mcp" else ""
 
 
 def _read_content(content: Any, path: str) -> list[Part]:
@@ -255,74 +212,3 @@ def _assemble(events: list[streams.Event]) -> dict[str, Any]:
         elif text:
             content[index]["input"] = blocks.decode_arguments(text)
     return {**message, "content": [*as_list(message.get("content")), *content.values()]}
-
-
-def _write_message(exchange: Exchange, draft: Draft) -> dict[str, Any]:
-    prompt, mark = exchange.prompt, _ID_MARKS.get(exchange.provider, "")
-    content: list[dict[str, Any]] = []
-    is_forced = as_object(prompt.raw.get("tool_choice")).get("type") in ("any", "tool")
-    if claude_thinks(prompt.model, prompt.raw.get("thinking"), chooses_calls=bool(draft.calls) and not is_forced):
-        content.append(
-            {"type": "thinking", "thinking": blocks.SCRIPTED_REASONING, "signature": draft.token("think", 64)}
-        )
-    for index, call in enumerate(draft.calls):
-        use = {"type": "tool_use", "id": f"toolu_{mark}01{draft.token(index, 22)}", "name": call.name}
-        toolset = _toolset_for(call.name, exchange)
-        content.append({**use, "input": blocks.arguments_value(call), **({"toolset_name": toolset} if toolset else {})})
-    if not draft.calls:
-        content.append({"type": "text", "text": draft.text})
-    stop_reason = "tool_use" if draft.calls else "end_turn"
-    if prompt.raw.get("compaction") and draft.text:
-        content = [{"type": "compaction", "content": draft.text, "signature": draft.token("summary", 64)}]
-        stop_reason = "compaction"
-    return {
-        "id": f"msg_{mark}01{draft.token('message', 22)}",
-        "type": "message",
-        "role": "assistant",
-        "model": prompt.model,
-        "content": content,
-        "stop_reason": stop_reason,
-        "stop_sequence": None,
-        "usage": {"input_tokens": 1, "output_tokens": 1},
-    }
-
-
-def _toolset_for(name: str, exchange: Exchange) -> str:
-    """The toolset that a scripted call belongs to: the first, if no tool has its name."""
-    tools = _read_tools(_declaring_tools(exchange).prompt.raw)[0]
-    if any(tool.name == name for tool in [*tools, *exchange.prompt.tools]):
-        return ""
-    return next(filter(None, map(_toolset_family, tools)), "")
-
-
-def _declaring_tools(exchange: Exchange) -> Exchange:
-    """The last request of the thread that declared tools, which the server keeps."""
-    while "tools" not in exchange.prompt.raw and exchange.steps and (source := exchange.steps[0].source):
-        exchange = source
-    return exchange
-
-
-def _write_events(message: dict[str, Any]) -> Iterator[streams.Event]:
-    yield {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}}
-    for index, block in enumerate(message["content"]):
-        if block["type"] == "tool_use":
-            empty: dict[str, Any] = {"input": {}}
-            pieces = streams.in_pieces(json.dumps(block["input"]))
-            deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
-        elif block["type"] == "compaction":
-            empty = {"content": None}
-            deltas = [{"type": "compaction_delta", "content": block["content"]}]
-        else:
-            empty = {field: "" for field in _DELTA_FIELDS if field in block}
-            deltas = [
-                {"type": f"{field}_delta", field: piece}
-                for field in empty
-                # SDKs replace a signature with each delta, and append to anything else.
-                for piece in ([block[field]] if field == "signature" else streams.in_pieces(block[field]))
-            ]
-        yield {"type": "content_block_start", "index": index, "content_block": {**block, **empty}}
-        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
-        yield {"type": "content_block_stop", "index": index}
-    ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-    yield {"type": "message_delta", "delta": ending, "usage": {"output_tokens": 1}}
-    yield {"type": "message_stop"}

@@ -1,0 +1,84 @@
+"""The losses that a scenario's test or a file says are expected."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from wiretest.conversation.outcomes import SCENARIO_LOSSES, Item
+from wiretest.errors import WiretestError
+from wiretest.rules import RULES
+from wiretest.scenarios.builtin import SCENARIOS
+from wiretest.scenarios.scenario import Scenario
+from wiretest.wires import WIRES
+
+_ITEM_OF_LOSS = {f"{item} {outcome}": item for item, outcomes in SCENARIO_LOSSES.items() for outcome in outcomes}
+
+
+@dataclass(frozen=True)
+class KnownLoss:
+    """One `wiretest_known_loss` marker."""
+
+    losses: tuple[str, ...]
+    reason: str
+    kind: str
+    scenarios: tuple[str, ...]
+    wires: tuple[str, ...]
+    stream: bool | None
+
+    def applies_to(self, scenario: Scenario, wire: str) -> bool:
+        if self.stream not in (None, scenario.stream) or not any(fnmatchcase(wire, name) for name in self.wires):
+            return False
+        if self.scenarios:
+            return any(fnmatchcase(scenario.name, name) for name in self.scenarios)
+        return all(_can_show(scenario, loss) for loss in self.losses)
+
+
+def known_loss(
+    *losses: str,
+    reason: str = "",
+    kind: str = "bug",
+    scenario: str | Sequence[str] = (),
+    wire: str | Sequence[str] = "*",
+    stream: bool | None = None,
+) -> KnownLoss:
+    """Read a marker's arguments, and refuse one that names nothing, since it would never apply."""
+    known = KnownLoss(losses, reason, kind, _names(scenario), _names(wire), stream)
+    if not losses:
+        raise WiretestError('name the loss as the matrix does, as in `wiretest_known_loss("image lost", wire=...)`')
+    for loss in losses:
+        if not re.fullmatch(r"crash \w+", str(loss)):
+            _require("loss", str(loss), [*_ITEM_OF_LOSS, *RULES])
+    for name in known.scenarios:
+        _require("scenario", name, [scenario.name for scenario in SCENARIOS], is_pattern=True)
+    for name in known.wires:
+        if not any(name.startswith(f"{wire}-") for wire in WIRES):
+            _require("wire", name, list(WIRES), is_pattern=True)
+    return known
+
+
+def _names(value: str | Sequence[str]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _require(noun: str, name: str, names: list[str], *, is_pattern: bool = False) -> None:
+    if not any(fnmatchcase(other, name) if is_pattern else other == name for other in names):
+        [closest] = get_close_matches(name, names, n=1, cutoff=0)
+        raise WiretestError(f"there is no {noun} {name!r}; did you mean {closest!r}?")
+
+
+def _can_show(scenario: Scenario, loss: str) -> bool:
+    """Whether the scenario has the thing that the loss is about."""
+    outputs = [] if scenario.cut else [answer.output for answer in scenario.answers]
+    at_stake = {
+        Item.TEXT: any(output.text for output in outputs),
+        Item.IMAGE: any(output.images for output in outputs) and any(turn.vision for turn in scenario.turns),
+        Item.DOCUMENT: any(output.documents for output in outputs),
+        Item.ERROR_FLAG: any(output.failed == (loss == "error flag lost") for output in outputs),
+        Item.CUT_CALL: bool(scenario.cut),
+        Item.CACHE_PREFIX: scenario.upset in ("reload", "429"),
+        Item.NOTE: not scenario.vision,
+        Item.UNSEEN_IMAGE: not scenario.vision,
+    }
+    return at_stake.get(_ITEM_OF_LOSS.get(loss, Item.RESULT), True)
