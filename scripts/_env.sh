@@ -1,5 +1,8 @@
 # Sourced by the other scripts, from the top of the checkout.
 
+# Python compiles what it imports, once. That is far less than all that an environment holds.
+unset PYTHONDONTWRITEBYTECODE
+
 # make_env NAME ARGUMENT...: install into .venv-NAME, and put it first on PATH.
 # The arguments are pip's. Nothing is installed if they, and the files that they name, are as before.
 make_env() {
@@ -18,7 +21,9 @@ make_env() {
         echo "Installing into ${folder##*/} ..." >&2
         if command -v uv >/dev/null && uv --version >/dev/null 2>&1; then
             uv venv --quiet --clear --python "$("$python" -c 'import sys; print(sys.executable)')" "$folder"
-            VIRTUAL_ENV="$folder" uv pip install --quiet --compile-bytecode "$@"
+            # The tests store no bytecode; see freeze_bytecode.
+            if [ "${folder##*/}" = .venv-test ]; then set -- --compile-bytecode "$@"; fi
+            VIRTUAL_ENV="$folder" uv pip install --quiet "$@"
         else
             "$python" -m venv --clear "$folder"
             PATH="$folder/bin:$folder/Scripts:$PATH" python -m pip install --quiet --disable-pip-version-check "$@"
@@ -26,6 +31,13 @@ make_env() {
         echo "$wanted" >"$folder/installed"
     fi
     export VIRTUAL_ENV="$folder" PATH="$folder/bin:$folder/Scripts:$PATH"
+}
+
+# Tests rewrite a file within one second, and Python could take its old bytecode for current. So none is stored
+# from here on, and the many programs that they start find wiretest compiled.
+freeze_bytecode() {
+    python -m compileall -q wiretest tests/support
+    export PYTHONDONTWRITEBYTECODE=1
 }
 
 # No real key or endpoint may reach a test or an example.

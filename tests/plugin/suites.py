@@ -12,6 +12,13 @@ from tests.support.server import stand_in
 
 RECORD = ("--wiretest=record", "--snapshot-update")
 CLEAN = ("--snapshot-update", "--wiretest-prune")
+# With no SDK, which each of xdist's workers would take seconds to import.
+PLAIN = """
+    def test_{test}(wiretest):
+        from tests.plugin.suites import work
+        wiretest.script("Done.")
+        work(wiretest, os.environ["ANTHROPIC_BASE_URL"], "page", {name!r})
+"""
 _HEADER = "from tests.plugin.suites import work\nHERE = os.environ.get('AGENT_FAULT') != 'elsewhere'\n"
 
 

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.plugin.suites import PLAIN
+
 SNAPPED = """
     def test_{test}(wiretest):
         wiretest.script(SHOT, "Done.")
@@ -67,7 +69,7 @@ def test_a_newer_format_is_never_overwritten(project):
 
 @pytest.mark.parametrize("arguments", [(), ("-n2",)])
 def test_two_tests_cannot_claim_one_file(project, arguments):
-    project.write(ONE + SNAPPED.format(test="two", name="Error-Tool-Image"))
+    project.write(PLAIN.format(test="one", name="shot") + PLAIN.format(test="two", name="Shot"))
     result = project.run("--snapshot-update", *arguments, apart=bool(arguments))
     result.assert_outcomes(passed=1, failed=1)
     assert result.ret == 1

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.plugin.suites import PLAIN
 from tests.support.server import stand_in
 from wiretest import Call
 from wiretest.session.snapshot_files import owned_by_command
@@ -18,12 +19,13 @@ FILE = "__artifacts__/error-tool-image.anthropic.json"
 @pytest.mark.parametrize("arguments", [(), ("-n2",)])
 def test_stale_snapshots_are_reported_and_only_ours_are_removed(project, arguments):
     users_own = "\n    def test_own(snapshot):\n        assert snapshot == 1\n"
-    project.write(ONE + TWO + users_own)
+    two = PLAIN.format(test="two", name=None)
+    project.write(PLAIN.format(test="one", name="error-tool-image") + two + users_own)
     project.run("--snapshot-update")
     (project.path / "__artifacts__/notes.json").write_text("{}")
     own = project.files("__snapshots__")
 
-    project.write(TWO + users_own)
+    project.write(two + users_own)
     result = project.run("--snapshot-details", *arguments, apart=bool(arguments))
     assert result.ret == 1
     result.stdout.fnmatch_lines(["1 unused snapshot, *", f"  {FILE}"])
