@@ -138,3 +138,9 @@ def test_the_command_names_each_flag_once(path, capsys):
     assert run("--var", "who=bob", texts=texts) == 1
     [flags] = [line for line in capsys.readouterr().err.splitlines() if "ignore" in line]
     assert run("--var", "who=bob", *shlex.split(flags), texts=texts) == 0
+
+
+def test_a_value_that_only_a_stream_holds_in_pieces(path):
+    for mode, folder in (("record", "/one/shop"), ("replay", "/two/shop")):
+        with stand_in(text="/one/shop/a") as server, Session(path, mode, variables={"root": folder}):
+            assert AGENTS["anthropic"].run(url=server.url, stream=True) == f"{folder}/a"

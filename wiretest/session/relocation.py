@@ -27,10 +27,15 @@ _LONGER_THAN_A_WORD = 7
 def variables_in(entries: Iterable[Entry], variables: Mapping[str, str]) -> dict[str, str]:
     """Pick the variables that a cassette is to keep. It thus holds no value that its bodies do not hold."""
     finder, found = Finder(variables.values()), set[str]()
+    starts = {value.encode()[:1] for value in variables.values()}
     for entry in entries:
-        body = entry.response.body
-        replies = [*entry.response.headers.values(), *map(_as_text, (body, joined_deltas(body)))]
-        found.update(value for text in (*_texts_of(entry.request), *replies) for *_, value in finder.find(text))
+        request, body = entry.request, entry.response.body
+        # Joining a stream's deltas is slow, and needless if no value can start in them.
+        deltas = joined_deltas(body) if entry.stream and any(start in body for start in starts) else b""
+        rest = _as_text(b"\n".join([*request.outline, body, deltas]))
+        texts = [piece for piece in request.pieces if isinstance(piece, str)]
+        texts.append("\n".join([request.url, *entry.response.headers.values(), rest]))
+        found.update(value for text in texts for *_, value in finder.find(text))
     return {name: value for name, value in variables.items() if value in found}
 
 
