@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from tests.proxy.conftest import _no_base_urls, _nothing_leaves  # noqa: F401 - fixtures
-from wiretest.cli import child
-from wiretest.cli.child import run_child
+from wiretest import child
+from wiretest.child import run_child
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 

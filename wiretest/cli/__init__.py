@@ -25,6 +25,7 @@ _COMMANDS = {
     "quirks": ("quirks", "list the ways in which a script can stream, as real servers do"),
     "import": ("import_", "convert other recorders' files to scrubbed cassettes that replay"),
     "run": ("run", "run a program in any language behind the proxy, and check its model traffic"),
+    "conform": ("conform", "run the scenarios on an agent or a gateway in any language, and print what it loses"),
 }
 
 

@@ -13,8 +13,8 @@ from typing import Any
 from wiretest.cassettes import Entry, read_cassette, write_cassette
 from wiretest.cassettes.files import write_atomically
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
+from wiretest.child import run_child
 from wiretest.cli import CLEAN, FINDINGS, complain
-from wiretest.cli.child import run_child
 from wiretest.cli.run_arguments import add_arguments
 from wiretest.cli.script_file import ScriptFile, read_expectation, read_script_file
 from wiretest.conversation.diagnostic import diagnostic, printable

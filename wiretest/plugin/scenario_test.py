@@ -9,6 +9,7 @@ from wiretest.conversation.diagnostic import diagnostic
 from wiretest.errors import WiretestError
 from wiretest.plugin.fixture import FixtureSession
 from wiretest.scenarios.builtin import in_each_form
+from wiretest.scenarios.cell import Cell, make_cell
 from wiretest.scenarios.known_losses import known_loss
 from wiretest.scenarios.run import Conclusion, conclude, waived_rules
 from wiretest.scenarios.scenario import Scenario
@@ -72,17 +73,15 @@ class ScenarioTest:
             yield f'To expect this: @pytest.mark.{_MARKER}({names}, wire="{wire}", scenario="{name}", reason="...")'
 
 
-def cell_of(item: pytest.Item, report: pytest.TestReport) -> dict[str, Any]:
-    """The test's cell of the matrix, as plain JSON so that xdist can carry it."""
+def cell_of(item: pytest.Item, report: pytest.TestReport) -> Cell:
+    """The test's cell of the matrix."""
     callspec = cast(pytest.Function, item).callspec
     scenario = cast(Scenario, callspec.params[_FIXTURE])
     skipped = report.skipped and isinstance(report.longrepr, tuple)
-    return {
-        "test": item.nodeid.rpartition(f"[{callspec.id}]")[0],
-        "variant": "-".join(filter(None, (part.strip("-") for part in callspec.id.rsplit(scenario.id, 1)))),
-        "scenario": scenario.name,
-        "stream": scenario.stream,
+    end = item.stash.get(_CONCLUSION, Conclusion())
+    variant = "-".join(filter(None, (part.strip("-") for part in callspec.id.rsplit(scenario.id, 1))))
+    # pytest has the last word, since a test can also skip itself or fail in a fixture.
+    return make_cell(scenario, end, item.nodeid.rpartition(f"[{callspec.id}]")[0], variant) | {
         "status": "skipped" if skipped else "xfailed" if report.skipped else report.outcome,
         "skip_reason": cast(tuple[str, int, str], report.longrepr)[2].removeprefix("Skipped: ") if skipped else "",
-        **item.stash.get(_CONCLUSION, Conclusion()).as_cell(),
     }

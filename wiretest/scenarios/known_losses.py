@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from pathlib import Path
+
+import yaml
 
 from wiretest.conversation.outcomes import SCENARIO_LOSSES, Item
 from wiretest.errors import WiretestError
@@ -14,11 +17,16 @@ from wiretest.scenarios.scenario import Scenario
 from wiretest.wires import WIRES
 
 _ITEM_OF_LOSS = {f"{item} {outcome}": item for item, outcomes in SCENARIO_LOSSES.items() for outcome in outcomes}
+_FILE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
+    **dict.fromkeys(("loss", "scenario", "wire"), ((str, list), "a name or a list of names")),
+    **dict.fromkeys(("reason", "kind"), ((str,), "text")),
+    "stream": ((bool,), "true or false"),
+}
 
 
 @dataclass(frozen=True)
 class KnownLoss:
-    """One `wiretest_known_loss` marker."""
+    """One `wiretest_known_loss` marker, or one entry of a file."""
 
     losses: tuple[str, ...]
     reason: str
@@ -82,3 +90,31 @@ def _can_show(scenario: Scenario, loss: str) -> bool:
         Item.UNSEEN_IMAGE: not scenario.vision,
     }
     return at_stake.get(_ITEM_OF_LOSS.get(loss, Item.RESULT), True)
+
+
+def read_known_losses(path: Path) -> list[KnownLoss]:
+    """Read a YAML or JSON list, each of whose entries has `loss` and any of the marker's keywords."""
+    try:
+        entries = yaml.safe_load(path.read_bytes())
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise WiretestError(f"{path} is neither YAML nor JSON: {' '.join(str(error).split())[:300]}") from None
+    if not isinstance(entries, list | None):
+        raise WiretestError(f'{path} must hold a list, such as [{{"loss": "image lost", "wire": "chat"}}]')
+    known = []
+    for number, entry in enumerate(entries or (), 1):
+        try:
+            known.append(_read_entry(entry))
+        except WiretestError as error:
+            raise WiretestError(f"{path}: entry {number}: {error}") from None
+    return known
+
+
+def _read_entry(entry: object) -> KnownLoss:
+    if not isinstance(entry, dict) or not entry.get("loss"):
+        raise WiretestError("give it a `loss`, named as the matrix does, such as `loss: image lost`")
+    for key, value in entry.items():
+        _require("key", str(key), list(_FILE_KEYS))
+        kinds, words = _FILE_KEYS[key]
+        if not isinstance(value, kinds) or (isinstance(value, list) and {type(one) for one in value} != {str}):
+            raise WiretestError(f"`{key}` must be {words}")
+    return known_loss(*_names(entry["loss"]), **{key: value for key, value in entry.items() if key != "loss"})

@@ -15,8 +15,8 @@ from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.reports.markup import backticks, escaped
 from wiretest.rules import RULES
 from wiretest.scenarios.builtin import SCENARIOS
+from wiretest.scenarios.cell import Cell
 
-Cell = dict[str, Any]
 _Row = list[list[str]]
 
 FORMAT_KEY, FORMAT = "wiretest_matrix", 1

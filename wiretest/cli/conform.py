@@ -1,0 +1,151 @@
+"""`wiretest conform`: the scenarios on an agent or a gateway in any language, with no pytest."""
+
+import argparse
+import math
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+from wiretest.child import supervising
+from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
+from wiretest.cli.output import add_output_argument, write_report
+from wiretest.errors import WiretestError
+from wiretest.scenarios import matrix
+from wiretest.scenarios.builtin import SETS
+from wiretest.scenarios.cell import Cell
+from wiretest.scenarios.conform.choice import choose
+from wiretest.scenarios.known_losses import read_known_losses
+from wiretest.settings.project import project_around
+
+_MOST_JOBS = 4
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "wiretest conform [options] -- COMMAND [ARGUMENT ...]\n"
+        "       wiretest conform --gateway URL --route WIRE=MODEL [options] [-- COMMAND [ARGUMENT ...]]"
+    )
+    parser.allow_abbrev = False
+    parser.epilog = (
+        "An agent's COMMAND runs once for each scenario. It finds the model in the base-URL variables that SDKs read, "
+        "such as OPENAI_BASE_URL, the user's message in WIRETEST_PROMPT, and its tools at WIRETEST_MCP_URL. {prompt} "
+        "and {mcp_url} in its arguments are replaced. `wiretest mcp URL` gives the same tools on stdio. "
+        "Exit status: 0 clean, 1 losses or faults, 2 could not do the job."
+    )
+    add = parser.add_argument
+    add("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program, after `--`")
+    add("-k", dest="patterns", action="append", default=[], metavar="PATTERN", help="only scenarios whose name has it")
+    add("--set", dest="sets", action="append", default=[], choices=SETS, help="results by default; can be repeated")
+    add("--known", type=Path, metavar="FILE", help="a YAML or JSON list of the losses to expect")
+    add("--allow", action="append", default=[], metavar="RULE", help="waive a rule; can be repeated")
+    add(
+        "--timeout",
+        type=_seconds,
+        default=60.0,
+        metavar="SECONDS",
+        help="for an agent's run or a gateway's start",
+    )
+    add("--jobs", type=_count, metavar="N", help=f"runs of an agent at once; by default one a core, up to {_MOST_JOBS}")
+    add("--format", choices=("text", "markdown", "json", "html"), default="text")
+    add_output_argument(parser)
+    add = parser.add_argument_group("gateways").add_argument
+    add("--gateway", metavar="URL", help="where the gateway listens")
+    add("--route", dest="routes", action="append", default=[], metavar="WIRE=MODEL", help="ask it so; can be repeated")
+    add("--port", type=int, default=0, help="the proxy's port, for a gateway that is running already")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+    routes = _routes(arguments, command)
+    scenarios = choose(arguments.sets, arguments.patterns, each_form=bool(routes))
+    known = read_known_losses(arguments.known) if arguments.known else []
+    options = project_around().options.extended({"allow": arguments.allow, "mode": "replay"})
+    cells: list[Cell] = []
+    with supervising(), _progress(cells, len(scenarios) * max(1, len(routes))) as on_cell:
+        if routes:
+            import_module("wiretest.scenarios.conform.gateway").run_gateway(
+                arguments.gateway,
+                routes,
+                command,
+                scenarios,
+                known,
+                options,
+                port=arguments.port,
+                timeout=arguments.timeout,
+                on_cell=on_cell,
+            )
+        else:
+            jobs = arguments.jobs or min(_MOST_JOBS, os.cpu_count() or 1)
+            import_module("wiretest.scenarios.conform.agent").run_agent(
+                command, scenarios, known, options, jobs=jobs, timeout=arguments.timeout, on_cell=on_cell
+            )
+    write_report(_report(cells, arguments.format), arguments.output, [arguments.known] if arguments.known else [])
+    return _status(cells)
+
+
+def _routes(arguments: argparse.Namespace, command: Sequence[str]) -> list[tuple[str, str]]:
+    if arguments.gateway is None:
+        if arguments.routes or arguments.port:
+            raise WiretestError("--route and --port are for a gateway; add --gateway URL")
+        if not command:
+            raise WiretestError("name the agent after `--`, as in `wiretest conform -- node agent.js {prompt}`")
+        return []
+    routes = [(wire, model) for wire, _, model in (route.partition("=") for route in arguments.routes)]
+    if not routes or not all(wire and model for wire, model in routes):
+        raise WiretestError("--gateway needs one or more of --route WIRE=MODEL, such as --route chat=my-model")
+    if not 0 <= arguments.port <= 65535:
+        raise WiretestError("--port is a number up to 65535")
+    return list(dict.fromkeys(routes))
+
+
+def _seconds(text: str) -> float:
+    if not 0 < (seconds := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError("give a number of seconds above 0")
+    return seconds
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number, from 1 up")
+    return int(text)
+
+
+@contextmanager
+def _progress(cells: list[Cell], total: int) -> Iterator[Callable[[Cell], None]]:
+    """Gives the function that adds to `cells`."""
+    if not sys.stderr.isatty():
+        yield cells.append
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("scenarios", total=total)
+
+        def add(cell: Cell) -> None:
+            cells.append(cell)
+            bar.advance(task)
+
+        yield add
+
+
+def _report(cells: list[Cell], form: str) -> str:
+    if form == "text":
+        return "\n".join([*matrix.as_lines(cells, shutil.get_terminal_size((120, 0)).columns), ""])
+    return {"markdown": matrix.as_markdown, "json": matrix.as_json}[form](cells)
+
+
+def _status(cells: list[Cell]) -> int:
+    statuses = [cell["status"] for cell in cells]
+    if "error" in statuses:
+        complain(f"{statuses.count('error')} of {len(cells)} runs could not be judged")
+        return FAILED
+    if set(statuses) <= {"skipped"}:
+        complain("every scenario was skipped, so nothing was checked")
+        return FAILED
+    return FINDINGS if "failed" in statuses else CLEAN

@@ -1,0 +1,29 @@
+"""A cell of the matrix: what came of one run of a scenario, as plain JSON so that xdist can carry it."""
+
+from typing import Any
+
+from wiretest.scenarios.run import Conclusion
+from wiretest.scenarios.scenario import Scenario
+
+Cell = dict[str, Any]
+
+
+def make_cell(scenario: Scenario, end: Conclusion, test: str, variant: str = "") -> Cell:
+    """`test` heads the table. Cells of one `variant` share a column, which is named for their `end.wire`."""
+    is_failed = end.problems or end.new_losses or end.fixed
+    status = "failed" if is_failed else "xfailed" if end.losses else "skipped" if end.skip_reason else "passed"
+    return {
+        "test": test,
+        "variant": variant,
+        "scenario": scenario.name,
+        "stream": scenario.stream,
+        "status": status,
+        "skip_reason": end.skip_reason if status == "skipped" else "",
+        "problems": end.problems,
+        **end.as_cell(),
+    }
+
+
+def error_cell(scenario: Scenario, problem: str, test: str, variant: str = "", wire: str = "") -> Cell:
+    """For a run that could not be judged, such as one that timed out."""
+    return make_cell(scenario, Conclusion(wire, problems=[problem]), test, variant) | {"status": "error"}
