@@ -199,7 +199,13 @@ def _objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]
             "is unsupported",
             terms=_GROQ_KEYS,
         ),
-        Scope(Where("openai-chat", "fireworks"), "B", on.QUOTED, "Extra inputs", unsettled=True, terms=_FIREWORKS_KEYS),
+        Scope(
+            Where("openai-chat", "fireworks"),
+            "B",
+            f"langchain-ai/langchain#37187; {on.QUOTED}",
+            "Extra inputs",
+            terms=_FIREWORKS_KEYS,
+        ),
         Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, "Unknown parameter", repairable=True, terms=_OPENAI_CHAT_KEYS),
         Scope(
             on.MISTRAL,

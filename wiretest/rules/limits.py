@@ -68,6 +68,7 @@ _CLAUDE = (
     _Limit("optional parameters in strict tools", _optional, 24),
     _Limit("parameters of several types in strict tools", _unions, 16),
     _Limit("MB", lambda _, at: math.ceil(at.exchange.request.size / 2**20), 32),
+    _media("image", 600),
     _media("image", 100, unsure=True),
 )
 _LONGEST_TEXT = _Limit("characters in one message", _characters, 10 * 2**20, Message)

@@ -142,7 +142,7 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,64}"),
         Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, terms=r"[a-zA-Z0-9_-]{1,128}"),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, repairable=True, terms=r"[a-zA-Z0-9_-]{1,64}"),
-        Scope(on.DEEPSEEK, "B", on.QUOTED, "does not match pattern", repairable=True, terms=r"[a-zA-Z0-9_-]+"),
+        Scope(on.DEEPSEEK, "B", on.QUOTED, "does not match pattern", repairable=True, terms=r"[a-zA-Z0-9_-]{1,128}"),
         Scope(Where(providers="moonshot"), "C", on.INFERRED, terms=r"[a-zA-Z_$][a-zA-Z0-9_-]{0,63}"),
         Scope(
             Where("openai-chat openai-responses", models=f"claude|{on.GPT}"),
@@ -153,7 +153,7 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.COHERE, "C", on.INFERRED, terms=r"[a-zA-Z_][a-zA-Z0-9_]*"),
         Scope(on.GEMINI, "A", on.GEMINI_SDK, terms=r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_-]{1,64}"),
-        Scope(Where("openai-chat openai-responses"), "C", on.INFERRED, terms=r"[a-zA-Z0-9_.:-]{1,128}"),
+        Scope(Where("openai-chat openai-responses"), "C", "QwenLM/Qwen3-VL#2069", terms=r"[a-zA-Z0-9_.:-]{1,64}"),
         Scope(on.EVERYWHERE, "C", on.INFERRED, terms=r".+"),
     ],
     bad=ex.chat(ex.user(), tools=[ex.chat_tool("browser.screenshot")]),

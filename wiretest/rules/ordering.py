@@ -1,9 +1,10 @@
 """Where results and other content may stand around the model's turn."""
 
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from wiretest.conversation.exchange import Step
-from wiretest.conversation.parts import Media, Text, ToolResult, ToolUse
+from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.native import holds, is_content
@@ -243,11 +244,16 @@ def content_after_result(step: Step, at: Place) -> Iterator[Fault]:
     good=ex.anthropic(said=[ex.text("Let me look."), ex.tool_use()]),
 )
 def text_after_call(step: Step, at: Place) -> Iterator[Fault]:
-    """Claude's turn goes on with text after its last call.
+    """Claude's turn goes on with text after a call, and did not come so.
 
     Claude stops at its calls, so the client has moved the text, merged two turns, or repeated a provider-run call
     as one of its own. A recorded request of that last kind was refused as if the result were missing.
     """
-    last = step.said[-1].parts[-1:] if step.said and step.calls else []
-    if last and type(last[0]) is Text and last[0].text.strip():
-        yield Fault(last[0].path, "text follows the last call of the model's turn", about=step.calls[-1])
+    moved = _text_after_call([part for message in step.said for part in message.parts])
+    if moved and not (step.source and _text_after_call(step.source.reply.parts)):
+        yield Fault(moved.path, "text follows a call of the model's turn", about=step.calls[-1])
+
+
+def _text_after_call(parts: list[Part]) -> Text | None:
+    after = dropwhile(lambda part: type(part) is not ToolUse, parts)
+    return next((part for part in after if type(part) is Text and part.text.strip()), None)

@@ -15,9 +15,10 @@ from wiretest.rules.where import Where
 from wiretest.wires.openai_responses.items import is_reference
 
 THOUGHT_OUT = {"content": [ex.THINKING, ex.tool_use()]}
-_DEMANDED, _TIED = "in every turn with calls", "where an item keeps its id"
+_DEMANDED, _TIED, _WITH_BUDGET = "in every turn with calls", "where an item keeps its id", "while thinking has a budget"
 _NOT_LAST = "The final block in an assistant message cannot be `thinking`"
 PRESERVED = "platform.claude.com/docs/build-with-claude/preserved-thinking"
+_CLAUDE_REPORTS = f"{PRESERVED}; run-llama/llama_index#18834; UKGovernmentBEIS/inspect_ai#3025"
 
 
 def reasoning_in(step: Step) -> list[Reasoning]:
@@ -78,7 +79,8 @@ def turn_goes_on(at: Place) -> bool:
             repairable=True,
             terms=_TIED,
         ),
-        Scope(on.CLAUDE, "A", f"{PRESERVED}; run-llama/llama_index#18834", effect="lost", unsettled=True),
+        Scope(on.CLAUDE, "A", _CLAUDE_REPORTS, "Expected `thinking`", effect="lost", terms=_WITH_BUDGET),
+        Scope(on.CONVERSE_CLAUDE, "A", _CLAUDE_REPORTS, "Expected `thinking`", effect="lost", terms=_WITH_BUDGET),
         Scope(on.CONVERSE, "C", "spring-projects/spring-ai#6413", effect="lost"),
         Scope(on.RESPONSES, "C", "TanStack/ai#1212; continuedev/continue#12113", effect="lost"),
         Scope(on.INTERACTIONS, "A", "Google's guide to thinking", effect="lost", unsettled=True),
@@ -90,11 +92,11 @@ def turn_goes_on(at: Place) -> bool:
 def reasoning_dropped(step: Step | Message, at: Place) -> Iterator[Fault]:
     """The model reasoned before its newest calls, and the history repeats the calls without that.
 
-    The model loses its train of thought, and some hosts refuse the request. DeepSeek and Kimi want
-    `reasoning_content` in every turn with calls, though an empty one passes; an older turn warns. OpenAI wants a
-    stored reasoning item straight before any call or message that came after it and keeps its `id`. Where the
-    response was not seen, the rule warns if thinking is on and the turn has none. Turns of another model need no
-    reasoning, and Cohere does not need its `tool_plan`.
+    The model loses its train of thought, and some hosts refuse the request. On Claude it is an error while thinking
+    has a budget. DeepSeek and Kimi want `reasoning_content` in every turn with calls, though an empty one passes; an
+    older turn warns. OpenAI wants a stored reasoning item straight before any call or message that came after it
+    and keeps its `id`. Where the response was not seen, the rule warns if thinking is on and the turn has none.
+    Turns of another model need no reasoning, and Cohere does not need its `tool_plan`.
     """
     if isinstance(step, Message):
         if at.scope.terms == _TIED and step.role == "assistant":
@@ -110,7 +112,8 @@ def reasoning_dropped(step: Step | Message, at: Place) -> Iterator[Fault]:
         # Gemini before version 3 signs its first part, and clients may move that signature to the call.
         if lost and not (wire == "gemini" and call.signature) and not (tied and _keeps_ids(step, at)):
             message = f"the model's {lost} is missing from its turn"
-            yield Fault(step.said[0].path, message, about=call, unsure=tied, effect="lost" if tied else None)
+            unsure = tied or (at.scope.terms == _WITH_BUDGET and not thinks(at.exchange.prompt))
+            yield Fault(step.said[0].path, message, about=call, unsure=unsure, effect="lost" if tied else None)
     elif not kept and thinks(at.exchange.prompt) and _owes_reasoning(step, at):
         message = "thinking is on, but the model's turn has no reasoning"
         yield Fault(step.said[0].path, message, about=call, unsure=True, effect="rejected")
@@ -195,7 +198,7 @@ def _opens_turn(at: Place) -> bool:
     scopes=[
         Scope(on.OPENAI_RESPONSES, "A", on.RECORDED, "without its required following item", repairable=True),
         Scope(on.CLAUDE, "B", on.QUOTED, _NOT_LAST, repairable=True),
-        Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, _NOT_LAST),
+        Scope(on.CONVERSE_CLAUDE, "B", f"anomalyco/opencode#36517; {on.QUOTED}", _NOT_LAST),
     ],
     bad=ex.responses(ex.REASONING, ex.user()),
     good=ex.responses(ex.REASONING, ex.function_call(id="fc_1"), ex.function_output()),
@@ -205,7 +208,7 @@ def reasoning_without_successor(part: Reasoning, at: Place) -> Iterator[Fault]:
 
     OpenAI also wants the item that followed to keep its id, which warns if the response was not seen. Encrypted
     content does not make up for either, but `store: false` does. Claude is known to refuse it in the last message;
-    in an older one it warns, as does a Converse cache point straight after reasoning.
+    in an older one it warns. Converse takes no cache point straight after reasoning.
     """
     following = at.step.said[at.step.said.index(at.message) + 1 :] if at.message in at.step.said else []
     if at.target.wire != "openai-responses":
@@ -213,7 +216,7 @@ def reasoning_without_successor(part: Reasoning, at: Place) -> Iterator[Fault]:
         if part is parts[-1] and not following:
             yield Fault(part.path, "the model's turn ends on its thinking", unsure=bool(at.step.answer))
         elif any(one is part and not is_content(after) and type(after) is Unknown for one, after in pairwise(parts)):
-            yield Fault(part.path, "a cache point follows the reasoning", unsure=True)
+            yield Fault(part.path, "a cache point follows the reasoning")
         return
     stored = part.id and at.exchange.prompt.raw.get("store") is not False
     if stored and not (following and as_object(following[0].raw).get("id")):

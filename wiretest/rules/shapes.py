@@ -151,6 +151,8 @@ def incomplete_block(part: Media | ToolUse | Reasoning, at: Place) -> Iterator[F
         case "bedrock-converse", Reasoning() if "reasoningText" in (content := as_object(block["reasoningContent"])):
             if type(as_object(content["reasoningText"]).get("text")) is not str:
                 yield Fault(part.path, "the reasoning has no `text`")
+            elif content["reasoningText"].get("signature") == "" and "claude" not in at.target.model:
+                yield Fault(part.path, "the signature is empty, and not left out", unsure=True)
         case "gemini", ToolUse() | Reasoning() if part.signature and not is_scrubbed(part.signature):
             if not re.fullmatch(r"[\w+/-]+={0,2}", part.signature, re.ASCII):
                 yield Fault(part.path, "the thought signature is not base64", part.signature)
