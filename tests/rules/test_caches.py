@@ -70,7 +70,7 @@ CONFLICT = "cache-lifetime-conflict error rejected"
 @cases(
     falling=ex.anthropic(ex.tool_result(**MARK), system=[{**MARKED, **HOUR}], tools=[{**SHOT, **HOUR}]),
     tools_before_system=(ex.anthropic(system=[{**MARKED, **HOUR}], tools=[{**SHOT, **MARK}]), CONFLICT),
-    within_a_result=(ex.anthropic(ex.tool_result([MARKED], **HOUR)), CONFLICT),
+    within_a_result=(ex.anthropic(ex.tool_result([MARKED], **HOUR)), CONFLICT, "invalid-value warning rejected"),
     automatic_comes_last=(ex.anthropic(system=[MARKED], **HOUR), CONFLICT),
     automatic_after_an_hour=ex.anthropic(system=[{**MARKED, **HOUR}], **MARK),
     last_block_differs=(ex.anthropic(ex.tool_result(**HOUR), **MARK), CONFLICT),

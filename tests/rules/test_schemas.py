@@ -1,5 +1,7 @@
 """Each provider's dialect of JSON Schema."""
 
+import pytest
+
 from tests.rules import providers as at
 from tests.rules.judging import cases, verdicts
 from wiretest.rules import examples as ex
@@ -67,4 +69,83 @@ def test_strict_mode(example, expected):
     union_for_kimi=chat(optional(page={"anyOf": [TEXT]}), "kimi-k2.6").to(at.GATEWAY),
 )
 def test_other_dialects(example, expected):
+    assert verdicts(example) == expected
+
+
+def claude(schema, **fields):
+    return ex.anthropic(tools=[{"name": ex.TOOL, "input_schema": schema, **fields}])
+
+
+def kimi(schema):
+    return chat(schema, "kimi-k2-0905-preview").to(at.MOONSHOT)
+
+
+def defining(schema, **definitions):
+    return {**schema, "$defs": definitions}
+
+
+PAGE = {"$ref": "#/$defs/Page"}
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "str"},
+        {"type": None},
+        {"type": "STRING"},
+        {**TEXT, "required": True},
+        {**TEXT, "description": None},
+        {"type": "array", "items": [TEXT, TEXT]},
+        {"type": "number", "exclusiveMinimum": True},
+        {"anyOf": []},
+        {**optional(a=TEXT), "required": ["a", "a"]},
+        "string",
+    ],
+    ids=str,
+)
+def test_what_is_no_json_schema(part):
+    schema = optional(page=part)
+    assert verdicts(claude(schema)) == verdicts(chat(schema)) == [REFUSED]
+    assert verdicts(chat(schema, "qwen3").to(at.GATEWAY)) == [DOUBTED]
+
+
+@cases(
+    bounded=(claude(closed(size={"type": "integer", "minimum": 1}), strict=True), REFUSED),
+    bounded_and_not_strict=claude(closed(size={"type": "integer", "minimum": 1})),
+    two_items=(claude(closed(rows={**BARE_LIST, "items": TEXT, "minItems": 2}), strict=True), REFUSED),
+    uri_and_optional=claude({**closed(page={**TEXT, "format": "uri"}), "required": []}, strict=True),
+    recursive=(claude(defining(closed(page=PAGE), Page=closed(parent=PAGE)), strict=True), REFUSED),
+    used_twice=claude(defining(closed(page=PAGE, other=PAGE), Page=closed(title=TEXT)), strict=True),
+    behind_a_gateway=(chat(optional(**{"a[]": TEXT}), "anthropic/claude-sonnet-4.6").to(at.OPENROUTER), DOUBTED),
+    one_of=(chat(closed(page={"oneOf": [TEXT]}), strict=True), REFUSED),
+    described_ref=(chat(defining(closed(page={**PAGE, "description": "A page."}), Page=TEXT), strict=True), REFUSED),
+    lookahead=(chat(closed(page={**TEXT, "pattern": "^(?!a)"}), strict=True), REFUSED),
+    lookahead_and_not_strict=(chat(closed(page={**TEXT, "pattern": "^(?!a)"})), DOUBTED),
+    plain_group=chat(closed(page={**TEXT, "pattern": "^(?:a|b)$"}), strict=True),
+    dangling=(chat(closed(page=PAGE)), DOUBTED),
+    escaped_pointer=chat(defining(closed(page={"$ref": "#/$defs/a~1b%20c/anyOf/0"}), **{"a/b c": {"anyOf": [TEXT]}})),
+    no_properties=(chat({"type": "object"}), DOUBTED),
+    no_properties_on_responses=responses({"type": "object"}),
+)
+def test_claude_and_openai(example, expected):
+    assert verdicts(example) == expected
+
+
+@cases(
+    numbers=(gemini(parameters=optional(size={"type": "integer", "enum": [1, 2]})), REFUSED),
+    numbers_as_text=gemini(parameters=optional(size={"type": "integer", "format": "enum", "enum": ["1", "2"]})),
+    empty_choice=(gemini(parameters=optional(page={**TEXT, "enum": ["", "cart"]})), REFUSED),
+    required_alone=(gemini(parameters={**optional(page=TEXT), "required": ["size"]}), REFUSED),
+    extension=(gemini(parameters=optional(page={**TEXT, "x-order": 1})), REFUSED),
+    newer_keyword=(gemini(parameters=optional(page={**TEXT, "unit": "px"})), DOUBTED),
+    text_at_the_top=(gemini(parameters=TEXT), REFUSED),
+    both_forms=(gemini(parameters=optional(page=TEXT), parametersJsonSchema=closed(page=TEXT)), REFUSED),
+    closed_on_vertex=(gemini(parameters=closed(page=TEXT)).to(at.VERTEX), DOUBTED),
+    described_union_on_vertex=(gemini(parameters=optional(a={"anyOf": [TEXT], "title": "A"})).to(at.VERTEX), DOUBTED),
+    untyped_for_kimi=(kimi(optional(page={"enum": ["cart"]})), REFUSED),
+    defined_for_kimi=kimi(defining(optional(page=PAGE), Page=TEXT)),
+    groq=(chat(closed(), "openai/gpt-oss-20b").to(at.GROQ), DOUBTED),
+    llama_on_groq=chat(closed(), "llama-3.3-70b-versatile").to(at.GROQ),
+)
+def test_gemini_and_other_hosts(example, expected):
     assert verdicts(example) == expected

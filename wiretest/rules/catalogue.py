@@ -27,6 +27,7 @@ from wiretest.rules import (
     server_tools,
     shapes,
     signatures,
+    values,
 )
 from wiretest.rules.rule import Rule
 
@@ -46,6 +47,7 @@ _MODULES = {
     "Results in later requests": later_results,
     "Shapes": shapes,
     "Fields": fields,
+    "Values": values,
     "Declarations": declarations,
     "Schemas": schemas,
     "Limits and settings": limits,

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from wiretest.conversation.exchange import Prompt
-from wiretest.conversation.jsontext import as_list, as_object, strings_in
+from wiretest.conversation.jsontext import as_list, as_object, as_text, strings_in
 from wiretest.conversation.outcomes import MEDIA, Item
-from wiretest.conversation.parts import Data, Media, Message, Text, ToolResult, ToolUse
+from wiretest.conversation.parts import Data, Media, Message, Text, ToolResult, ToolUse, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import fields_of, holds
+from wiretest.rules.native import fields_of, holds, is_content
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 
@@ -39,6 +39,7 @@ def _is_blank(result: ToolResult) -> bool:
     scopes=[
         Scope(on.CLAUDE, "B", "vercel/ai#5576; anthropics/claude-code#23369", "text content blocks must be non-empty"),
         Scope(on.CONVERSE_CLAUDE, "B", "boto/botocore#3525; anomalyco/opencode#46335", "is blank"),
+        Scope(Where(providers="moonshot"), "B", on.QUOTED, "text content is empty"),
         Scope(Where("anthropic bedrock-converse"), "C", on.INFERRED),
         Scope(on.GEMINI, "C", "54xzh/FLIT#69", "must have one initialized field"),
         Scope(Where("openai-chat openai-responses", models="claude|gemini|grok|kimi"), "C", on.INFERRED),
@@ -66,8 +67,8 @@ def empty_text(part: Text | Prompt, at: Place) -> Iterator[Fault]:
             yield Fault(part.path, "the result has an empty text block", unsure=True)
     elif wire.startswith("openai"):
         # A gateway leaves an empty string beside calls out, but passes a block on.
-        if in_block or len(at.message.parts) == 1:
-            yield Fault(part.path, "the text is empty")
+        if in_block or len(at.message.parts) == 1 or at.target.other_host == "moonshot":
+            yield Fault(part.path, "the text is empty", unsure=bool(part.text) or not in_block)
     elif wire == "gemini":
         if not part.text and at.message.role != "assistant":
             yield Fault(part.path, "the text part is empty")
@@ -111,6 +112,8 @@ def empty_message(message: Message, at: Place) -> Iterator[Fault]:
         no_blanks = host in ("mistral", "moonshot", "cohere")
         parts = [one for one in parts if not one.path.rpartition(".")[2].startswith("reasoning")]
         parts = [one for one in parts if not (no_blanks and type(one) is Text and not one.text)]
+    elif at.target.wire == "bedrock-converse":
+        parts = [one for one in parts if type(one) is not Unknown or is_content(one)]
     elif parts:
         return
     raw = as_object(message.raw)
@@ -244,7 +247,7 @@ def error_flag_missing(result: ToolResult, at: Place) -> Iterator[Fault]:
     ToolUse,
     help="cut text between characters, not between the halves of one, and replace undecodable bytes",
     scopes=[
-        Scope(on.CLAUDE, "B", "anthropics/claude-code#8108"),
+        Scope(on.CLAUDE, "B", "anthropics/claude-code#8108; BYK/loreai#68"),
         Scope(on.EVERYWHERE, "C", on.INFERRED),
     ],
     bad=ex.anthropic(ex.tool_result("Done \ud83d... [truncated]")),
@@ -316,7 +319,7 @@ def dangling_ref(part: Data | ToolResult, at: Place) -> Iterator[Fault]:
     prompt = at.exchange.prompt
     if isinstance(part, ToolResult):
         for block in map(as_object, as_list(as_object(part.raw).get("content"))):
-            name = block.get("tool_name") if block.get("type") == "tool_reference" else None
+            name = as_text(block.get("tool_name")) if block.get("type") == "tool_reference" else ""
             if name and not prompt.tools_hidden and all(tool.name != name for tool in prompt.tools):
                 yield Fault(
                     part.path,

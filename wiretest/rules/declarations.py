@@ -84,6 +84,9 @@ def foreign_declaration(prompt: Prompt, at: Place) -> Iterator[Fault]:
         if at.scope.terms(as_object(tool)):
             yield Fault(f"{holder}[{index}]", "the tool is not declared in this wire's shape", tool)
             return
+        if at.target.wire == "gemini" and all(value in (None, []) for value in as_object(tool).values()):
+            yield Fault(f"{holder}[{index}]", "the tool declares nothing", tool, unsure=True)
+            return
         if "parameters" not in function and ("input_schema" in function or "inputSchema" in function):
             yield Fault(
                 f"{holder}[{index}]", "the tool's schema is not under `parameters`", tool, unsure=True, effect="lost"
@@ -95,7 +98,11 @@ def foreign_declaration(prompt: Prompt, at: Place) -> Iterator[Fault]:
     "tool-config-missing",
     Prompt,
     help="keep `toolConfig` in every request whose history has tool blocks, or turn those into text",
-    scopes=[Scope(on.CONVERSE, "B", "langgenius/dify#17545", "toolConfig field must be defined")],
+    scopes=[
+        Scope(
+            on.CONVERSE, "B", "langgenius/dify#17545; run-llama/llama_index#19841", "toolConfig field must be defined"
+        )
+    ],
     bad=ex.converse(tools=False),
     good=ex.converse(),
 )
@@ -159,6 +166,7 @@ def _choice_of(prompt: Prompt, at: Place) -> _Choice | None:
         Scope(on.OPENAI_CHAT, "B", on.QUOTED, "is only allowed when 'tools' are specified", repairable=True),
         Scope(on.DEEPSEEK, "B", "deepseek-ai/DeepSeek-V3#1376; BerriAI/litellm#37470", _NOT_WHILE_THINKING),
         Scope(on.MOONSHOT, "B", on.QUOTED, "is incompatible with thinking enabled"),
+        Scope(Where("openai-chat", "dashscope"), "B", f"cloudwego/eino#994; {on.QUOTED}", "in thinking mode"),
         Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, repairable=True),
         Scope(on.CONVERSE, "B", f"{on.BOTOCORE}; {on.QUOTED}"),
         Scope(on.GEMINI, "A", on.GEMINI_SDK),
@@ -178,13 +186,14 @@ def invalid_tool_choice(prompt: Prompt, at: Place) -> Iterator[Fault]:
     if choice is None or prompt.tools_hidden:
         return
     missing = [name for name in choice.names if all(tool.name != name for tool in prompt.tools)]
+    wire = at.target.wire
     has_tools = prompt.tools or prompt.raw.get("tools")
     if choice.is_foreign:
         yield Fault(choice.path, "the choice of tool is not in this wire's shape", prompt.raw.get("tool_choice"))
     elif missing:
-        unsure = not prompt.tools or where in (on.DEEPSEEK, on.MOONSHOT)
+        unsure = not prompt.tools or at.target.other_host != "" or where is on.DEEPSEEK
         yield Fault(choice.path, f"{at.shown(missing[0])} is forced, but not declared", unsure=unsure)
-    elif not has_tools and (choice.forces or (at.target.wire == "openai-chat" and at.target.provider != "mistral")):
+    elif not has_tools and (choice.forces or (wire in ("openai-chat", "gemini") and at.target.provider != "mistral")):
         yield Fault(
             choice.path, "a choice of tool is set without tools", unsure=not (choice.forces and where is on.OPENAI_CHAT)
         )
@@ -204,13 +213,19 @@ def invalid_tool_choice(prompt: Prompt, at: Place) -> Iterator[Fault]:
             "A",
             "recordings in Mirascope/mirascope",
             "Function calling with a response mime type: 'application/json' is unsupported",
-        )
+        ),
+        Scope(Where("gemini", "gemini"), "B", on.QUOTED, "Forced function calling (ANY mode) with", terms="forced"),
     ],
     bad=ex.gemini(model="gemini-2.5-flash", generationConfig={"responseMimeType": "application/json"}),
     good=ex.gemini(model="gemini-2.5-flash"),
 )
 def tools_with_json_mode(prompt: Prompt, at: Place) -> Iterator[Fault]:
-    """A request to Gemini before version 3 has both functions and a JSON response type."""
+    """A request to Gemini has both functions and a JSON response type.
+
+    From version 3 that is refused only if a call is forced.
+    """
+    if at.scope.terms == "forced" and not ((choice := _choice_of(prompt, at)) and choice.forces):
+        return
     if (
         prompt.tools
         and gemini_field(gemini_field(prompt.raw, "generationConfig"), "responseMimeType") == "application/json"

@@ -123,6 +123,22 @@ _RESPONSES_KEYS = _keys(
     function_call_output="id call_id output name namespace status caller created_by",
     reasoning="id summary content encrypted_content",
 )
+_NOT_IN_CODEX = frozenset({"max_output_tokens", "temperature", "top_p", "truncation"})
+_CODEX_KEYS = _Keys(
+    {**_RESPONSES_KEYS.known, "request": _RESPONSES_KEYS.known["request"] - _NOT_IN_CODEX},
+    _RESPONSES_KEYS.strays | _NOT_IN_CODEX,
+)
+_GEMINI_CHAT_KEYS = _keys(
+    "store",
+    request=f"{_CHAT_REQUEST} max_completion_tokens extra_body google user modalities service_tier web_search_options",
+)
+_CONVERSE_KEYS = _keys(
+    "",
+    request="messages system toolConfig inferenceConfig guardrailConfig outputConfig performanceConfig serviceTier"
+    " additionalModelRequestFields additionalModelResponseFieldPaths promptVariables requestMetadata modelId",
+    user="content",
+    assistant="content",
+)
 _GEMINI_KEYS = _gemini_keys(
     f"{_ERROR_FLAGS} content output result arguments thoughtSignature thought_signature call_id tool_call_id status"
     " type id strict input_schema annotations cache_control messages stream temperature max_tokens tool_choice",
@@ -167,7 +183,8 @@ def _parts_in(raw: dict[str, Any], path: str) -> Iterator[_Found]:
             yield f"{path}.parts[{index}].{name}", _GEMINI_KINDS[name], as_object(part[name])
 
 
-def _objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]:
+def objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]:
+    """A request, a declaration, or a message and the blocks in it."""
     if isinstance(subject, Prompt):
         yield "", "request", subject.raw
     elif isinstance(subject, Tool):
@@ -215,6 +232,15 @@ def _objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]
             repairable=True,
             terms=_MISTRAL_KEYS,
         ),
+        Scope(on.CODEX, "B", on.QUOTED, "Unsupported parameter", terms=_CODEX_KEYS),
+        Scope(
+            Where("openai-chat", "gemini"),
+            "B",
+            on.QUOTED,
+            "Cannot find field",
+            repairable=True,
+            terms=_GEMINI_CHAT_KEYS,
+        ),
         Scope(
             on.OPENAI_RESPONSES,
             "B",
@@ -223,6 +249,7 @@ def _objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]
             repairable=True,
             terms=_RESPONSES_KEYS,
         ),
+        Scope(on.CONVERSE, "C", f"{on.BOTOCORE}; cline/cline#12928", effect="lost", terms=_CONVERSE_KEYS),
         Scope(on.COHERE, "B", "BerriAI/litellm#24031, #41290", "is not a valid field", terms=_COHERE_KEYS),
         Scope(on.GEMINI, "B", "gera2ld/ai.nvim#13; vercel/ai#15664", "Cannot find field", terms=_GEMINI_KEYS),
     ],
@@ -230,13 +257,13 @@ def _objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]
     good=ex.anthropic(),
 )
 def unknown_field(subject: Message | Tool | Prompt, at: Place) -> Iterator[Fault]:
-    """A request, tool, message or block has a key that this provider does not define, and so refuses.
+    """A request, tool, message or block has a key that this provider does not define, and so refuses or ignores.
 
     Stream bookkeeping (`index`), MCP's `annotations`, another host's `reasoning_content` and an invented error flag
     are errors, as are another wire's settings. Any other key may be newer than wiretest, and warns.
     """
     keys: _Keys = at.scope.terms
-    for path, kind, fields in _objects_in(subject, at):
+    for path, kind, fields in objects_in(subject, at):
         known = keys.known.get(kind) if type(kind) is str else None
         # A block that could not be read at all is for `foreign-block`.
         if known is None or known.issuperset(fields) or _is_unknown_block(fields, subject):

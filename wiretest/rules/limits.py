@@ -150,6 +150,8 @@ def _claude(prompt: Prompt, at: Place) -> Iterator[Fault]:
     tools = as_list(prompt.raw.get("tools"))
     if tools and all(as_object(tool).get("defer_loading") is True for tool in tools) and not prompt.switched:
         yield Fault("tools", "every tool has `defer_loading`")
+    elif any(tool.get("defer_loading") and tool.get("cache_control") for tool in map(as_object, tools)):
+        yield Fault("tools", "a deferred tool cannot have a cache mark")
 
 
 def _converse(prompt: Prompt, at: Place) -> Iterator[Fault]:
@@ -167,8 +169,11 @@ def _gemini(prompt: Prompt, at: Place) -> Iterator[Fault]:
     if gemini_field(body, "cachedContent") and (tools or config or gemini_field(body, "systemInstruction")):
         yield Fault("cachedContent", "tools and the system instruction belong in the cache, and not beside it")
     built_in = any(_BUILT_IN.fullmatch(key) and on_ is not None for one in tools for key, on_ in as_object(one).items())
+    groups = sum(bool(gemini_field(one, "functionDeclarations")) for one in tools)
+    if groups > 1 and at.target.provider == "vertex":
+        yield Fault("tools", "the functions are spread over several tools", unsure=True)
     if built_in and prompt.tools and 0 < version < 3:
-        yield Fault("tools", "this model cannot combine functions with built-in tools", unsure=True)
+        yield Fault("tools", "this model cannot combine functions with built-in tools")
     elif built_in and prompt.tools and at.target.provider == "gemini" and not gemini_field(config, _MIXING):
         yield Fault("toolConfig", f"functions beside built-in tools need `{_MIXING}`", unsure=not version)
 
@@ -182,6 +187,8 @@ def _chat(prompt: Prompt, at: Place) -> Iterator[Fault]:
     elif not prompt.tools:
         if body.get("parallel_tool_calls") is not None and provider in ("openai", "azure"):
             yield Fault("parallel_tool_calls", "`parallel_tool_calls` is set without tools")
+    elif at.target.other_host == "cerebras" and 0 < len(at.index(_strict_schemas)) < len(prompt.tools):
+        yield Fault("tools", "this host takes tools only if all are strict, or none is")
     elif provider == "groq" and as_object(body.get("response_format")).get("type") in ("json_object", "json_schema"):
         yield Fault("response_format", "this host cannot combine tools with JSON mode", unsure=True)
     elif provider in ("openai", "azure") and reasons:
@@ -202,6 +209,7 @@ _BUDGET = {"type": "enabled", "budget_tokens": 1024}
         Scope(on.CONVERSE, "B", _CACHE_POINT_REPORTS, "extraneous key [cachePoint]", terms=_converse),
         Scope(on.GEMINI, "B", on.QUOTED, "to use Built-in tools with Function calling", terms=_gemini),
         Scope(on.OPENAI_CHAT, "B", on.QUOTED, "with reasoning_effort are not supported", repairable=True, terms=_chat),
+        Scope(Where("openai-chat", "cerebras"), "B", on.QUOTED, "Tools with mixed values for 'strict'", terms=_chat),
         Scope(on.CHAT, "C", on.INFERRED, terms=_chat),
     ],
     bad=ex.anthropic(said=[ex.THINKING, ex.tool_use()], thinking={**_BUDGET, "budget_tokens": 512}),
@@ -210,9 +218,10 @@ _BUDGET = {"type": "enabled", "budget_tokens": 1024}
 def conflicting_settings(prompt: Prompt, at: Place) -> Iterator[Fault]:
     """A request's settings for tools or for thinking exclude each other.
 
-    Claude's thinking needs a budget within bounds and the default temperature, and one tool must not be deferred.
-    Gemini mixes functions with built-in tools only from version 3 and on request, and takes no tools beside a cache.
-    From GPT-5.4, Chat Completions takes tools only with reasoning off. Nova takes no cache point among its
-    tools, and open models on Converse none at all. Some hosts refuse an empty list of tools.
+    Claude's thinking needs a budget within bounds and the default temperature. One of its tools must not be
+    deferred, and a deferred one has no cache mark. Gemini mixes functions with built-in tools only from version 3
+    and on request, and takes no tools beside a cache. From GPT-5.4, Chat Completions takes tools only with reasoning
+    off. Nova takes no cache point among its tools, and open models on Converse none at all. Cerebras does not mix
+    strict tools with others, and some hosts refuse an empty list of tools.
     """
     yield from at.scope.terms(prompt, at)

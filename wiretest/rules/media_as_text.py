@@ -23,11 +23,13 @@ _DEFAULT_REPR = re.compile(
     r"\[object (?:Object|Promise)\]|<(?:[\w.<>]+ object|(?:coroutine|generator|async_generator) object [\w.<>]+"
     r"|PIL\.[\w.]+ image [\w =]+) at 0x[0-9a-fA-F]+>|#<[A-Z][\w:]+:0x[0-9a-f]+>"
     r"|System\.(?:Byte\[\]|Collections\.Generic\.\w+`\d\[[\w., ]+\])|\[B@[0-9a-f]{6,8}|Instance of '\w+'"
+    r"|System\.Threading\.Tasks\.Task`1\[[\w.]+\]|^(?:[a-z]\w*\.)+[A-Z][\w$]*@[0-9a-f]{6,8}$"
 )
 _PRINTED_TEXT_BLOCKS = re.compile(r"""\[(?:\{["']type["']: ?["']text["'], ?["']text["']:|TextContent\()|"\{\\\"""")
 # A library's wrapper, printed along with the value that it holds.
 _PRINTED_WRAPPER = re.compile(
     r"\[?(?:\w*(?:Message|Result|Content|Output|Response|Block|Part)[(\[{]\w+=|(?:content|meta|type|root)=(?:['\"\[]|None))"
+    r"|undefined$|b['\"].*['\"]$|map\[\w+:|&\{|\[(?:\d{1,3} ){6}|\{\"content\": ?\[\{\"type\": ?\"text\""
 )
 _PLACEHOLDER = re.compile(
     r"^[\[(<](?:unsupported |omitted )?(?:image|binary|audio|media)"

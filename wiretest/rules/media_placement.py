@@ -27,6 +27,7 @@ _LONGEST_SIDE = 8000
 _MANY_IMAGES, _FORMER_SIDE_OF_MANY, _LONGEST_SIDE_OF_MANY = 20, 2000, 3000
 _WIDE_IMAGE = "an image over the limit for many"
 _FORMER_LENGTH, _LONGEST_BASE64 = 5 * 2**20, 10 * 2**20
+_LOCAL_ADDRESS = re.compile(r"file:|blob:|https?://(localhost|127\.0\.0\.1)[:/]")
 _DOCUMENT_NAME = re.compile(r"(?:[\w()\[\]-]|\s(?!\s))+")
 
 
@@ -115,7 +116,7 @@ class _Types(NamedTuple):
 _NO_MEDIA = dict.fromkeys(("image", "document", "audio", "video"), _NO_TYPE)
 _TEXT_MODELS = r"gpt-oss|gpt-3\.5|\bo[13]-mini|llama-?3\.[13]|glm-(4\.[5-7]|5)(?![\d.]*v)|minimax-m2|qwen[\d.]*-coder"
 _GEMINI_TYPES = {
-    "image": r"image/(?!svg|tiff|x-icon|vnd).*",
+    "image": r"image/(?!svg|tiff|x-icon|vnd|gif).*",
     "document": r"(?!application/(octet-stream|zip|gzip|msword|vnd\.(openxml|ms-|oasis))).*",
 }
 _IN_GEMINI_RESULTS = "image/(png|jpeg|webp)|application/pdf|text/plain"
@@ -152,6 +153,12 @@ _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
             on.RECORDED,
             "doesn't support the video content block",
             terms=_Types({**_CONVERSE_TYPES, "video": _NO_TYPE}),
+        ),
+        Scope(
+            Where("bedrock-converse", models="nova-micro|llama3-[13]|gpt-oss|deepseek"),
+            "C",
+            on.INFERRED,
+            terms=_Types({"image": _NO_TYPE}),
         ),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=_Types(_CONVERSE_TYPES)),
         Scope(
@@ -222,6 +229,13 @@ _IMAGES = _Kinds("image", "image")
             "extraneous key [toolResult]",
             terms=_Kinds("document video", ""),
         ),
+        Scope(Where("openai-chat", "moonshot ollama"), "C", on.INFERRED, terms=_IMAGES),
+        Scope(
+            Where(providers="anthropic azure gemini openai openrouter vertex xai"),
+            "C",
+            on.INFERRED,
+            terms=_Kinds("", ""),
+        ),
     ],
     bad=ex.anthropic(
         ex.tool_result([{"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}]),
@@ -233,11 +247,13 @@ def media_by_reference(part: Media, at: Place) -> Iterator[Fault]:
     """Media is given by URL, file id or S3 location where the host wants its bytes.
 
     Claude on Bedrock and Vertex takes base64 images only, and on Converse an S3 document only inside a result.
-    Nova refuses S3 documents and video inside results.
+    Nova refuses S3 documents and video inside results. No hosted provider can fetch a local address.
     """
     refused: _Kinds = at.scope.terms
     if part.reference and part.kind in (refused.in_results if at.result else refused.elsewhere):
         yield Fault(part.path, f"the {part.kind} is sent by reference, which this host refuses", part.raw)
+    elif at.exchange.provider and _LOCAL_ADDRESS.match(part.reference or ""):
+        yield Fault(part.path, f"the provider cannot reach the {part.kind}'s address", part.raw, unsure=True)
 
 
 @rule(

@@ -20,6 +20,8 @@ _REFUSAL = re.compile(
 _OLLAMA = "http://localhost:11434/api/chat"
 _OLLAMA_TURN = {"role": "assistant", "tool_calls": [{"function": {"name": ex.TOOL, "arguments": {}}}]}
 _FORMER_CHAT_ID_LENGTH = 40
+_LONGEST_PAST = 200
+_GEMINI_NAME = r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"
 _NINE = r"[a-zA-Z0-9]{9}"
 _NAMED_BY_CLIENT = ("function", "custom")
 _ITEM_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
@@ -151,7 +153,8 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
             terms=r"[a-zA-Z0-9_-]{1,64}",
         ),
         Scope(on.COHERE, "C", on.INFERRED, terms=r"[a-zA-Z_][a-zA-Z0-9_]*"),
-        Scope(on.GEMINI, "A", on.GEMINI_SDK, terms=r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"),
+        Scope(on.GEMINI, "A", on.GEMINI_SDK, terms=_GEMINI_NAME),
+        Scope(Where(models="gemini"), "C", "inferred from Gemini's own API", terms=_GEMINI_NAME),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_-]{1,64}"),
         Scope(Where("openai-chat openai-responses"), "C", "QwenLM/Qwen3-VL#2069", terms=r"[a-zA-Z0-9_.:-]{1,64}"),
         Scope(on.EVERYWHERE, "C", on.INFERRED, terms=r".+"),
@@ -164,14 +167,14 @@ def invalid_tool_name(tool: Tool | ToolUse, at: Place) -> Iterator[Fault]:
 
     Names take letters, digits, `_` and `-`; Gemini also takes `.` and `:`. OpenAI's Chat Completions, Mistral and
     Converse take 64 characters, and the others 128. MCP allows more, so prefixed MCP names are the usual cause. In
-    the history, Claude and Gemini are only known to refuse an empty name.
+    the history, Claude and Gemini are only known to refuse a name that is empty, or over 200 characters.
     """
     name, wire = tool.name, at.target.wire
     if tool.kind not in _NAMED_BY_CLIENT or re.fullmatch(at.scope.terms, name):
         return
     # A declared name is reported at its declaration.
     if isinstance(tool, Tool) or all(one.name != name for one in at.exchange.prompt.tools):
-        unsure = isinstance(tool, ToolUse) and bool(name) and wire in ("anthropic", "gemini")
+        unsure = isinstance(tool, ToolUse) and 0 < len(name) <= _LONGEST_PAST and wire in ("anthropic", "gemini")
         yield Fault(tool.path, f"the name {at.shown(name)} does not match {at.scope.terms}", unsure=unsure)
 
 
@@ -209,14 +212,30 @@ def _issued_here(call: ToolUse, at: Place) -> bool:
     ToolUse,
     help="rewrite ids from another provider, in the call and in its result alike",
     scopes=[
-        Scope(on.CLAUDE, "B", "maximhq/bifrost#5097", "String should match pattern", terms=r"[a-zA-Z0-9_-]+"),
-        Scope(on.OPENAI_CHAT, "B", "jin-bo/agentao#321", "string too long", repairable=True, terms=r".{1,64}"),
-        Scope(on.OPENAI_RESPONSES, "B", "RooCodeInc/Roo-Code#10763", repairable=True, terms=r".{1,64}"),
+        Scope(
+            on.CLAUDE,
+            "B",
+            "maximhq/bifrost#5097; langchain-ai/langchain#37756",
+            "String should match pattern",
+            terms=r"[a-zA-Z0-9_-]+",
+        ),
+        Scope(
+            on.OPENAI_CHAT,
+            "B",
+            "jin-bo/agentao#321; vercel/ai#5171",
+            "string too long",
+            repairable=True,
+            terms=r".{1,64}",
+        ),
+        Scope(
+            on.OPENAI_RESPONSES, "B", "RooCodeInc/Roo-Code#10763; dyad-sh/dyad#4304", repairable=True, terms=r".{1,64}"
+        ),
         Scope(on.MISTRAL_TO_MID_2025, "A", on.MISTRAL_COMMON, "with a length of 9", repairable=True, terms=_NINE),
         Scope(on.MISTRAL_FROM_LATE_2025, "A", on.MISTRAL_COMMON, repairable=True, terms=r".+"),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "with a length of 9", unsettled=True, terms=_NINE),
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_.:-]{1,64}"),
         Scope(Where("gemini", "vertex"), "B", "vercel/ai#15664", 'Unknown name "id"', unsettled=True),
+        Scope(on.MISTRAL_ELSEWHERE, "C", "inferred from Mistral's own API", terms=_NINE),
         Scope(on.CLAUDE_ON_CHAT, "C", "inferred from Anthropic's own API", terms=r"[a-zA-Z0-9_-]+"),
         Scope(
             Where("openai-chat openai-responses", models=on.GPT),

@@ -137,7 +137,7 @@ def _was_answered(call: ToolUse, at: Place) -> bool:
     help="put the results of all of a turn's calls in one message",
     scopes=[
         Scope(Where("gemini", "vertex"), "B", "docker/docker-agent#2958; vertesia/llumiverse#620", _GEMINI_COUNT),
-        Scope(on.GEMINI, "B", "microsoft/semantic-kernel#12528", _GEMINI_COUNT, unsettled=True),
+        Scope(on.GEMINI, "B", "microsoft/semantic-kernel#12528; cloudwego/eino-ext#571", _GEMINI_COUNT, unsettled=True),
         Scope(on.CONVERSE, "B", "anomalyco/opencode#41780", "Expected toolResult blocks at"),
     ],
     bad=ex.gemini([ex.gemini_response()], [ex.gemini_response()], said=_TWO_GEMINI_CALLS),
@@ -197,11 +197,12 @@ def _last_parts(step: Step) -> str | None:
         Scope(
             on.MISTRAL,
             "B",
-            "BerriAI/litellm#17761",
+            "BerriAI/litellm#17761; onyx-dot-app/onyx#6458",
             "Unexpected role 'user' after role 'tool'",
             unsettled=True,
             terms=_next_message,
         ),
+        Scope(on.MISTRAL_ELSEWHERE, "C", "inferred from Mistral's own API", terms=_next_message),
         Scope(
             Where("gemini", gemini=(3.6, 100)),
             "B",
@@ -225,7 +226,8 @@ def content_after_result(step: Step, at: Place) -> Iterator[Fault]:
     """Text or media follows the results in a way that this provider refuses.
 
     Gemini 3.6 refuses a part after a response in the request's last content. Llama, Mistral and Writer on Converse
-    want results alone in their message. Mistral's own API has refused a user message after a tool message.
+    want results alone in their message. Mistral's own API has refused a user message after a tool message, and
+    has also been recorded to accept it.
     """
     applies = step.results and (at.in_last_step or at.target.wire != "gemini")
     if applies and (path := at.scope.terms(step)):

@@ -83,7 +83,7 @@ def call_without_result(step: Step, at: Place) -> Iterator[Fault]:
     item=Item.RESULT,
     help="keep the model's turn that made the call, with the same id, or remove the result along with it",
     scopes=[
-        Scope(on.CLAUDE, "B", "anthropics/claude-code#18947", "unexpected `tool_use_id` found"),
+        Scope(on.CLAUDE, "B", "anthropics/claude-code#18947; openclaw/openclaw#8525", "unexpected `tool_use_id` found"),
         Scope(on.OPENAI_CHAT, "B", "Factory-AI/factory#31", _CHAT_ORPHAN),
         Scope(on.DEEPSEEK, "B", f"qwersyk/Newelle#425; {on.QUOTED}", _CHAT_ORPHAN),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON),
@@ -209,6 +209,7 @@ def duplicate_result(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.CONVERSE_CLAUDE, "B", "trycua/cua#524", "ids must be unique", terms="request"),
         Scope(on.DEEPSEEK, "B", on.QUOTED, "Duplicate value for 'tool_call_id'"),
         Scope(_MUSE, "B", _REUSED_ID_REPORTS, _SECOND_OUTPUT, terms="request"),
+        Scope(on.CONVERSE, "C", on.INFERRED, terms="request"),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "Duplicate tool call id"),
         Scope(on.RESPONSES, "C", "openai/gpt-oss#308", terms="request"),
         Scope(Where("anthropic openai-chat", models="claude|kimi|minimax"), "C", on.INFERRED, terms="request"),

@@ -225,7 +225,12 @@ _CLAUDE = ex.anthropic()
         Scope(on.CLAUDE, "B", on.QUOTED, "cannot end with trailing whitespace", repairable=True, terms="prefills"),
         Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, "cannot end with trailing whitespace", terms="prefills"),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "Expected last role User or Tool", repairable=True),
-        Scope(Where("gemini", gemini=(3.6, 100)), "B", "agentgateway/agentgateway#2811", on.ENDS_WITH_MODEL),
+        Scope(
+            Where("gemini", gemini=(3.6, 100)),
+            "B",
+            "agentgateway/agentgateway#2811; deepnoodle-ai/dive#287",
+            on.ENDS_WITH_MODEL,
+        ),
         Scope(Where("openai-chat", "perplexity"), "C", on.INFERRED),
         Scope(Where("openai-chat", gemini=(3.6, 100)), "C", "inferred from Gemini's own API"),
     ],

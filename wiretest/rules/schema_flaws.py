@@ -256,6 +256,8 @@ def gemini_keys(schema: Schema, also: tuple[str, ...] = ()) -> Iterator[Flaw]:
         for key, wrong in (("items", list), ("properties", list), ("required", bool)):
             if type(node.get(key)) is wrong:
                 yield Flaw(f"`{key}` cannot be {{}}", node[key])
+    if (root := as_object(schema.root)) and not has_type(root, "object") and "properties" not in root:
+        yield Flaw("`parameters` is not of the type object", unsure="type" not in root)
     yield from boolean_schemas(schema)
 
 
@@ -275,7 +277,7 @@ def gemini_values(schema: Schema) -> Iterator[Flaw]:
             yield Flaw("an inner object has no properties", unsure=True)
         for key, kind in (("items", "array"), ("properties", "object")):
             if node.get(key) and not has_type(node, kind) and node is not schema.root:
-                yield Flaw(f"`{key}` needs the type {kind} beside it", unsure=True)
+                yield Flaw(f"`{key}` needs the type {kind} beside it", unsure=not node.get("type"))
     yield from undefined_required(schema)
     yield from doubted(untyped, lambda whole: _formats(whole, ("enum", "date-time")))(schema)
 
@@ -309,3 +311,15 @@ def xai(schema: Schema) -> Iterator[Flaw]:
                 yield Flaw("an `enum` holds null, or a string with a slash", unsure=True)
     yield from _keywords(schema, "minContains maxContains", unsure=True)
     yield from doubted(boolean_schemas, plain_root)(schema)
+
+
+def ollama(schema: Schema) -> Iterator[Flaw]:
+    """Ollama reads the top of a schema into types of its own."""
+    for key, kind in (("properties", dict), ("required", list)):
+        if (value := as_object(schema.root).get(key)) is not None and type(value) is not kind:
+            yield Flaw(f"`{key}` cannot be {{}}", value)
+
+
+def groq(schema: Schema) -> Iterator[Flaw]:
+    if any("required" in node and not node.get("properties") and has_type(node, "object") for node in schema.nodes):
+        yield Flaw("an object has `required`, but no properties", unsure=True)

@@ -30,6 +30,7 @@ _OPENAI = (*_ANY, *_STRICT, flaws.plain_root, flaws.openai, flaws.bare_arrays)
 _GEMINI = (flaws.gemini_keys, flaws.gemini_values, flaws.bare_arrays)
 _VERTEX = (flaws.vertex, flaws.gemini_values, flaws.bare_arrays)
 _GEMINI_ON_CHAT = (flaws.bare_arrays, doubted(*_ANY, flaws.gemini_values))
+_OLLAMA = (flaws.ollama, doubted(*_ANY, flaws.boolean_schemas))
 _MOONSHOT = (*_ANY, flaws.moonshot, flaws.untyped, doubted(flaws.undefined_required, flaws.boolean_schemas))
 
 
@@ -55,6 +56,13 @@ _MOONSHOT = (*_ANY, flaws.moonshot, flaws.untyped, doubted(flaws.undefined_requi
             repairable=True,
             terms=_GEMINI_ON_CHAT,
         ),
+        Scope(
+            Where(providers="ollama"),
+            "A",
+            f"{on.OLLAMA_SOURCE}; ollama/ollama#10328",
+            "cannot unmarshal",
+            terms=_OLLAMA,
+        ),
         Scope(on.MOONSHOT, "A", _MOONSHOT_REPORTS, _NOT_MOONSHOT, terms=_MOONSHOT),
         Scope(
             Where(providers="xai"), "C", "lidge-jun/opencodex#122; tailcallhq/forgecode#2809", terms=(*_ANY, flaws.xai)
@@ -67,7 +75,14 @@ _MOONSHOT = (*_ANY, flaws.moonshot, flaws.untyped, doubted(flaws.undefined_requi
             Where("openai-chat openai-responses anthropic", models="gemini"), "C", on.INFERRED, terms=_GEMINI_ON_CHAT
         ),
         Scope(Where(models=on.GPT), "C", "inferred from OpenAI's own API", terms=_OPENAI),
-        Scope(Where(providers="groq cerebras deepseek"), "C", on.INFERRED, terms=(*_ANY, *_STRICT)),
+        Scope(
+            Where(providers="groq", models="gpt-oss"),
+            "B",
+            on.QUOTED,
+            "but 'properties' is missing",
+            terms=(flaws.groq, doubted(*_ANY, *_STRICT)),
+        ),
+        Scope(Where(providers="cerebras deepseek groq"), "C", on.INFERRED, terms=(*_ANY, *_STRICT)),
         Scope(Where("anthropic openai-chat openai-responses cohere ollama"), "C", on.INFERRED, terms=_ANY),
     ],
     bad=ex.chat(ex.user(), tools=[ex.chat_tool(parameters=_ARRAY)]),
@@ -96,12 +111,15 @@ def invalid_tool_schema(tool: Tool, at: Place) -> Iterator[Fault]:
         finders = (doubted(*_ANY),)
         if declared.get("parameters"):
             yield Fault(tool.path, "the tool has both `parameters` and `parametersJsonSchema`")
+    found = set()
     for find in finders:
         # Without `strict`, Responses has been seen to mend an array.
         lenient = find is flaws.bare_arrays and at.target.wire == "openai-responses" and not schema.strict
         for flaw in find(schema):
             message = flaw.message.replace("{}", at.shown(flaw.value), 1)
-            yield Fault(tool.path, message, unsure=flaw.unsure or lenient)
+            if message not in found:
+                found.add(message)
+                yield Fault(tool.path, message, unsure=flaw.unsure or lenient)
 
 
 def _takes_null(schema: Any) -> bool:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from wiretest.conversation.jsontext import as_object
+from wiretest.conversation.exchange import Prompt
+from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.conversation.parts import Media, Reasoning, ToolUse, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.media_bytes import bare_base64_in
-from wiretest.rules.native import is_scrubbed
+from wiretest.rules.native import gemini_field, is_scrubbed
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 
@@ -68,10 +70,28 @@ def _is_sound(part: Unknown, at: Place) -> bool:
     return whole_item and not block.get("type") and ("role" in block or "id" in block)
 
 
+def _has_sound_system(prompt: Prompt, wire: str) -> bool:
+    system = gemini_field(prompt.raw, "systemInstruction") if wire == "gemini" else prompt.raw.get("system")
+    blocks = [as_object(block) for block in as_list(system)]
+    match wire, system:
+        case "anthropic", list():
+            return all(one.get("type") not in (None, "text") or (one.get("type") and _has_text(one)) for one in blocks)
+        case "bedrock-converse", list():
+            return all(one and ("text" not in one or _has_text(one)) for one in blocks)
+        case ("bedrock-converse" | "gemini", str()) | ("anthropic" | "bedrock-converse", dict()):
+            return False
+    return True
+
+
+def _has_text(block: dict[str, Any]) -> bool:
+    return isinstance(block.get("text"), str)
+
+
 @rule(
     "foreign-block",
     Unknown,
     ToolUse,
+    Prompt,
     help="convert the block to this wire's own shape",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK),
@@ -87,14 +107,19 @@ def _is_sound(part: Unknown, at: Place) -> bool:
     bad=ex.anthropic(ex.tool_result([ex.image_url()])),
     good=ex.anthropic(ex.tool_result([ex.image()])),
 )
-def foreign_block(part: Unknown | ToolUse, at: Place) -> Iterator[Fault]:
+def foreign_block(part: Unknown | ToolUse | Prompt, at: Place) -> Iterator[Fault]:
     """A block has the shape of another wire or of MCP, lacks a field that it needs, or is no block at all.
 
     Frameworks keep history in one provider's form and convert it for the others, and results are where they miss
-    a case. A tool's own object or list in place of a string counts too. Types that wiretest does not know, such as
-    those of provider-run tools, are left alone. Other hosts of Responses lack OpenAI's own kinds of call.
+    a case. A tool's own object or list in place of a string counts too, as does the system prompt. Types that
+    wiretest does not know, such as those of provider-run tools, are left alone. Other hosts of Responses lack
+    OpenAI's own kinds of call.
     """
     wire = at.target.wire
+    if isinstance(part, Prompt):
+        if not _has_sound_system(part, wire):
+            yield Fault("system", "the system prompt is not in this wire's shape")
+        return
     if isinstance(part, ToolUse):
         if at.scope.where is on.OTHER_RESPONSES and part.kind != "function" and part.origin is None:
             yield Fault(part.path, "this host takes only calls to functions", part.raw)

@@ -11,13 +11,15 @@ from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.conversation.parts import Message, Part, Reasoning, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import is_scrubbed
+from wiretest.rules.native import is_scrubbed, thinks
 from wiretest.rules.reasoning import PRESERVED, THOUGHT_OUT, reasoning_in, reasoning_made, same_model, turn_goes_on
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import FROM_GEMINI_3, Where
 
 _PLACEHOLDERS = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
 _VENDORS = re.compile(r"claude|gemini|deepseek|kimi|minimax|glm|grok|qwen|mimo|(?P<openai>gpt-\d|\bo\d\b|codex)")
+# OpenAI's encrypted content, an item that a client has packed as JSON, and an id that stands in for a signature.
+_NOT_CLAUDES = re.compile(r'gAAAAA|\{"|[0-9a-f]{8}-[0-9a-f]{4}-')
 _NO_REASONING = re.compile(r"nova-(micro|lite|pro|premier)|llama|mistral-|pixtral|claude-3-(5|haiku|opus)")
 _SIGNATURES = "ai.google.dev/gemini-api/docs/thought-signatures"
 
@@ -55,13 +57,16 @@ def reasoning_changed(step: Step, at: Place) -> Iterator[Fault]:
             yield Fault(call.path, "the signature is not the one that the model sent", about=call)
     kept = [part for part in reasoning_in(step) if part.signature]
     signed = [part for part in reasoning_made(step, at) if part.signature] if kept else []
+    on_claude = at.scope.where in (on.CLAUDE, on.CONVERSE_CLAUDE)
+    if on_claude and kept and not step.source and step.said[0].parts[:1] != kept[:1] and thinks(at.exchange.prompt):
+        yield Fault(kept[0].path, "the turn does not start with its thinking", unsure=True, effect="rejected")
     # OpenAI encrypts an item anew for each event of a stream, and Gemini may sign any part.
     if not signed or at.target.wire in ("gemini", "openai-responses"):
         return
     for part in kept:
         if _is_altered(part.signature, [one.signature for one in signed]):
             yield Fault(part.path, "the signature is not the one that the model sent", about=step.calls[0])
-    if at.scope.where in (on.CLAUDE, on.CONVERSE_CLAUDE):
+    if on_claude:
         yield from _edited_thinking(step, kept, signed)
 
 
@@ -172,8 +177,9 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
     if not (step.calls and step.said):
         return
     call = step.calls[0]
-    issued = call.origin is not None and bool(call.origin.signature) and at.in_last_step
-    issued = issued and step.source is not None and step.source.prompt.model == at.exchange.prompt.model
+    source, now = step.source, at.exchange
+    stays = source is not None and (source.provider, source.prompt.model) == (now.provider, now.prompt.model)
+    issued = call.origin is not None and bool(call.origin.signature) and at.in_last_step and stays
     if call.signature:
         if issued and _is_placeholder(call.signature):
             yield Fault(
@@ -201,19 +207,34 @@ def _signed_elsewhere(step: Step, at: Place) -> bool:
 
 
 def _vendor(exchange: Exchange) -> str:
-    """Whose reasoning a model can verify. Hosts that serve the same model share its keys."""
+    """Whose reasoning a model can verify."""
     found = _VENDORS.search(exchange.prompt.model.lower())
     return (found.lastgroup or found[0]) if found else ""
 
 
-def _makers(exchange: Exchange) -> dict[str, str]:
-    """The vendor behind each signature in a reply, and in the replies that its request repeats."""
+def _makers(exchange: Exchange) -> dict[str, Exchange]:
+    """The exchange behind each signature in a reply, and in the replies that its request repeats."""
     return {
-        part.signature: _vendor(source)
+        part.signature: source
         for source in (exchange, *(step.source for step in exchange.steps if step.source))
         for part in source.reply.parts
         if isinstance(part, Reasoning | ToolUse) and part.signature
     }
+
+
+def _foreign_signature(part: Reasoning | ToolUse, at: Place) -> Fault | None:
+    now, previous, vendor = at.exchange, at.previous, _vendor(at.exchange)
+    if not (vendor and part.signature) or is_scrubbed(part.signature) or _is_placeholder(part.signature):
+        return None
+    # The first request to a new vendor or host is judged whole, so later ones need not look.
+    moved = previous is not None and (_vendor(previous), previous.provider) != (vendor, now.provider)
+    maker = at.index(_makers, previous).get(part.signature) if moved else None
+    by_form = vendor == "claude" and at.target.wire != "openai-chat" and _NOT_CLAUDES.match(part.signature)
+    if by_form or (maker and _vendor(maker) not in ("", vendor)):
+        return Fault(part.path, "the signature is from another vendor's model")
+    if maker and vendor != "claude" and maker.provider != now.provider:
+        return Fault(part.path, "the signature is from another host, with keys of its own", unsure=True)
+    return None
 
 
 _OTHERS_ITEM = {**ex.REASONING, "content": [{"type": "reasoning_text", "text": "Look first."}]}
@@ -238,17 +259,11 @@ def foreign_reasoning(part: Reasoning | ToolUse, at: Place) -> Iterator[Fault]:
 
     No provider can verify another's signature or encrypted content. The run shows where it came from, or else its
     form does: OpenAI's own items never hold readable `content`, and Bedrock's older models make no reasoning at all.
+    Claude's hosts share their keys. For other models a change of host, as from the Gemini API to Vertex, warns.
     """
-    vendor, previous, signature = _vendor(at.exchange), at.previous, part.signature
-    if signature and not (is_scrubbed(signature) or _is_placeholder(signature)):
-        maker = "openai" if signature.startswith(("gAAAAA", '{"')) and vendor == "claude" else ""
-        # The first request to a new vendor is judged whole, so later ones need not look.
-        if previous and _vendor(previous) != vendor:
-            maker = at.index(_makers, previous).get(signature, maker)
-        if maker and vendor and maker != vendor:
-            yield Fault(part.path, "the signature is from another vendor's model")
-            return
-    if type(part) is Reasoning and at.scope.where is on.OPENAI_RESPONSES and as_object(part.raw).get("content"):
+    if fault := _foreign_signature(part, at):
+        yield fault
+    elif type(part) is Reasoning and at.scope.where is on.OPENAI_RESPONSES and as_object(part.raw).get("content"):
         yield Fault(part.path, "the reasoning item has `content`, which OpenAI takes only empty")
     elif type(part) is Reasoning and at.target.wire == "bedrock-converse" and _NO_REASONING.search(at.target.model):
         yield Fault(part.path, "this model takes no reasoning", unsure=True)
