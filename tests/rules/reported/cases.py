@@ -4,7 +4,10 @@ The cases are composed from the reports and model-labelled. None is a provider's
 """
 
 import base64
+import io
 from typing import Any, NamedTuple
+
+from PIL import Image
 
 from tests.support.pictures import PNG
 
@@ -31,6 +34,19 @@ class Case(NamedTuple):
     good: Post | list[Post]
     expect: str | dict = "error"
     """`error`, `any` for a finding of either severity, or the arguments of an `assert_survived` that must fail."""
+
+
+def twin(name, source, what, run, bad, good, expect="error"):
+    """A case whose two runs differ only in the value given to `run`."""
+    return Case(name, source, what, run(bad), run(good), expect)
+
+
+def blank_picture(width, height):
+    """An Anthropic image block that holds a black PNG."""
+    file = io.BytesIO()
+    Image.new("1", (width, height)).save(file, "PNG")
+    data = base64.b64encode(file.getvalue()).decode()
+    return {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
 
 
 def chat(messages, model="gpt-4.1", url="https://api.openai.com/v1", reply=None, headers=None, **fields):

@@ -45,5 +45,5 @@ def outcome(case, folder):
             return "false alarm"
         if not survives(bad, case.expect):
             return "loss"
-    in_both = {finding.rule for finding in good.findings}
-    return min((finding.severity for finding in bad.findings if finding.rule not in in_both), default="missed")
+    in_both = {(finding.rule, finding.severity) for finding in good.findings}
+    return min((one.severity for one in bad.findings if (one.rule, one.severity) not in in_both), default="missed")
