@@ -26,6 +26,7 @@ _COMMANDS = {
     "import": ("import_", "convert other recorders' files to scrubbed cassettes that replay"),
     "run": ("run", "run a program in any language behind the proxy, and check its model traffic"),
     "conform": ("conform", "run the scenarios on an agent or a gateway in any language, and print what it loses"),
+    "mcp": ("mcp", "serve the tools of a `conform` run on stdio"),
 }
 
 
@@ -85,7 +86,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     if "run_command" not in arguments:
         parser.print_help(sys.stderr)
         return FAILED
-    from wiretest.settings.project import forget_projects
-
-    forget_projects()
+    # Not imported for this, which would make `wiretest mcp` slow to start.
+    if projects := sys.modules.get("wiretest.settings.project"):
+        projects.forget_projects()
     return int(arguments.run_command(arguments))

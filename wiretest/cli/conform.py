@@ -17,8 +17,9 @@ from wiretest.errors import WiretestError
 from wiretest.scenarios import matrix
 from wiretest.scenarios.builtin import SETS
 from wiretest.scenarios.cell import Cell
+from wiretest.scenarios.conform.agent_run import TIMEOUT
 from wiretest.scenarios.conform.choice import choose
-from wiretest.scenarios.known_losses import read_known_losses
+from wiretest.scenarios.known_losses import entries_for, read_known_losses
 from wiretest.settings.project import project_around
 
 _MOST_JOBS = 4
@@ -45,12 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--timeout",
         type=_seconds,
-        default=60.0,
+        default=TIMEOUT,
         metavar="SECONDS",
         help="for an agent's run or a gateway's start",
     )
     add("--jobs", type=_count, metavar="N", help=f"runs of an agent at once; by default one a core, up to {_MOST_JOBS}")
-    add("--format", choices=("text", "markdown", "json", "html"), default="text")
+    add("--format", choices=("text", *matrix.WRITERS), default="text")
     add_output_argument(parser)
     add = parser.add_argument_group("gateways").add_argument
     add("--gateway", metavar="URL", help="where the gateway listens")
@@ -65,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
     known = read_known_losses(arguments.known) if arguments.known else []
     options = project_around().options.extended({"allow": arguments.allow, "mode": "replay"})
     cells: list[Cell] = []
-    with supervising(), _progress(cells, len(scenarios) * max(1, len(routes))) as on_cell:
+    with _saying_why_it_stopped(), supervising(), _progress(cells, len(scenarios) * max(1, len(routes))) as on_cell:
         if routes:
             import_module("wiretest.scenarios.conform.gateway").run_gateway(
                 arguments.gateway,
@@ -79,11 +80,14 @@ def run(arguments: argparse.Namespace) -> int:
                 on_cell=on_cell,
             )
         else:
+            from wiretest.scenarios.conform.agent import run_agent  # It needs the extra.
+
             jobs = arguments.jobs or min(_MOST_JOBS, os.cpu_count() or 1)
-            import_module("wiretest.scenarios.conform.agent").run_agent(
-                command, scenarios, known, options, jobs=jobs, timeout=arguments.timeout, on_cell=on_cell
-            )
-    write_report(_report(cells, arguments.format), arguments.output, [arguments.known] if arguments.known else [])
+            run_agent(command, scenarios, known, options, jobs=jobs, timeout=arguments.timeout, on_cell=on_cell)
+    # Where nothing could be judged, the error says all, but a program still expects its report.
+    if arguments.format != "text" or arguments.output or not _is_stuck(cells):
+        inputs = [arguments.known] if arguments.known else []
+        write_report(_report(cells, arguments.format), arguments.output, inputs)
     return _status(cells)
 
 
@@ -115,6 +119,15 @@ def _count(text: str) -> int:
 
 
 @contextmanager
+def _saying_why_it_stopped() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        complain("interrupted; what was started has been stopped, and no report was written")
+        raise
+
+
+@contextmanager
 def _progress(cells: list[Cell], total: int) -> Iterator[Callable[[Cell], None]]:
     """Gives the function that adds to `cells`."""
     if not sys.stderr.isatty():
@@ -135,17 +148,27 @@ def _progress(cells: list[Cell], total: int) -> Iterator[Callable[[Cell], None]]
 
 
 def _report(cells: list[Cell], form: str) -> str:
-    if form == "text":
-        return "\n".join([*matrix.as_lines(cells, shutil.get_terminal_size((120, 0)).columns), ""])
-    return {"markdown": matrix.as_markdown, "json": matrix.as_json}[form](cells)
+    if form != "text":
+        return matrix.WRITERS[form](cells)
+    report = matrix.as_text(cells, shutil.get_terminal_size((120, 0)).columns)
+    if entries := entries_for(cells):
+        report += f"\nTo expect these losses, put this in a file for --known:\n{entries}"
+    return report
+
+
+def _is_stuck(cells: list[Cell]) -> bool:
+    return {cell["status"] for cell in cells} - {"skipped"} == {"error"}
 
 
 def _status(cells: list[Cell]) -> int:
-    statuses = [cell["status"] for cell in cells]
-    if "error" in statuses:
-        complain(f"{statuses.count('error')} of {len(cells)} runs could not be judged")
+    sys.stdout.flush()
+    statuses = {cell["status"] for cell in cells}
+    if errors := [cell for cell in cells if cell["status"] == "error"]:
+        more = f"\n{len(errors) - 1} more could not be judged" if errors[1:] else ""
+        complain(f"{errors[0]['scenario']}: {errors[0]['problems'][0]}{more}")
         return FAILED
-    if set(statuses) <= {"skipped"}:
-        complain("every scenario was skipped, so nothing was checked")
+    if statuses <= {"skipped"}:
+        reasons = dict.fromkeys(cell["skip_reason"] for cell in cells)
+        complain("\n  ".join(["every scenario was skipped, so nothing was checked", *reasons]))
         return FAILED
     return FINDINGS if "failed" in statuses else CLEAN

@@ -1,6 +1,6 @@
-"""The `wiretest_scenario` fixture and the matrix. Every pytest run imports this, so it imports the rest only on use."""
+"""The scenario fixtures and the matrix. Every pytest run imports this, so it imports the rest only on use."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from wiretest.session.session import Session
 
 FIXTURE = "wiretest_scenario"
-_FORMATS = {"markdown": "Markdown", "json": "JSON"}
+_CONFORM = "wiretest_conform"
+_FORMATS = {"markdown": "Markdown", "json": "JSON", "html": "a page"}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,8 +39,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if FIXTURE in metafunc.fixturenames:
         from wiretest.plugin.scenario_test import parameters
 
+        marker = metafunc.definition.get_closest_marker("wiretest_scenarios")
         metafunc.parametrize(
-            FIXTURE, parameters(metafunc.definition.get_closest_marker("wiretest_scenarios")), indirect=True
+            FIXTURE, parameters(marker, each_form=_CONFORM not in metafunc.fixturenames), indirect=True
         )
 
 
@@ -52,6 +54,14 @@ def _wiretest_scenario(request: pytest.FixtureRequest, wiretest: "Session") -> "
     from wiretest.scenarios.run import begin
 
     return begin(scenario, wiretest._log)
+
+
+@pytest.fixture(name=_CONFORM)
+def _wiretest_conform(wiretest: "Session", wiretest_scenario: "Scenario") -> "Callable[..., None]":
+    """Call it with an agent's command, to run that on each scenario as `wiretest conform` does."""
+    from wiretest.plugin.scenario_command import CommandRunner
+
+    return CommandRunner(wiretest_scenario, wiretest._log)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
@@ -108,7 +118,7 @@ class _Matrix:
                 continue
             from wiretest.scenarios import matrix
 
-            write = matrix.as_json if name == "json" else matrix.as_markdown
+            write = matrix.WRITERS[name]
             path = self._config.invocation_params.dir / Path(given).expanduser()
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from wiretest.scenarios.run import Conclusion
 from wiretest.scenarios.scenario import Scenario
 
 Cell = dict[str, Any]
+"""Its `stream` says which form was asked for, and is `None` where the agent chose."""
 
 
 def make_cell(scenario: Scenario, end: Conclusion, test: str, variant: str = "") -> Cell:

@@ -1,11 +1,13 @@
 """The losses that a scenario's test or a file says are expected."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -107,6 +109,25 @@ def read_known_losses(path: Path) -> list[KnownLoss]:
         except WiretestError as error:
             raise WiretestError(f"{path}: entry {number}: {error}") from None
     return known
+
+
+def entries_for(cells: Iterable[Mapping[str, Any]]) -> str:
+    """The lines of a file that would expect exactly the new losses of these cells."""
+    forms: dict[tuple[str, str, str], set[bool | None]] = defaultdict(set)
+    ran: dict[tuple[str, str], set[bool | None]] = defaultdict(set)
+    for cell in cells:
+        ran[cell["wire"], cell["scenario"]].add(cell["stream"])
+        for loss in (loss for loss in cell["losses"] if not loss["known"]):
+            forms[loss["loss"], cell["wire"], cell["scenario"]].add(cell["stream"])
+    scenarios: dict[tuple[str, str, bool | None], list[str]] = defaultdict(list)
+    for (name, wire, scenario), seen in sorted(forms.items()):
+        scenarios[name, wire, None if seen == ran[wire, scenario] else seen.pop()].append(scenario)
+    entries = (
+        {"loss": name, "wire": wire, "scenario": names} | ({} if stream is None else {"stream": stream})
+        for (name, wire, stream), names in scenarios.items()
+    )
+    style: dict[str, Any] = {"default_flow_style": True, "sort_keys": False, "allow_unicode": True, "width": 1000}
+    return "".join(f"- {yaml.safe_dump(entry, **style)}" for entry in entries)
 
 
 def _read_entry(entry: object) -> KnownLoss:

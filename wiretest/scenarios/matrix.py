@@ -1,14 +1,12 @@
-"""Scenario by wire, for the terminal, as Markdown and as JSON.
-
-A cell is the plain JSON that one scenario test reports. Nothing here depends on the order of the cells.
-"""
+"""Scenario by wire, for the terminal, as Markdown, as JSON and as a page. The order of the cells does not matter."""
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, zip_longest
 from operator import itemgetter
-from typing import Any
+from textwrap import indent
+from typing import NamedTuple
 
 from wiretest.conversation.diagnostic import printable
 from wiretest.conversation.outcomes import Item, Outcome
@@ -21,6 +19,14 @@ _Row = list[list[str]]
 
 FORMAT_KEY, FORMAT = "wiretest_matrix", 1
 LEGEND = "Capitals: a loss. !rule: a protocol fault. ?rule: a warning. (known): marked as expected."
+_NEW, _FIXED, _PROBLEM = "not marked as known", "fixed", "no loss, so it cannot be marked"
+_STATUSES = {
+    "passed": "passed",
+    "xfailed": "with known losses",
+    "failed": "failed",
+    "error": "not judged",
+    "skipped": "skipped",
+}
 _ORDER = {scenario.name: place for place, scenario in enumerate(SCENARIOS)}
 _STREAMED_ONLY = {scenario.name for scenario in SCENARIOS if scenario.stream}
 _WORTH_SAYING = {
@@ -31,6 +37,24 @@ _WORTH_SAYING = {
     (Item.IMAGE, Outcome.NOTED): "note",
     **{(item, outcome): outcome for item in (Item.IMAGE, Item.DOCUMENT) for outcome in (Outcome.INTACT, Outcome.MOVED)},
 }
+
+
+class _Note(NamedTuple):
+    """What stands under a table about some of its cells."""
+
+    names: str
+    kind: str
+    reason: str
+    places: str
+    messages: list[str]
+
+    @property
+    def title(self) -> str:
+        return f"{self.names} ({self.kind})" if self.kind else self.names
+
+    @property
+    def is_new(self) -> bool:
+        return self.kind in (_NEW, _FIXED, _PROBLEM)
 
 
 def as_json(cells: Iterable[Cell]) -> str:
@@ -69,23 +93,76 @@ def markdown_section(cells: Iterable[Cell]) -> str:
     own = _arranged(cells)
     header, *rows = [f"| {' | '.join('<br>'.join(map(escaped, lines)) for lines in row)} |" for row in _rows(own)]
     blocks = ["\n".join([header, "|" + "---|" * (len({cell["column"] for cell in own}) + 1), *rows])]
+    for note in _notes(own, every_message=False):
+        if not note.messages:
+            blocks.append(f"{note.title} ({escaped(note.places)}): {escaped(note.reason)}")
+            continue
+        blocks += [f"### {escaped(note.names)} ({escaped(note.kind)})", *filter(None, [escaped(note.reason)])]
+        blocks += [f"Seen in {escaped(note.places)}.", _fenced("\n\n".join(note.messages))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def as_text(cells: Iterable[Cell], width: int) -> str:
+    """The tables, then what was skipped and lost. A known loss is only named."""
+    cells = _arranged(cells)
+    lines = list(as_lines(cells, width))
+    for note in _notes(cells, every_message=True):
+        lines += ["", printable(f"{note.title}: {note.places}"), *filter(None, [printable(note.reason)])]
+        lines += [f"\n{indent(message, '  ')}" for message in note.messages if note.is_new]
+    return "\n".join([*lines, "", _tally(cells), ""])
+
+
+def as_html(cells: Iterable[Cell]) -> str:
+    from wiretest.reports.pages.document import Pictures, fill
+
+    cells = list(cells)
+    tables = [
+        {"title": test, "rows": _rows(own), "notes": _notes(own, every_message=True)}
+        for test, own in _by_test(cells).items()
+    ]
+    return fill("matrix.html", Pictures(), tables=tables, tone=_tone, legend=LEGEND, tally=_tally(cells))
+
+
+WRITERS = {"markdown": as_markdown, "json": as_json, "html": as_html}
+
+
+def _notes(cells: list[Cell], *, every_message: bool) -> list[_Note]:
+    """What was skipped, each loss, and each other failure. Without `every_message`, a loss has one example."""
     skips: dict[str, list[Cell]] = defaultdict(list)
-    losses: dict[tuple[str, str], list[tuple[Cell, dict[str, Any]]]] = defaultdict(list)
-    for cell in own:
+    losses: dict[tuple[str, str], list[tuple[Cell, str, str]]] = defaultdict(list)
+    for cell in cells:
         if cell["status"] == "skipped":
             skips[cell["skip_reason"]].append(cell)
         for loss in cell["losses"]:
-            known = loss["known"] or {"kind": "not marked as known", "reason": ""}
-            losses[known["kind"], known["reason"] or loss["loss"]].append((cell, loss))
-    blocks += [f"Skipped ({_places(skipped)}): {escaped(reason)}" for reason, skipped in skips.items()]
+            known = loss["known"] or {"kind": _NEW, "reason": ""}
+            losses[known["kind"], known["reason"] or loss["loss"]].append((cell, loss["loss"], loss["message"]))
+        for name in cell["fixed"]:
+            advice = f"`{name}` is marked as a known loss, but did not happen; remove or narrow its mark"
+            losses[_FIXED, name].append((cell, name, advice))
+        for problem in cell["problems"]:
+            losses[_PROBLEM, cell["status"]].append((cell, cell["status"], problem))
+    notes = [_Note("Skipped", "", reason, _places(skipped), []) for reason, skipped in skips.items()]
     for (kind, reason), found in losses.items():
-        examples = {loss["loss"]: loss["message"] for _, loss in reversed(found)}
-        names = list(dict.fromkeys(loss["loss"] for _, loss in found))
-        blocks.append(f"### {escaped(', '.join(names))} ({escaped(kind)})")
-        blocks += [] if reason in names else [escaped(reason)]
-        blocks.append(f"Seen in {_places([cell for cell, _ in found])}.")
-        blocks.append(_fenced("\n\n".join(examples[name] for name in names)))
-    return "\n\n".join(blocks) + "\n"
+        examples = {name: message for _, name, message in reversed(found)}
+        names = list(dict.fromkeys(name for _, name, _ in found))
+        is_whole = every_message or kind == _PROBLEM
+        messages = dict.fromkeys(message if is_whole else examples[name] for _, name, message in found)
+        places = _places([cell for cell, _, _ in found])
+        notes.append(_Note(", ".join(names), kind, "" if reason in names else reason, places, list(messages)))
+    return notes
+
+
+def _tally(cells: list[Cell]) -> str:
+    counts = Counter(cell["status"] for cell in cells)
+    return ", ".join(f"{counts[status]} {words}" for status, words in _STATUSES.items() if counts[status])
+
+
+def _tone(line: str) -> str:
+    """The page's style for a line of a cell."""
+    line = line.removeprefix("plain: ").removeprefix("streamed: ")
+    if line.startswith("?") or line.endswith("(known)"):
+        return "offline"
+    return "" if line in ("skipped", "did not stream") else "fine" if line[0].islower() else "worse"
 
 
 def _arranged(cells: Iterable[Cell]) -> list[Cell]:
@@ -113,14 +190,14 @@ def _rows(cells: list[Cell]) -> list[_Row]:
     for scenario, own in groupby(cells, itemgetter("scenario")):
         forms: dict[str, dict[str, list[str]]] = defaultdict(dict)
         for cell in own:
-            forms[cell["column"]]["streamed" if cell["stream"] else "plain"] = _summary(cell)
+            forms[cell["column"]][{True: "streamed", False: "plain", None: ""}[cell["stream"]]] = _summary(cell)
         rows.append([[scenario], *(_merged(forms[column], scenario in _STREAMED_ONLY) for column in columns)])
     return rows
 
 
 def _merged(forms: dict[str, list[str]], is_streamed_only: bool) -> list[str]:
     """Join the plain and the streamed run's lines, marking those that only one of them has."""
-    if len(forms) == 1 and is_streamed_only:
+    if len(forms) == 1 and (is_streamed_only or "" in forms):
         return next(iter(forms.values()))
     shared = [line for line in forms.get("plain", ()) if line in forms.get("streamed", ())]
     return shared + [f"{form}: {line}" for form, lines in forms.items() for line in lines if line not in shared] or [""]
@@ -150,7 +227,7 @@ def _in_capitals(loss: str) -> str:
 
 def _places(cells: list[Cell]) -> str:
     scenarios, columns = dict.fromkeys(cell["scenario"] for cell in cells), sorted({cell["column"] for cell in cells})
-    return escaped(f"{', '.join(scenarios)}; on {', '.join(columns)}")
+    return f"{', '.join(scenarios)}; on {', '.join(columns)}"
 
 
 def _fenced(text: str) -> str:

@@ -1,0 +1,41 @@
+"""Rewrites the compatibility page from its heading for coding agents on. `scripts/agents` calls it."""
+
+import json
+import sys
+from pathlib import Path
+
+from wiretest.scenarios.matrix import markdown_section
+
+HEADING = "## Coding agents\n"
+AGENTS = {
+    "pi": ("pi", "The MCP server has `exposure: direct`."),
+    "opencode": ("opencode", "The Chat Completions model is declared as taking images and PDFs."),
+    "codex": ("Codex", "Most models in its catalogue get tools only in code mode, so it runs on one that does not."),
+    "gemini": ("Gemini CLI", "It reaches the tools through `wiretest mcp`."),
+}
+INTRODUCTION = """
+What four coding agents send after a call of an MCP tool. `scripts/agents` generates this part from a run of
+[`wiretest conform`](conform.md) on each. As above, a script answered every request, and the kinds and reasons of the
+losses are model-labelled. Each agent chooses whether to stream. Its own tools, such as reading a file, can take another
+path than MCP results do, and are not judged here.
+"""
+
+
+def sections(matrices):
+    yield HEADING + INTRODUCTION
+    for name, (title, note) in AGENTS.items():
+        cells = [
+            cell | {"test": name, "variant": path.stem}
+            for path in sorted((matrices / name).glob("*.json"))
+            for cell in json.loads(path.read_bytes())["cells"]
+        ]
+        package = (matrices / name / "package").read_text().strip()
+        about = f"`{package}`, by this [launcher](../examples/agents/{name}.sh). {note}"
+        yield f"## {title}\n\n{about}\n\n{markdown_section(cells)}"
+
+
+if __name__ == "__main__":
+    matrices, page = map(Path, sys.argv[1:])
+    above = page.read_text("utf-8").partition(f"\n{HEADING}")[0]
+    page.write_text("\n".join([above, *sections(matrices)]), "utf-8", newline="\n")
+    print(f"Wrote {page}.")
