@@ -7,6 +7,7 @@ import pytest
 
 from tests.cli.conftest import Ran
 from tests.proxy.conftest import _no_base_urls, _nothing_leaves  # noqa: F401 - fixtures
+from tests.support import streaming_agent
 from tests.support.pictures import PNG
 from tests.support.server import stand_in
 from wiretest import Call
@@ -153,3 +154,29 @@ def test_the_fixture_reads_the_same_snapshot(pytester, run):
     """)
     pytester.chdir()
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_a_scripted_run_is_shown_and_saved_with_its_tools_even_if_it_fails(run, capfd):
+    Path("script.json").write_text(json.dumps([{"name": "guess"}]))
+    for _ in range(2):
+        status, _, err = run(*SCRIPT, "--show", "--save", "run.json", *AGENT)
+        assert (status, "  tools     screenshot()\n  user      'Look.'" in err) == (1, True)
+    assert main(["show", "run.json"]) == 0
+    assert "tools     screenshot()" in capfd.readouterr().out
+    assert json.loads(Path("run.json").read_text())["exchanges"][0]["seen_by_provider"] is False
+
+
+def test_save_replaces_nothing_but_a_scripted_run(run, upstream):
+    assert run(*CASSETTE, "--mode", "record", *upstream, *AGENT).status == 0
+    for path in (CASSETTE[1], "script.json"):
+        before = Path(path).read_bytes()
+        status, _, err = run(*SCRIPT, "--save", path, *AGENT)
+        assert (status, "is no scripted run" in err, Path(path).read_bytes()) == (2, True, before)
+
+
+@pytest.mark.parametrize(("bug", "status"), [("", 0), ("needs-index", 1)])
+def test_quirks_and_side_come_from_the_script_file(run, bug, status):
+    script = {"steps": [[{"name": "f"}, {"name": "g", "arguments": {"a": 1}}], {"reply": "Done.", "delay": 0.001}]}
+    Path("script.json").write_text(json.dumps(script | {"quirks": ["mistral"], "side": "Aside."}))
+    ran = run(*SCRIPT, "--quirk", "split-bytes", *PYTHON, streaming_agent.__file__, bug)
+    assert (ran.status, "`no-index`" in ran.err) == (status, bool(bug))

@@ -10,15 +10,18 @@ def run(scenario, fault=""):
         {"name": tool.name, "description": tool.description, "input_schema": tool.schema} for tool in scenario.tools
     ]
     history = []
-    with anthropic.Anthropic() as client:
+    with anthropic.Anthropic(max_retries=0 if fault == "no-retry" else 2) as client:
         for turn in scenario.turns[: 1 if fault == "one-turn" else None]:
             history = [] if fault == "forget" else history
+            fault = "drop-flag" if fault == "saves-no-flag" and turn.reload else fault
             history.append(("user", turn.prompt))
             while history[-1][0] != "assistant":
                 vision = {"always-blind": scenario.vision, "never-blind": True}.get(fault, turn.vision)
                 pruned = fault == "prune" and turn.prompt != scenario.prompt
                 messages = [_message(role, content, vision and not pruned, fault) for role, content in history]
                 request = {"model": "claude-sonnet-4-6", "max_tokens": 99, "tools": tools, "messages": messages}
+                if fault == "clock":
+                    request["system"] = f"It is 12:00:{len(history):02}."
                 if scenario.stream:
                     with client.messages.stream(**request) as events:
                         reply = events.get_final_message()
