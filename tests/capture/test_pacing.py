@@ -55,14 +55,14 @@ async def on_tornado():
     ],
 )
 def test_a_pause_trips_the_clients_own_time_out(get, error):
-    with playing(600), pytest.raises(error):
+    with playing(5), pytest.raises(error):
         get()
 
 
 @pytest.mark.parametrize("is_proxied", [False, True])
 def test_an_sdk_times_out_and_its_retry_takes_the_next_step(is_proxied):
     with Session() as session:
-        session.script(Reply("Late.", delay=600), "In time.")
+        session.script(Reply("Late.", delay=5), "In time.")
         url = {"base_url": session.serve().url_for("openai")} if is_proxied else {}
         reply = openai.OpenAI(timeout=0.5 if is_proxied else 0.01, **url).chat.completions.create(**body())
     assert reply.choices[0].message.content == "In time."
@@ -75,6 +75,6 @@ def test_a_pause_leaves_the_event_loop_free():
         await asyncio.wait_for(anext(stream), 0.01)
 
     with Session() as session:
-        session.script(Reply("Late.", delay=600))
+        session.script(Reply("Late.", delay=5))
         with pytest.raises(TimeoutError):
             asyncio.run(ask())

@@ -66,7 +66,7 @@ def test_a_quirk_of_another_wire_is_skipped_and_a_loss_of_the_stream_can_be_know
     [
         ("", {}),
         ("saves-no-flag", {"saved-and-loaded": {"error flag lost", "result-changed", "cache prefix changed"}}),
-        ("clock", dict.fromkeys(["saved-and-loaded", "retried"], {"cache prefix changed"})),
+        ("clock", {name: {"cache prefix changed"} for name in ("saved-and-loaded", "retried")}),
     ],
 )
 def test_history(project, fault, expected):

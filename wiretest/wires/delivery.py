@@ -44,7 +44,7 @@ def paced(response: Response, delay: float = 0, *, splits_bytes: bool = False) -
 
 def _as_utf_8(escapes: re.Match[bytes]) -> bytes:
     """Real servers escape nothing that they need not, and only then can a read end inside a character."""
-    if not escapes[0].startswith(b"\\u"):
+    if len(escapes[0]) == 2:
         return escapes[0]
     return str(json.loads(b'"%s"' % escapes[0])).encode(errors="backslashreplace")
 

@@ -109,7 +109,7 @@ QUIRKS = {
         {_ANTHROPIC: "anthropic", _CONVERSE: "bedrock"},
     ),
     "comments": Quirk(
-        "comment lines come between the events", _CHATLAS, dict.fromkeys(_AS_EVENTS, "") | {_CHAT: "openrouter"}
+        "comment lines come between the events", _CHATLAS, {_CHAT: "openrouter", _RESPONSES: "", _ANTHROPIC: ""}
     ),
     "crlf": Quirk("lines end with CR LF", _CHATLAS, dict.fromkeys(_AS_EVENTS, "") | {_GEMINI: "gemini"}),
 }

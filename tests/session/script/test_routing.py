@@ -63,10 +63,8 @@ def test_side_answers_a_sub_agent_that_has_tools(its_tools):
 
 def test_without_side_such_a_request_fails_and_takes_no_step():
     tools = Meanwhile(["look"], lambda: ask(NOWHERE, "Note what matters.", tools=chat_tools(["remember"])).status_code)
-    with (
-        pytest.raises(AssertionError, match=r"(?s)for the request that answers request 1.*`side=`"),
-        Session() as session,
-    ):  # noqa: PT012
+    message = r"(?s)for the request that answers request 1.*`side=`"
+    with pytest.raises(AssertionError, match=message), Session() as session:  # noqa: PT012
         session.script(Call("look"), "Done.")
         answer = openai_chat.run(tools)
     assert (answer, set(tools.heard)) == ("Done.", {400})

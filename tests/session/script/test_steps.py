@@ -39,7 +39,8 @@ def test_text_and_calls_in_one_turn(row, stream):
         assert row.sdk.run(TOOLS, model=row.model, stream=stream) == "Done."
     first = session.exchanges[0]
     assert "First I look." in [getattr(part, "text", "") for part in first.reply.parts]
-    assert b"123456" in first.response.body
+    # A Chat stream has usage only on request.
+    assert (b"123456" in first.response.body) != (stream and first.wire == "openai-chat")
     session.assert_survived("look", text="Seen.", arguments=LOOK.arguments)
 
 

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext
 
 import anthropic as anthropic_sdk
 import openai
@@ -121,7 +121,7 @@ def test_the_whole_calls_before_a_cut_may_run_and_so_may_the_retry(by):
 
 @pytest.mark.parametrize(("result", "has_run"), [("Saved.", True), ("The call was incomplete.", False)])
 def test_with_no_spy_the_result_of_a_cut_call_tells(result, has_run):
-    expected = pytest.raises(AssertionError, match="reads as if the tool ran") if has_run else suppress()
+    expected = pytest.raises(AssertionError, match="reads as if the tool ran") if has_run else nullcontext()
     with expected, Session() as session:
         session.script(Cut(WRITE, "max_tokens"), "Done.")
         tools = [{"type": "function", "name": "f", "parameters": {"type": "object"}, "strict": False}]

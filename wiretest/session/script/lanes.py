@@ -46,12 +46,12 @@ class Lane:
     """The requests that came since the last step was played, and did not fit the next."""
     _members: set[Exchange] = field(default_factory=set)
 
-    def note(self, played: Played, answered: Played | None) -> None:
+    def note(self, played: Played, answered: Played | None, *, has_calls: bool) -> None:
         self.last, self.passed_over = played, []
         self._members.add(played.exchange)
         if answered and answered in self.open and not played.is_cut:
             self.open.remove(answered)
-        if played.exchange.reply.calls or played.is_cut:
+        if has_calls or played.is_cut:
             self.open.append(played)
 
     @property

@@ -146,9 +146,9 @@ class Script:
         self._played += 1
         if isinstance(step, ProviderError):
             return WIRES[exchange.wire or ""].write_error(exchange, step.status, step.message)
-        response, self._last = self._write(exchange, planned, step, parts, cut)
-        lane.note(self._last, answered)
-        return response
+        self._last = self._write(exchange, planned, step, parts, cut)
+        lane.note(self._last, answered, has_calls=bool(step.calls))
+        return exchange.response
 
     def _check_fit(self, lane: Lane, exchange: Exchange) -> None:
         """An error is for the request that its retry would fit."""
@@ -168,11 +168,13 @@ class Script:
         step, cut = _resolve(planned.step, exchange)
         if isinstance(step, ProviderError):
             return WIRES[exchange.wire or ""].write_error(exchange, step.status, step.message)
-        return self._write(exchange, planned, step, self._offers.as_offered(step.parts, exchange), cut)[0]
+        return self._write(
+            exchange, planned, step, self._offers.as_offered(step.parts, exchange), cut
+        ).exchange.response
 
     def _write(
         self, exchange: Exchange, planned: Planned, step: Reply, parts: list[str | Call], cut: CutBy | None
-    ) -> tuple[Response, Played]:
+    ) -> Played:
         wire, quirks = WIRES[exchange.wire or ""], frozenset[str]()
         for name in (*self._quirks, *planned.quirks):
             quirks |= (meant := quirks_on(wire.name, [name], stream=exchange.prompt.stream))
@@ -192,7 +194,8 @@ class Script:
             if len(exchange.reply.calls) == len(draft.calls):
                 exchange.reply.cut_call = exchange.reply.calls[-1]
                 exchange.reply.parts.remove(exchange.reply.cut_call)
-        return write_draft(exchange, draft, cut, step.delay), played
+        exchange.response = write_draft(exchange, draft, cut, step.delay)
+        return played
 
     def _count_files(self, exchange: Exchange) -> None:
         del self._uncounted_bytes[exchange.repeated_steps :]
