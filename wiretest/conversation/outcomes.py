@@ -28,6 +28,15 @@ class Item(_Word):
     NOTE = "note"
     CUT_CALL = "cut call"
     CACHE_PREFIX = "cache prefix"
+    # What a gateway passes from the provider to its client.
+    REPLY = "reply"
+    REPLY_CALL = "reply call"
+    REPLY_NAME = "reply name"
+    REPLY_ARGUMENTS = "reply arguments"
+    REPLY_ID = "reply id"
+    REPLY_TEXT = "reply text"
+    REPLY_REASONING = "reply reasoning"
+    SIGNATURE = "signature"
 
 
 class Outcome(_Word):
@@ -50,6 +59,8 @@ class Outcome(_Word):
     MISSING = "missing"
     RAN = "ran"
     NOT_RUN = "not run"
+    ADDED = "added"
+    BROKEN = "broken"
     # Faults of the test: it expects other arguments than the model gave, or gives nothing to check.
     DIFFER = "differ"
     UNCHECKED = "unchecked"
@@ -79,5 +90,10 @@ SCENARIO_LOSSES = {
     Item.CACHE_PREFIX: (Outcome.CHANGED,),
     Item.NOTE: (Outcome.MISSING,),
     Item.UNSEEN_IMAGE: (Outcome.SENT, Outcome.AS_TEXT),
+    Item.REPLY: (Outcome.BROKEN,),
+    Item.REPLY_CALL: (Outcome.LOST, Outcome.ADDED),
+    Item.REPLY_TEXT: (Outcome.LOST, Outcome.CHANGED),
+    **dict.fromkeys((Item.REPLY_NAME, Item.REPLY_ARGUMENTS), (Outcome.CHANGED,)),
+    **dict.fromkeys((Item.REPLY_ID, Item.REPLY_REASONING, Item.SIGNATURE), (Outcome.LOST,)),
 }
 """The losses that a scenario can show. They are more than a snapshot's, since it knows what the tool returned."""

@@ -47,11 +47,11 @@ class Upstreams(dict[str, Upstream]):
             provider = _SERVED.get(name, Provider())
             variable = next(filter(environment.get, provider.variables), None)
             if name in given:
-                url = _checked(str(given[name]), f"the upstream `{name}`")
+                url = checked_url(str(given[name]), f"the upstream `{name}`")
             elif variable == "OLLAMA_HOST":
-                url = _checked(_ollama_url(environment[variable]), variable)
+                url = checked_url(_ollama_url(environment[variable]), variable)
             elif variable:
-                url = _checked(environment[variable], variable)
+                url = checked_url(environment[variable], variable)
             else:
                 url = _default_url(provider, environment) or f"https://{name}{UNSET_DOMAIN}"
             version = re.search(rf"(?<!/)({provider.mount})?{_VERSION}$", url)
@@ -108,7 +108,7 @@ def _guess_provider(path: str, headers: Mapping[str, str]) -> str:
     return "openai" if version else ""
 
 
-def _checked(url: str, source: str) -> str:
+def checked_url(url: str, source: str) -> str:
     url = url.strip().rstrip("/")
     try:
         parts = urlsplit(url)

@@ -28,7 +28,7 @@ def _is_placeholder(signature: str) -> bool:
     return signature.encode(errors="replace") in _PLACEHOLDERS or media.decode_base64(signature) in _PLACEHOLDERS
 
 
-def _same_signature(one: str, other: str) -> bool:
+def same_signature(one: str, other: str) -> bool:
     """Whether two signatures hold the same bytes. SDKs encode them again in another alphabet."""
     return one == other or (media.decode_base64(one) or one) == media.decode_base64(other)
 
@@ -71,7 +71,7 @@ def reasoning_changed(step: Step, at: Place) -> Iterator[Fault]:
 
 
 def _is_altered(signature: str, issued: list[str]) -> bool:
-    if not (signature and all(issued)) or any(_same_signature(one, signature) for one in issued):
+    if not (signature and all(issued)) or any(same_signature(one, signature) for one in issued):
         return False
     return not _is_placeholder(signature)
 
@@ -84,7 +84,7 @@ def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning])
     order = []
     for part in kept:
         for index, original in enumerate(signed):
-            if _same_signature(original.signature, part.signature):
+            if same_signature(original.signature, part.signature):
                 order.append(index)
                 if part.text != original.text:
                     yield Fault(part.path, "the thinking is not the text that was signed", part.text, step.calls[0])

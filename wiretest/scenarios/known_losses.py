@@ -19,6 +19,7 @@ from wiretest.scenarios.scenario import Scenario
 from wiretest.wires import WIRES
 
 _ITEM_OF_LOSS = {f"{item} {outcome}": item for item, outcomes in SCENARIO_LOSSES.items() for outcome in outcomes}
+_ARROW = re.compile(r"\s*(?:→|->)\s*")
 _FILE_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(("loss", "scenario", "wire"), ((str, list), "a name or a list of names")),
     **dict.fromkeys(("reason", "kind"), ((str,), "text")),
@@ -38,7 +39,7 @@ class KnownLoss:
     stream: bool | None
 
     def applies_to(self, scenario: Scenario, wire: str) -> bool:
-        if self.stream not in (None, scenario.stream) or not any(fnmatchcase(wire, name) for name in self.wires):
+        if self.stream not in (None, scenario.stream) or not any(_names_wire(name, wire) for name in self.wires):
             return False
         if self.scenarios:
             return any(fnmatchcase(scenario.name, name) for name in self.scenarios)
@@ -62,10 +63,16 @@ def known_loss(
             _require("loss", str(loss), [*_ITEM_OF_LOSS, *RULES])
     for name in known.scenarios:
         _require("scenario", name, [scenario.name for scenario in SCENARIOS], is_pattern=True)
-    for name in known.wires:
+    for name in (side for wire in known.wires for side in _ARROW.split(wire)):
         if not any(name.startswith(f"{wire}-") for wire in WIRES):
             _require("wire", name, list(WIRES), is_pattern=True)
     return known
+
+
+def _names_wire(pattern: str, wire: str) -> bool:
+    """A gateway's route reads `in → out`. A pattern with no arrow is for the wire that goes out."""
+    patterns, sides = _ARROW.split(pattern), _ARROW.split(wire)
+    return len(patterns) <= len(sides) and all(map(fnmatchcase, reversed(sides), reversed(patterns)))
 
 
 def _names(value: str | Sequence[str]) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """One run of a scenario, whoever drives the agent: its script, and what came of it against the known losses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -66,28 +66,34 @@ def begin(scenario: Scenario, session: SessionCore) -> Scenario:
 
 
 def conclude(
-    scenario: Scenario, session: SessionCore, known: Sequence[KnownLoss], error: BaseException | None = None
+    scenario: Scenario,
+    session: SessionCore,
+    known: Sequence[KnownLoss],
+    error: BaseException | None = None,
+    *,
+    judge: Callable[[Scenario, SessionCore], list[Verdict]] = judge_scenario,
+    wire: str = "",
 ) -> Conclusion:
-    """Judge the run, and empty the session's ledger. `error` is what the agent raised."""
+    """Judge the run, and empty the session's ledger. `error` is what the agent raised. `wire` is for a gateway."""
     asked = [exchange for exchange in session.exchanges if exchange.wire and not exchange.is_side]
     script = session.player
     note = script.quirk_note if script else ""
-    end = Conclusion(streamed=any(exchange.prompt.stream for exchange in asked))
+    end = Conclusion(wire, streamed=any(exchange.prompt.stream for exchange in asked))
     if seen := asked or [exchange for exchange in session.exchanges if exchange.wire]:
-        end.wire = seen[0 if scenario.upset == "other_provider" else -1].dialect
+        end.wire = wire or seen[0 if scenario.upset == "other_provider" else -1].dialect
     end.skip_reason = _why_skipped(scenario, session, asked, error)
     if scenario.cut and script and script.cuts:
         # Raising is a sound answer to a broken reply.
         end.verdicts, error = session.cut_verdicts(), None
     elif not (error or end.skip_reason):
-        end.verdicts = judge_scenario(scenario, session)
+        end.verdicts = judge(scenario, session)
     session.verdicts += end.verdicts
     findings = session.options.unwaived(session.findings)
     errors = [finding for finding in findings if finding.severity == "error"]
     end.warnings = sorted({finding.rule for finding in findings if finding.severity == "warning"})
     losses = [(f"{one.item} {one.outcome}", one.failure) for one in end.verdicts if one.failure]
     if error and not end.skip_reason:
-        message = concealed(seen[-1], str(error)) if seen else ""
+        message = concealed(seen[-1], str(error)) if seen else str(error) if wire else ""
         losses.append((f"crash {type(error).__name__}", printable(f"{type(error).__name__}: {message}"[:300])))
     in_ledger = {message for _, message in losses} | {str(finding) for finding in errors}
     losses = [(loss, f"{message}\n  note  {note}" if note else message) for loss, message in losses]

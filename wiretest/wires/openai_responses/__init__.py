@@ -72,8 +72,7 @@ class OpenAIResponses(Wire):
         return read_item(item, path)
 
     def read_reply(self, response: Response) -> Reply:
-        events = streams.read_events(response.body)
-        whole = events[0] if events and "output" in events[0] else _assemble(events)
+        whole = whole_response(streams.read_events(response.body))
         items = [read_item(item, f"output[{index}]") for index, item in enumerate(as_list(whole.get("output")))]
         return Reply(as_text(whole.get("id")), [part for item in _leave_hosted_shell(items) for part in item.parts])
 
@@ -139,8 +138,10 @@ def _leave_hosted_shell(messages: list[Message]) -> list[Message]:
     return messages
 
 
-def _assemble(events: list[streams.Event]) -> dict[str, Any]:
-    """The response that a stream adds up to."""
+def whole_response(events: list[streams.Event]) -> dict[str, Any]:
+    """The response that a plain body holds, or that a stream adds up to."""
+    if events and "output" in events[0]:
+        return events[0]
     response: dict[str, Any] = {}
     items: dict[str, dict[str, Any]] = {}
     deltas: dict[str, tuple[str, list[str]]] = {}
