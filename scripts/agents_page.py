@@ -1,4 +1,4 @@
-"""Rewrites the compatibility page from its heading for coding agents on. `scripts/agents` calls it."""
+"""Rewrites the compatibility page from its heading for coding agents on, or its gateway's part. `scripts/agents` calls it."""
 
 import json
 import sys
@@ -19,6 +19,21 @@ What four coding agents send after a call of an MCP tool. `scripts/agents` gener
 losses are model-labelled. Each agent chooses whether to stream. Its own tools, such as reading a file, can take another
 path than MCP results do, and are not judged here.
 """
+GATEWAY_HEADING = "## LiteLLM's proxy\n"
+GATEWAY_INTRODUCTION = """
+What `{}` loses between a client's wire and a provider's, with
+[this configuration](../examples/agents/litellm.yaml). `scripts/agents litellm` generates this part from a run of
+[`wiretest conform --gateway`](conform.md#gateways). A script answered every request, and the reasons are
+model-labelled. It is not blamed for what the client's wire cannot say, such as an error flag on Chat Completions.
+"""
+
+
+def gateway_sections(matrices):
+    yield GATEWAY_HEADING + GATEWAY_INTRODUCTION.format((matrices / "package").read_text().strip())
+    cells = json.loads((matrices / "litellm.json").read_bytes())["cells"]
+    for wire in sorted({cell["wire"].split()[0] for cell in cells}):
+        own = [cell for cell in cells if cell["wire"].split()[0] == wire]
+        yield f"## LiteLLM's proxy, from {wire}\n\n{markdown_section(own)}"
 
 
 def sections(matrices):
@@ -36,6 +51,10 @@ def sections(matrices):
 
 if __name__ == "__main__":
     matrices, page = map(Path, sys.argv[1:])
-    above = page.read_text("utf-8").partition(f"\n{HEADING}")[0]
-    page.write_text("\n".join([above, *sections(matrices)]), "utf-8", newline="\n")
+    above, heading, gateway = page.read_text("utf-8").partition(f"\n{GATEWAY_HEADING}")
+    if (matrices / "litellm.json").exists():
+        text = "\n".join([above, *gateway_sections(matrices)])
+    else:
+        text = "\n".join([above.partition(f"\n{HEADING}")[0], *sections(matrices)]) + heading + gateway
+    page.write_text(text, "utf-8", newline="\n")
     print(f"Wrote {page}.")

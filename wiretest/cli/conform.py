@@ -7,7 +7,6 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 from wiretest.child import supervising
@@ -19,6 +18,7 @@ from wiretest.scenarios.builtin import SETS
 from wiretest.scenarios.cell import Cell
 from wiretest.scenarios.conform.agent_run import TIMEOUT
 from wiretest.scenarios.conform.choice import choose
+from wiretest.scenarios.conform.gateway import run_gateway
 from wiretest.scenarios.known_losses import entries_for, read_known_losses
 from wiretest.settings.project import project_around
 
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_seconds,
         default=TIMEOUT,
         metavar="SECONDS",
-        help="for an agent's run or a gateway's start",
+        help="for an agent's run or a gateway's start and each of its replies",
     )
     add("--jobs", type=_count, metavar="N", help=f"runs of an agent at once; by default one a core, up to {_MOST_JOBS}")
     add("--format", choices=("text", *matrix.WRITERS), default="text")
@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     cells: list[Cell] = []
     with _saying_why_it_stopped(), supervising(), _progress(cells, len(scenarios) * max(1, len(routes))) as on_cell:
         if routes:
-            import_module("wiretest.scenarios.conform.gateway").run_gateway(
+            run_gateway(
                 arguments.gateway,
                 routes,
                 command,
