@@ -1,4 +1,4 @@
-"""Rewrites the compatibility page from its heading for coding agents on, or its gateway's part. `scripts/agents` calls it."""
+"""Rewrites the compatibility page's part for coding agents, or for the gateway. `scripts/agents` calls it."""
 
 import json
 import sys

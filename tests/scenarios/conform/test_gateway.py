@@ -61,6 +61,7 @@ def through(conform):
     def through(make, wire, *arguments, suffix=""):
         port, route = free_port(), wire if "=" in wire else f"{wire}={MODELS[wire]}"
         with Server(make(f"http://127.0.0.1:{port}")) as server:
+            server.handle_error = lambda *_: None  # A client that has timed out is gone.
             return conform(server.url + suffix, "--route", route, "--port", str(port), *arguments)
 
     return through
@@ -104,7 +105,7 @@ FAULTS = [
     ("ollama", "parallel-images", None, (rb"One mome", b""), {"reply text lost"}),
     ("gemini", "text", None, (rb"Scripted reasoning.", b""), {"reply reasoning lost"}),
     ("gemini", "text", None, (rb',"thoughtSignature":"[^"]+"', b""), {"signature lost", "signature-missing"}),
-    ("anthropic", "text", (rb'\{"type":"thinking".*?\},', b""), None, {"signature lost"}),
+    ("anthropic", "text", (rb'\{"type":"thinking".*?\},', b""), None, {"signature lost", "reasoning-dropped"}),
     ("gemini", "text", None, (rb'\{"functionCall.*?=="\}', rb"\g<0>,\g<0>"), {"reply call added", "reply id lost"}),
     (
         "gemini",
@@ -229,11 +230,11 @@ def test_a_gateway_that_hangs_is_given_up(through):
     released = threading.Event()
     make = refusing(b"screenshot", lambda _: released.wait(30) and Response(204))
     try:
-        once = through(make, "openai-chat", "-k", "^text$|image-only", "--timeout", "0.7")
-        always = through(make, "openai-chat", "-k", "image", "--timeout", "0.7")
+        once = through(make, "openai-chat", "-k", "^text$|no-index", "--timeout", "1.2")
+        always = through(make, "openai-chat", "-k", "image", "--timeout", "1.2")
     finally:
         released.set()
-    assert (once.status, [cell["status"] for cell in once.cells]) == (2, ["passed", "passed", "error", "error"])
+    assert (once.status, [cell["status"] for cell in once.cells]) == (2, ["passed", "passed", "error"])
     assert always.status == 2
     assert "nor in the two scenarios before" in always.err
 

@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 from wiretest.checks.verdicts import Verdict
@@ -20,6 +21,7 @@ from wiretest.session.script.steps import Reply, ScriptStep
 from wiretest.wires.clients.base import Client, File, Offer, Result
 
 _BESIDE_CALLS = "One moment, I will look."
+_identity = attrgetter("rule", "wire", "location", "severity")
 
 
 class ErrorReply(Exception):
@@ -128,8 +130,7 @@ class Play:
         """Whether the fault is our own request's, passed on, or is about an id that our wire need not carry."""
         if finding.rule == "call-dropped" and "without its id" in finding.message:
             return not self._client.needs_ids
-        own = ((one.rule, one.wire, one.location) for one in self._own_faults)
-        return (finding.rule, finding.wire, finding.location) in own
+        return _identity(finding) in map(_identity, self._own_faults)
 
 
 def _require_reply(exchange: Exchange, client: Client) -> None:
