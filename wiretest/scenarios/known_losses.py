@@ -1,5 +1,6 @@
 """The losses that a scenario's test or a file says are expected."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -104,7 +105,7 @@ def _can_show(scenario: Scenario, loss: str) -> bool:
 def read_known_losses(path: Path) -> list[KnownLoss]:
     """Read a YAML or JSON list, each of whose entries has `loss` and any of the marker's keywords."""
     try:
-        entries = yaml.safe_load(path.read_bytes())
+        entries = _parsed(path.read_bytes())
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise WiretestError(f"{path} is neither YAML nor JSON: {' '.join(str(error).split())[:300]}") from None
     if not isinstance(entries, list | None):
@@ -135,6 +136,13 @@ def entries_for(cells: Iterable[Mapping[str, Any]]) -> str:
     )
     style: dict[str, Any] = {"default_flow_style": True, "sort_keys": False, "allow_unicode": True, "width": 1000}
     return "".join(f"- {yaml.safe_dump(entry, **style)}" for entry in entries)
+
+
+def _parsed(data: bytes) -> Any:
+    try:
+        return json.loads(data)  # YAML would refuse the tabs that JSON may be indented with.
+    except ValueError:
+        return yaml.safe_load(data)
 
 
 def _read_entry(entry: object) -> KnownLoss:
