@@ -82,7 +82,7 @@ def _names(value: str | Sequence[str]) -> tuple[str, ...]:
 
 def _require(noun: str, name: str, names: list[str], *, is_pattern: bool = False) -> None:
     if not any(fnmatchcase(other, name) if is_pattern else other == name for other in names):
-        [closest] = get_close_matches(name, names, n=1, cutoff=0)
+        [closest] = get_close_matches(name.lower(), names, n=1, cutoff=0)
         raise WiretestError(f"there is no {noun} {name!r}; did you mean {closest!r}?")
 
 
