@@ -12,6 +12,7 @@ from pathlib import Path
 from wiretest.child import supervising
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
 from wiretest.cli.output import add_output_argument, write_report
+from wiretest.cli.saving import check_may_save, save_run
 from wiretest.errors import WiretestError
 from wiretest.scenarios import matrix
 from wiretest.scenarios.builtin import SETS
@@ -20,6 +21,8 @@ from wiretest.scenarios.conform.agent_run import TIMEOUT
 from wiretest.scenarios.conform.choice import choose
 from wiretest.scenarios.conform.gateway import run_gateway
 from wiretest.scenarios.known_losses import entries_for, read_known_losses
+from wiretest.scenarios.scenario import Scenario
+from wiretest.session.core import SessionCore
 from wiretest.settings.project import project_around
 
 _MOST_JOBS = 4
@@ -53,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=_count, metavar="N", help=f"runs of an agent at once; by default one a core, up to {_MOST_JOBS}")
     add("--format", choices=("text", *matrix.WRITERS), default="text")
     add_output_argument(parser)
+    add("--save", type=Path, metavar="FOLDER", help="keep each run of an agent there, for `wiretest show`")
     add = parser.add_argument_group("gateways").add_argument
     add("--gateway", metavar="URL", help="where the gateway listens")
     add("--route", dest="routes", action="append", default=[], metavar="WIRE=MODEL", help="ask it so; can be repeated")
@@ -83,12 +87,16 @@ def run(arguments: argparse.Namespace) -> int:
             from wiretest.scenarios.conform.agent import run_agent  # It needs the extra.
 
             jobs = arguments.jobs or min(_MOST_JOBS, os.cpu_count() or 1)
-            run_agent(command, scenarios, known, options, jobs=jobs, timeout=arguments.timeout, on_cell=on_cell)
+            save = _saver(arguments.save, scenarios)
+            run_agent(
+                command, scenarios, known, options, jobs=jobs, timeout=arguments.timeout, on_cell=on_cell, on_run=save
+            )
     # Where nothing could be judged, the error says all, but a program still expects its report.
-    if arguments.format != "text" or arguments.output or not _is_stuck(cells):
+    is_for_a_reader = arguments.format == "text" and not arguments.output
+    if not (is_for_a_reader and _is_stuck(cells)):
         inputs = [arguments.known] if arguments.known else []
         write_report(_report(cells, arguments.format), arguments.output, inputs)
-    return _status(cells)
+    return _status(cells, reasons_were_shown=is_for_a_reader)
 
 
 def _routes(arguments: argparse.Namespace, command: Sequence[str]) -> list[tuple[str, str]]:
@@ -98,12 +106,26 @@ def _routes(arguments: argparse.Namespace, command: Sequence[str]) -> list[tuple
         if not command:
             raise WiretestError("name the agent after `--`, as in `wiretest conform -- node agent.js {prompt}`")
         return []
+    if arguments.save:
+        raise WiretestError("--save is for an agent; leave it out with --gateway")
     routes = [(wire, model) for wire, _, model in (route.partition("=") for route in arguments.routes)]
     if not routes or not all(wire and model for wire, model in routes):
         raise WiretestError("--gateway needs one or more of --route WIRE=MODEL, such as --route chat=my-model")
     if not 0 <= arguments.port <= 65535:
         raise WiretestError("--port is a number up to 65535")
     return list(dict.fromkeys(routes))
+
+
+def _saver(folder: Path | None, scenarios: Sequence[Scenario]) -> Callable[[Scenario, SessionCore], None]:
+    paths = {scenario.name: folder / f"{scenario.name}.yaml" for scenario in scenarios} if folder else {}
+    for path in paths.values():
+        check_may_save(path)
+
+    def save(scenario: Scenario, session: SessionCore) -> None:
+        if paths and session.exchanges:
+            save_run(session, paths[scenario.name])
+
+    return save
 
 
 def _seconds(text: str) -> float:
@@ -160,7 +182,7 @@ def _is_stuck(cells: list[Cell]) -> bool:
     return {cell["status"] for cell in cells} - {"skipped"} == {"error"}
 
 
-def _status(cells: list[Cell]) -> int:
+def _status(cells: list[Cell], *, reasons_were_shown: bool) -> int:
     sys.stdout.flush()
     statuses = {cell["status"] for cell in cells}
     if errors := [cell for cell in cells if cell["status"] == "error"]:
@@ -168,7 +190,7 @@ def _status(cells: list[Cell]) -> int:
         complain(f"{errors[0]['scenario']}: {errors[0]['problems'][0]}{more}")
         return FAILED
     if statuses <= {"skipped"}:
-        reasons = dict.fromkeys(cell["skip_reason"] for cell in cells)
+        reasons = dict.fromkeys(cell["skip_reason"] for cell in cells if not reasons_were_shown)
         complain("\n  ".join(["every scenario was skipped, so nothing was checked", *reasons]))
         return FAILED
     return FINDINGS if "failed" in statuses else CLEAN

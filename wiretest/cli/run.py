@@ -5,17 +5,15 @@ import os
 import shlex
 import signal
 import sys
-from contextlib import suppress
-from datetime import date
 from pathlib import Path
 from typing import Any
 
-from wiretest.cassettes import Entry, read_cassette, write_cassette
 from wiretest.cassettes.files import write_atomically
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.child import run_child
 from wiretest.cli import CLEAN, FINDINGS, complain
 from wiretest.cli.run_arguments import add_arguments
+from wiretest.cli.saving import check_may_save, save_run
 from wiretest.cli.script_file import ScriptFile, read_expectation, read_script_file
 from wiretest.conversation.diagnostic import diagnostic, printable
 from wiretest.errors import WiretestError
@@ -44,7 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
     core = SessionCore(arguments.cassette and arguments.cassette.absolute(), _options(arguments, project))
     _check_who_answers(core, has_steps=script.has_steps)
     if arguments.save:
-        _check_may_save(arguments.save, has_steps=script.has_steps and arguments.mode != "live")
+        if not script.has_steps or arguments.mode == "live":
+            raise WiretestError("--save keeps a scripted run; keep a provider's with --mode record --cassette FILE")
+        check_may_save(arguments.save)
     passed = False
     core.open()
     try:
@@ -71,7 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.show:
         print(*conversation_lines(core), "", sep="\n", file=sys.stderr)
     if arguments.save:
-        _save(core, arguments.save)
+        save_run(core, arguments.save)  # Also after a failure, which is when one wants to look.
+        complain(f"saved the scripted run; read it with `wiretest show {shlex.quote(str(arguments.save))}`")
     return _report(core, Path(command[0]).name)
 
 
@@ -118,23 +119,6 @@ def _check_who_answers(session: SessionCore, *, has_steps: bool) -> None:
         if not path.exists():
             raise WiretestError(f"there is no cassette at {path}; record it with --mode record")
         session.cassette.require_sound()
-
-
-def _check_may_save(path: Path, *, has_steps: bool) -> None:
-    if not has_steps:
-        raise WiretestError("--save keeps a scripted run; keep a provider's answers with --mode record --cassette FILE")
-    with suppress(WiretestError):
-        if not path.exists() or not any(entry.seen_by_provider for entry in read_cassette(path)):
-            return
-    raise WiretestError(f"{path} is no scripted run, so --save does not replace it; name another file")
-
-
-def _save(session: SessionCore, path: Path) -> None:
-    """Also after a failure, which is when one wants to look."""
-    answered = (exchange for exchange in session.exchanges if exchange.response.status)
-    entries = [Entry.of(one, session.scrubber, recorded_at=date.today(), seen_by_provider=False) for one in answered]
-    write_cassette(path, entries, session.options.media_folder)
-    complain(f"saved the scripted run; read it with `wiretest show {shlex.quote(str(path))}`")
 
 
 def _check(session: SessionCore, expectations: list[dict[str, Any]]) -> None:

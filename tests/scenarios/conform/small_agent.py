@@ -11,11 +11,15 @@ from pathlib import Path
 FAULTS = sys.argv[1:]
 
 
-def post(url, body):
+def send(method, url, body=None):
     _, _, host, path = url.split("/", 3)
     connection = http.client.HTTPConnection(host)
-    connection.request("POST", f"/{path}", json.dumps(body), {"content-type": "application/json", "accept": "*/*"})
-    return json.load(connection.getresponse())
+    connection.request(method, f"/{path}", body, {"content-type": "application/json", "accept": "*/*"})
+    return connection.getresponse()
+
+
+def post(url, body):
+    return json.load(send("POST", url, json.dumps(body)))
 
 
 def mcp(method, **params):
@@ -62,6 +66,8 @@ def main():
     assert sys.stdin.read() == ""
     prompt = os.environ["WIRETEST_PROMPT"]
     listed = [] if "no-mcp" in FAULTS else mcp("tools/list")["tools"]
+    if "old-transport" in FAULTS:
+        send("GET", os.environ["WIRETEST_MCP_URL"])
     if "hangs-first" in FAULTS:
         hang()
     if "no-proxy" in FAULTS:

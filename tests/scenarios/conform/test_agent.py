@@ -94,6 +94,8 @@ def test_failing_after_a_cut_reply_is_sound(conform):
         (["no-proxy"], "never reached the proxy with", "OPENAI_BASE_URL"),
         (["no-proxy", "no-mcp"], "never reached the proxy or the MCP server", "WIRETEST_URL"),
         (["no-mcp"], "never reached the MCP server", "WIRETEST_MCP_URL"),
+        (["no-mcp", "old-transport"], "never reached the MCP server", "older SSE transport"),
+        (["no-mcp", "hides"], "never reached the MCP server", "it offers `tool_search`"),
         (["unapproved"], "did not run the model's call", "Permission denied."),
     ],
 )
@@ -134,6 +136,16 @@ def test_output_is_scrubbed_and_stays_text(conform, monkeypatch):
         assert [text for text in (secret, "\x1b", "\x07") if text in ran.out + ran.err] == []
     assert "&lt;script&gt;" in reports["html"].out
     assert "\n````text\n" in reports["markdown"].out
+
+
+def test_a_saved_run_shows_what_was_offered(conform, command, tmp_path):  # noqa: F811
+    conform("-k pdf --save runs", "hides")
+    assert "tool_search" in command("show", "runs/pdf.yaml").out
+    assert conform("-k pdf --save runs").status == 0
+    assert "The invoice has one sheet." in command("show", "runs/pdf.yaml").out
+    (tmp_path / "runs/pdf.yaml").write_text("My notes.")
+    assert conform("-k pdf --save runs").status == 2
+    assert (tmp_path / "runs/pdf.yaml").read_text() == "My notes."
 
 
 def test_a_missing_program(conform):
@@ -219,7 +231,7 @@ def test_from_pytest(project):
     ids = [f"test_agent.py::test_agent[{one}]" for one in chosen]
     result = project.run(*ids, "test_agent.py::test_idle[pdf]", "--wiretest-matrix-html=matrix.html")
     result.assert_outcomes(passed=1, xfailed=1, skipped=2, failed=3)
-    result.stdout.fnmatch_lines(["*| TypeError: no resources here", "*never reached the MCP server", "no agent ran*"])
+    result.stdout.fnmatch_lines(["*| TypeError: no resources here", "*never reached the MCP server*", "no agent ran*"])
     assert "unused script step" not in result.stdout.str().partition("test_idle")[0]
     assert "plain:" not in result.stdout.str()
     assert "IMAGE LOST (known)" in (project.path / "matrix.html").read_text("utf-8")

@@ -26,8 +26,9 @@ def run_agent(
     jobs: int,
     timeout: float,
     on_cell: Callable[[Cell], None],
+    on_run: Callable[[Scenario, SessionCore], None],
 ) -> None:
-    """Raises `WiretestError` if the command cannot be started."""
+    """`on_run` gets the traffic of each run, judged or not. Raises `WiretestError` if the command cannot be started."""
     scrubber = Scrubber(options.secrets)
     scrubber.learn_environment()
     title = scrubber.text(title_of(command))
@@ -38,6 +39,7 @@ def run_agent(
             return make_cell(scenario, Conclusion(skip_reason=reason), title)
         session = SessionCore(None, options)
         done = AgentRun(command, begin(scenario, session), session, tools, timeout=timeout, stop=stop)
+        on_run(scenario, session)
         if not (obstacle := done.obstacle):
             has_worked.set()
             return make_cell(scenario, done.conclude(known), title)

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wiretest.child import Background
-from wiretest.conversation.diagnostic import diagnostic, excerpt, printable
-from wiretest.conversation.media import conceal
+from wiretest.conversation.diagnostic import diagnostic, excerpt, unquoted
 from wiretest.proxy.server import Server
+from wiretest.scenarios.conform.output import last_lines
 from wiretest.scenarios.known_losses import KnownLoss
 from wiretest.scenarios.run import Conclusion, conclude
 from wiretest.scenarios.scenario import Scenario
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 CRASH = "crash exit"
 TIMEOUT = 60.0
 _POLL_SECONDS = 0.1
-_LINES_SHOWN, _LINE_LENGTH = 12, 300
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TOOL_SEARCH = re.compile(r"tools?\W?_?search|search\W?_?tool", re.IGNORECASE)
 _BY_ADAPTER = "To run it, drive the agent from a test with the fixture `wiretest_scenario`."
+_OFFER_DIRECTLY = "Set it to offer the tools directly, with no tool search or code mode, from its first request on."
+_OLD_TRANSPORT = "it sent the server a GET, as MCP's older SSE transport does; set the server's type to HTTP"
 _SET_MODEL = (
     "have it read ANTHROPIC_BASE_URL, OPENAI_BASE_URL or GOOGLE_GEMINI_BASE_URL, or give it WIRETEST_URL as its base "
     "URL, and give it {prompt} or WIRETEST_PROMPT as the user's message"
@@ -99,9 +99,11 @@ class AgentRun:
         if self._status is None:
             advice = "run it in a mode that ends after one answer and asks nothing of the user, or raise the timeout"
             return self._tell(late, note=f"it had sent {len(self._asked)} model request(s)", help=advice)
-        is_searched = any(_TOOL_SEARCH.search(name) for name in self._offered)
-        if not reached_tools and not (self._never_offered and is_searched):
-            return self._tell("reached the proxy, but never reached the MCP server", help=_SET_TOOLS)
+        if not reached_tools:
+            search = self._tool_search
+            note = search and f"it offers `{search}`, and may connect only when that is called. {_OFFER_DIRECTLY}"
+            what = "reached the proxy, but never reached the MCP server for its tools"
+            return self._tell(what, note=_OLD_TRANSPORT if self._box.got_a_get else note, help=_SET_TOOLS)
         # Where the reply is odd or cut, whether its call is run is what the scenario is about.
         if self._box.was_called or self._never_offered or self._status or self._scenario.quirks or self._scenario.cut:
             return ""
@@ -135,8 +137,10 @@ class AgentRun:
         return end
 
     @property
-    def _offered(self) -> list[str]:
-        return sorted({name for exchange in self._asked for name in exchange.tools})
+    def _tool_search(self) -> str:
+        """The agent's own tool for finding tools, if it has one."""
+        found = ((one, name) for one in self._asked for name in one.tools if _TOOL_SEARCH.search(name))
+        return next((unquoted(*pair) for pair in found), "")
 
     @property
     def _ending(self) -> str:
@@ -146,14 +150,11 @@ class AgentRun:
     def _why_hidden(self) -> str:
         if any("under several names" in problem for problem in self._never_offered):
             return "The agent offers several tools that end in this tool's name. Turn its own and other servers' off."
-        search = next((name for name in self._offered if _TOOL_SEARCH.search(name)), "")
+        search = self._tool_search
         where = f"hides the MCP tools behind `{search}`" if search else "did not offer the MCP tools to the model"
-        advice = "Set it to offer them directly, with no tool search or code mode, from its first request on."
-        return printable(self._session.scrubber.text(f"The agent {where}, so they cannot be called. {advice}"))
+        return f"The agent {where}, so they cannot be called. {_OFFER_DIRECTLY}"
 
     def _tell(self, what: str, **lines: str) -> str:
         """A failure, with the end of the agent's own output."""
-        output = conceal(self._session.scrubber.text(_COLOUR.sub("", self._output)))
-        shown = [line for line in output.splitlines() if line.strip()][-_LINES_SHOWN:]
-        quoted = [f"  | {printable(line[:_LINE_LENGTH].expandtabs())}" for line in shown]
-        return "\n".join([diagnostic(f"`{self.title}` {what}", **lines), *quoted])
+        headline = diagnostic(f"`{self.title}` {what}", **lines)
+        return "\n".join([headline, *last_lines(self._output, self._session.scrubber)])

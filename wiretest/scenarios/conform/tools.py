@@ -34,6 +34,7 @@ class Toolbox:
     url: str
     was_listed: bool = False
     was_called: bool = False
+    got_a_get: bool = False
 
 
 class ToolServer:
@@ -43,7 +44,15 @@ class ToolServer:
         self._boxes: dict[str, Toolbox] = {}
         server: Server[Any] = Server("wiretest", on_list_tools=self._list, on_call_tool=self._call)
         app = server.streamable_http_app(streamable_http_path="/{box}/mcp", json_response=True, stateless_http=True)
-        config = uvicorn.Config(app, log_config=None, log_level="critical", ws="none", timeout_graceful_shutdown=1)
+
+        async def noting_gets(scope: Any, receive: Any, send: Any) -> None:
+            if scope.get("method") == "GET" and (box := self._boxes.get(scope["path"][1:].partition("/")[0])):
+                box.got_a_get = True
+            await app(scope, receive, send)
+
+        config = uvicorn.Config(
+            noting_gets, log_config=None, log_level="critical", ws="none", timeout_graceful_shutdown=1
+        )
         self._server = uvicorn.Server(config)
 
     def __enter__(self) -> Self:
