@@ -3,9 +3,6 @@
 import asyncio
 import http.client
 import io
-import ssl
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 
 import aiohttp
 import boto3
@@ -14,13 +11,11 @@ import httpx
 import httpx2
 import pytest
 import requests
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.capture.support import CLIENTS, FORWARD, OUTSIDE, Ear, live_server, saying, streaming_server
+from tests.support.tls import secure
 from wiretest.capture.framing import Unchunker
 from wiretest.conversation.http import Response
 
@@ -158,20 +153,9 @@ def test_a_response_that_is_never_closed_is_reported_by_the_stop():
 
 @pytest.fixture
 def untrusted_url(tmp_path):
-    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=a"), datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "server.pem").write_bytes(private + certificate.public_bytes(pem))
-    context, server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), live_server()
-    context.load_cert_chain(tmp_path / "server.pem")
-    server.socket = context.wrap_socket(server.socket, server_side=True)
+    secure(server := live_server(), tmp_path)
     with server:
-        yield server.url.replace("http", "https")
+        yield server.url
 
 
 @pytest.mark.parametrize("client", CLIENTS[-3:], ids=lambda client: client.name)

@@ -2,7 +2,7 @@
 
 import queue
 
-from wiretest.capture import backoff, forks, guard, workers
+from wiretest.capture import backoff, certificates, forks, guard, workers
 from wiretest.capture.clients import aiohttp, grpc, http_client, httpx, requests, tornado, urllib3
 from wiretest.capture.dummy_keys import variables
 from wiretest.capture.locks import fork_safe_lock
@@ -24,6 +24,7 @@ PATCHES = [
     *grpc.PATCHES,
     *workers.PATCHES,
     *backoff.PATCHES,
+    *certificates.PATCHES,
     *variables.PATCHES,
 ]
 _patcher = Patcher(PATCHES)
