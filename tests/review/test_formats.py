@@ -114,3 +114,14 @@ def test_a_listing_is_the_json_itself(value):
 def test_an_edit_gives_back_both_texts(before, after):
     opening, went, came, ending = split_edit(before, after)
     assert (opening + went + ending, opening + came + ending) == (before, after)
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_a_finding_gives_its_basis(repo, format):
+    repo.cassette()
+    repo.commit()
+    repo.cassette(fault="image-as-text")
+    [finding] = repo.review()["worse"][0]["places"][0]["findings"]
+    assert re.search(
+        f"basis.*grade {finding['grade']}, .*{re.escape(finding['source'][:30])}", repo.diff("--format", format).out
+    )

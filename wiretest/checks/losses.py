@@ -4,23 +4,28 @@ Calls are paired first. The model chooses their order and number, so place count
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from wiretest.checks.call_order import in_steady_order
 from wiretest.checks.snapshot import observe
-from wiretest.checks.turn import call_rank
+from wiretest.checks.text_blocks import SentText, dropped_blocks
+from wiretest.checks.turn import call_rank, parts_beside
 from wiretest.checks.verdict_lines import Observation, VerdictChange, compare_verdicts, parse_lines, tool_of
 from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list, as_object, strings_in
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.pairs import pair_up
-from wiretest.conversation.parts import Text
+from wiretest.conversation.parts import Text, ToolResult
 from wiretest.conversation.tool_calls import ToolCall, gather_tool_calls
+from wiretest.conversation.volatile import Ignored, Volatile
 from wiretest.rules import RULES
 from wiretest.settings.options import Options
+from wiretest.wires import WIRES, wire_of_dialect
 
 _STRUCTURE = re.compile(r"(?:type|Type|role|format|status|detail|name)\Z")
 _BETWEEN_PHRASES = re.compile(r"(<\w+/[^<>]*>)|<[^<>]*>|\n|data:[\w/+.-]+;base64,")
@@ -36,6 +41,7 @@ class _CallState:
     arguments: Hashable = None
     opening: Hashable = None
     text: str | None = None
+    sent: SentText | None = None
 
     @property
     def tool(self) -> str:
@@ -90,7 +96,7 @@ class State:
         calls = {dialect: _grouped(lines) for dialect, lines in observe(made).items()}
         for dialect, found in calls.items():
             for call, traits in zip(found, _recorded_traits(made, dialect), strict=False):
-                call.arguments, call.opening, call.text = traits
+                call.arguments, call.opening, call.text, call.sent = traits
         return cls(calls, {tool.name for exchange in exchanges for tool in exchange.prompt.tools})
 
     @classmethod
@@ -98,17 +104,18 @@ class State:
         calls = _grouped(parse_lines(as_list(content.get("verdicts"))))
         tools = [*map(str, as_object(content.get("calls")).values())]
         _describe_last_turn(calls, tools, content)
+        _read_last_results(calls[-len(tools) :] if tools else [], content, dialect)
         return cls({dialect: calls}, last_turn=tools)
 
 
-def compare_states(before: State | None, after: State) -> dict[str, "CallPairs"]:
+def compare_states(before: State | None, after: State, ignore: Ignored = ()) -> dict[str, "CallPairs"]:
     old = before.calls if before else {}
     gone = [dialect for dialect in old if dialect not in after.calls]
     pairs = {}
     for dialect in after.calls:
         # A test that moves to another model or host is still held to what it had.
         earlier = gone.pop(0) if gone and dialect not in old else dialect
-        pairs[dialect] = CallPairs(old.get(earlier, []), after.calls[dialect], after)
+        pairs[dialect] = CallPairs(old.get(earlier, []), after.calls[dialect], after, ignore)
     return pairs
 
 
@@ -140,7 +147,7 @@ def refused_losses(before: State, after: State, source: str, options: Options) -
         return []
     return [
         Loss(dialect, change, source, options.accept_flags)
-        for dialect, pairs in compare_states(before, after).items()
+        for dialect, pairs in compare_states(before, after, options.ignore).items()
         for change in pairs.changes()
         if change.trend < 0 and change.after != Outcome.ALTERED and not is_excused(change, options)
     ]
@@ -155,7 +162,7 @@ def is_excused(change: VerdictChange, options: Options) -> bool:
 class CallPairs:
     """The calls on one dialect, before and after."""
 
-    def __init__(self, old: list[_CallState], new: list[_CallState], after: State) -> None:
+    def __init__(self, old: list[_CallState], new: list[_CallState], after: State, ignore: Ignored) -> None:
         old = [replace(call) for call in old]
         self._last_turn = after.last_turn
         self._answered = {call.tool for call in new if any(line.item != Item.RESULT for line in call.lines)}
@@ -173,9 +180,23 @@ class CallPairs:
         had = {(call.tool, line.item, line.outcome) for call in old for line in call.lines if line.item != Item.RESULT}
         known = {line for call in came for line in call.lines if (call.tool, line.item, line.outcome) in had}
         self._after = [line for call in new for line in call.lines if line not in known]
+        self._mask = Volatile(ignore).mask
+        self._comparable = _with_comparable_text(pairs, gone, came)
 
     def changes(self) -> list[VerdictChange]:
-        return [change for change in compare_verdicts(self._before, self._after) if self._counts(change)]
+        changes = [change for change in compare_verdicts(self._before, self._after) if self._counts(change)]
+        return [*changes, *self._dropped_texts(changes)]
+
+    def _dropped_texts(self, changes: list[VerdictChange]) -> Iterator[VerdictChange]:
+        """Verdict lines say only whether there is text, so its blocks are compared here."""
+        # A block may have stood for a file or a flag that now arrives, or have pointed to a moved file.
+        needless = Counter(change.call for change in changes if change.trend >= 0 or change.before == Outcome.MOVED)
+        for call, before, after in self._comparable:
+            if len(dropped := dropped_blocks(before, after, self._mask)) > needless[call]:
+                numbers = ", ".join(str(index + 1) for index in dropped)
+                label = f"<text block{'s' * (len(dropped) > 1)} {numbers} of {len(before.blocks)}>"
+                texts = tuple(before.blocks[index] for index in dropped)
+                yield VerdictChange(call, Item.TEXT, Outcome.SENT, Outcome.PARTLY_LOST, label, texts)
 
     def _counts(self, change: VerdictChange) -> bool:
         """Whether a change is reported. A new call's missing result need not be, since a run may end on a call.
@@ -185,6 +206,22 @@ class CallPairs:
         if (change.item, change.before) != (Item.RESULT, Outcome.NONE):
             return True
         return (tool := tool_of(change.call)) in self._last_turn and tool not in self._answered
+
+
+def _with_comparable_text(
+    pairs: list[tuple[_CallState, _CallState]], gone: list[_CallState], came: list[_CallState]
+) -> list[tuple[str, SentText, SentText]]:
+    """The pairs for which the tool can be taken to have returned the same.
+
+    With other arguments it may return less. So may one of several like calls, when the model makes one more or fewer.
+    """
+    unpaired = {(call.tool, call.arguments, call.sent.blocks) for call in gone + came if call.sent}
+    return [
+        (now.name, was.sent, now.sent)
+        for was, now in pairs
+        if was.sent and now.sent and was.arguments == now.arguments
+        if unpaired.isdisjoint((now.tool, now.arguments, sent.blocks) for sent in (was.sent, now.sent))
+    ]
 
 
 def _withdrawn(
@@ -241,12 +278,15 @@ def texts_of_snapshot(content: dict[str, Any]) -> Iterator[str]:
     return (text for path, text in strings_in(as_list(content.get("messages"))) if not _STRUCTURE.search(path))
 
 
-def _recorded_traits(calls: list[ToolCall], dialect: str) -> Iterator[tuple[Hashable, Hashable, str | None]]:
+def _recorded_traits(
+    calls: list[ToolCall], dialect: str
+) -> Iterator[tuple[Hashable, Hashable, str | None, SentText | None]]:
     for call in in_steady_order(calls):
         if delivery := next((one for one in call.deliveries if one.exchange.dialect == dialect), None):
-            yield call_rank(call)[1], opening_of(delivery.exchange), delivery.result.text
+            sent = SentText.of(delivery.result, parts_beside(delivery))
+            yield call_rank(call)[1], opening_of(delivery.exchange), delivery.result.text, sent
         elif call.made_in and call.made_in.dialect == dialect and not call.deliveries:
-            yield call_rank(call)[1], opening_of(call.made_in), None
+            yield call_rank(call)[1], opening_of(call.made_in), None, None
 
 
 def _describe_last_turn(calls: list[_CallState], tools: list[str], content: dict[str, Any]) -> None:
@@ -260,3 +300,20 @@ def _describe_last_turn(calls: list[_CallState], tools: list[str], content: dict
         ranks[call.tool] = ranks.get(call.tool, 0) + 1
         if (count := tools.count(call.tool)) > 1:
             call.arguments = (ranks[call.tool], count)
+
+
+def _read_last_results(calls: list[_CallState], content: dict[str, Any], dialect: str) -> None:
+    """Set what was sent for the last calls, whose results are all that a snapshot holds."""
+    messages = [message for message in as_list(content.get("messages")) if isinstance(message, dict)]
+    # A copy under another name does not say its wire.
+    for wire in [WIRES[name]] if (name := wire_of_dialect(dialect)) else WIRES.values():
+        parts = [part for message in messages for part in wire.read_message(message, "").parts]
+        if results := [part for part in parts if isinstance(part, ToolResult)]:
+            beside = [part for part in parts if not isinstance(part, ToolResult)]
+            numbered = dict(zip(as_object(content.get("calls")), calls, strict=False))
+            # Where results have no ids, they are in the order of the calls.
+            in_order = calls if len(calls) == len(results) else []
+            for result, in_place in zip_longest(results, in_order):
+                if call := numbered.get(result.id, in_place):
+                    call.sent = SentText.of(result, beside)
+            return

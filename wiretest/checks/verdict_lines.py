@@ -35,6 +35,8 @@ class VerdictChange(NamedTuple):
     after: Outcome
     label: str = ""
     """Of the media, as it was before if it was there."""
+    texts: tuple[str, ...] = ()
+    """The text blocks that were dropped. They are as recorded, so not to be shown."""
 
     @property
     def trend(self) -> int:

@@ -50,6 +50,7 @@ class Outcome(_Word):
     NOT_SET = "not set"
     NO_FLAG = "no flag on this wire"
     LOST = "lost"
+    PARTLY_LOST = "partly lost"
     NOT_SENT = "not sent"
     AS_TEXT = "as text"
     CHANGED = "changed"
@@ -68,7 +69,8 @@ class Outcome(_Word):
     @property
     def is_loss(self) -> bool:
         """Whether it is a loss whatever the tool returned, as a snapshot must decide."""
-        return self in (Outcome.LOST, Outcome.NOT_SENT, Outcome.AS_TEXT, Outcome.CHANGED, Outcome.ALTERED)
+        gone = (Outcome.LOST, Outcome.PARTLY_LOST, Outcome.NOT_SENT)
+        return self in (*gone, Outcome.AS_TEXT, Outcome.CHANGED, Outcome.ALTERED)
 
     @property
     def rank(self) -> int:

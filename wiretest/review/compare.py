@@ -77,7 +77,8 @@ class _FileComparison:
         self._options = options.about(file.name)
         self._differences: list[tuple[int | None, Difference]] = []
         """Those that no verdict or finding has taken as its own, each with its exchange."""
-        self._calls = compare_states(file.before.state if file.before else None, file.after.state) if file.after else {}
+        earlier = file.before.state if file.before and file.after else None
+        self._calls = compare_states(earlier, file.after.state, options.ignore) if file.after else {}
         renamed = {old: new for calls in self._calls.values() for old, new in calls.renamed.items()}
         recounted = {tool for calls in self._calls.values() for tool in calls.recounted}
         before, after = (version.findings if version else [] for version in (file.before, file.after))

@@ -5,8 +5,10 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
+from wiretest.checks.text_blocks import wording
 from wiretest.checks.verdict_lines import VerdictChange
 from wiretest.conversation.differences import ABSENT, Difference, split_edit
+from wiretest.conversation.jsontext import strings_in
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.wires import WIRES
 
@@ -38,6 +40,9 @@ def showing(verdict: VerdictChange, differences: list[Difference]) -> list[Diffe
         return [one for one in differences if keys.search(one.path)]
     if verdict.item == Item.RESULT:
         return [one for one in differences if _TURN_PART.fullmatch(one.path) and (ABSENT in one[1:] or "" in one[1:])]
+    if verdict.texts:
+        texts = [*map(wording, verdict.texts)]
+        return [one for one in differences if _held(texts, one.before) - _held(texts, one.after)]
     if verdict.item == Item.TEXT:
         emptied = 1 if verdict.before == Outcome.NONE else 2
         return [one for one in differences if one[emptied] in (ABSENT, "", [], None) and "content" in one.path]
@@ -47,6 +52,11 @@ def showing(verdict: VerdictChange, differences: list[Difference]) -> list[Diffe
     replaced = {one.path.removesuffix(".type") for one in differences if one.path.endswith(".type")}
     blocks = replaced & {_LAST_KEY.sub("", one.path) for one in holding}
     return [one for one in differences if one in holding or _LAST_KEY.sub("", one.path) in blocks]
+
+
+def _held(texts: list[str], value: Any) -> set[str]:
+    words = "|".join(wording(text) for _, text in strings_in(value))
+    return {text for text in texts if text in words}
 
 
 def _dump(value: Any) -> str:

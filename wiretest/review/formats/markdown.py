@@ -97,7 +97,9 @@ def _change(change: Change) -> _Bullet:
     diff += [f"# and {counted(len(edits) - _EDITS_SHOWN, 'more difference')}"] * (len(edits) > _EDITS_SHOWN)
     fence = backticks("".join(diff), 3)
     lines = [f"{fence}diff", *diff, fence] if diff else []
-    lines += [f"- {_code(f'{one.rule} at {one.location}: {one.message}')}" for one in change.findings[:_EDITS_SHOWN]]
+    for one in change.findings[:_EDITS_SHOWN]:
+        lines.append(f"- {_code(f'{one.rule} at {one.location}: {one.message}')}")
+        lines += [f"  - basis: {_code(one.basis)}"] * bool(one.basis)
     lines += [f"- in {_code(place)}" for place in places[:_FILES_SHOWN]]
     lines += [f"- and {counted(len(places) - _FILES_SHOWN, 'more file')}"] * (len(places) > _FILES_SHOWN)
     return _Bullet(f"- **{_code(change.title)}**{spread}", "".join(f"\n  {line}" for line in lines))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from wiretest.conversation.diagnostic import counted
+from wiretest.conversation.diagnostic import counted, printable
 from wiretest.review.changes import Change, Review
 from wiretest.review.formats import wording
 
@@ -58,6 +58,8 @@ def _change(change: Change, full: bool) -> Iterator[tuple[str, str]]:
         if not edits:
             yield f"    at    {finding.location}", ""
         yield f"    rule  {wording.explain(finding)}", ""
+        if finding.basis:
+            yield f"    basis {printable(finding.basis)}", "dim"
     places = wording.places(change)
     yield from ((f"    in    {place}", "dim") for place in (places if full else places[:_FILES_SHOWN]))
     yield from _rest(places, _FILES_SHOWN, "more file", full)
