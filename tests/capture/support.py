@@ -54,6 +54,9 @@ class Ear:
         if not self.allows(host):
             raise Refused("refused")
 
+    def open_socket(self, handshake):
+        return None
+
     def report(self, problem):
         self.problems.append(problem)
 

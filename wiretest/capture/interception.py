@@ -3,7 +3,7 @@
 import queue
 
 from wiretest.capture import backoff, certificates, forks, guard, workers
-from wiretest.capture.clients import aiohttp, grpc, http_client, httpx, requests, tornado, urllib3
+from wiretest.capture.clients import aiohttp, grpc, http_client, httpx, requests, tornado, urllib3, websockets
 from wiretest.capture.dummy_keys import variables
 from wiretest.capture.locks import fork_safe_lock
 from wiretest.capture.ownership import Route, open_routes
@@ -17,6 +17,7 @@ PATCHES = [
     *urllib3.PATCHES,
     *aiohttp.PATCHES,
     *tornado.PATCHES,
+    *websockets.PATCHES,
     *requests.PATCHES,
     *vcrpy.PATCHES,
     *cassetter.PATCHES,

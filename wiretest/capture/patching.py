@@ -42,7 +42,7 @@ class Patch:
         original = getattr(owner, name, None)
         if original is not None and not _is_ours(original):
             wrapper = self._wrap(original, module)
-            if callable(wrapper):
+            if callable(wrapper) and wrapper is not original:
                 update_wrapper(wrapper, original, updated=())
             wrapper._wiretest_wrapper = wrapper
             setattr(owner, name, wrapper)

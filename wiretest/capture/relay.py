@@ -1,9 +1,10 @@
 """What all adapters share: asking the listener, letting a request out, and reporting what came back."""
 
+import re
 from collections.abc import Iterable
 from contextvars import ContextVar
 from types import TracebackType
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from wiretest.capture import neighbours, ownership
 from wiretest.capture.ownership import Route, Unfinished
@@ -11,6 +12,10 @@ from wiretest.capture.refusals import refusal_response
 from wiretest.capture.seam import Forward, Listener, Refused
 from wiretest.conversation.http import Ending, Request, Response, port_of
 from wiretest.errors import MAX_BODY_BYTES
+
+if TYPE_CHECKING:
+    from wiretest.sockets.players import Player
+    from wiretest.sockets.transcripts import Transcript
 
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 
@@ -163,6 +168,22 @@ def intercepting(*, is_streamed: bool = False) -> Route | None:
     if route is not None and route.listener.only_watches and (is_streamed or neighbours.is_recorder_active()):
         return None
     return route
+
+
+def open_socket(url: str, headers: dict[str, str]) -> "tuple[Player | None, Transcript | None]":
+    """Put a WebSocket's handshake to the running code's session. At most one of the two is given."""
+    if (route := guarding()) is None:
+        return None, None
+    try:
+        opened = route.listener.open_socket(Request("GET", re.sub("^http", "ws", url), headers))
+    except Refused as refusal:
+        route.count_refusal(refusal)
+        raise
+    if opened is None:
+        return None, None
+    from wiretest.sockets.transcripts import Transcript
+
+    return (None, opened) if isinstance(opened, Transcript) else (opened, None)
 
 
 def ask(route: Route, request: Request) -> Playback | Bypass:

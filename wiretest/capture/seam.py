@@ -4,9 +4,13 @@ An adapter turns what it sees into a `Request`, asks `Listener.answer`, and turn
 It holds no matching or checking logic.
 """
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from wiretest.conversation.http import Ending, Request, Response
+
+if TYPE_CHECKING:
+    from wiretest.sockets.players import Player
+    from wiretest.sockets.transcripts import Transcript
 
 
 class Refused(Exception):
@@ -53,7 +57,12 @@ class Listener(Protocol):
         """Fail the test for something that the adapter found."""
 
 
-class Watcher(Listener, Protocol):
+class SocketListener(Listener, Protocol):
+    def open_socket(self, handshake: Request) -> "Player | Transcript | None":
+        """Who plays a WebSocket's server, or hears its frames. `None` leaves it alone. Can raise `Refused`."""
+
+
+class Watcher(SocketListener, Protocol):
     """A listener in this process, which may share it with another recorder or a mock."""
 
     @property

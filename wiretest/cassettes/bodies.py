@@ -72,7 +72,7 @@ class BodyWriter:
             return self._aws_stream(body)
         if opening := _MULTIPART_START.match(body):
             return self._multipart(body, opening[1])
-        return [self._file(body, content_type)]
+        return [self.file(body, content_type)]
 
     def _aws_stream(self, body: bytes) -> list[Line]:
         lines: list[Line] = []
@@ -85,7 +85,7 @@ class BodyWriter:
             data = self._text(payload.decode(), lambda text: [text])
             lines.append(AwsEvent.model_validate({"aws_event": named[1].decode(), "data": data}))
             taken += len(frame)
-        return [*lines, self._file(body[taken:])] if taken < len(body) else lines
+        return [*lines, self.file(body[taken:])] if taken < len(body) else lines
 
     def _multipart(self, body: bytes, boundary: bytes) -> list[Line]:
         mark = self._values.mark("boundary", boundary.decode())
@@ -96,10 +96,10 @@ class BodyWriter:
             lines.append(f"--{mark}")
             for section in filter(None, (head + gap, content, rest[len(content) :])):
                 as_text = _is_text(section) and not sniff(section)
-                lines += self._text(section.decode(), _cut) if as_text else [self._file(section)]
+                lines += self._text(section.decode(), _cut) if as_text else [self.file(section)]
         return lines
 
-    def _file(self, data: bytes, content_type: str = "") -> MediaFile:
+    def file(self, data: bytes, content_type: str = "") -> MediaFile:
         name = file_name(data, content_type.partition(";")[0])
         self.files[name] = data
         return MediaFile(media=name, encoding="raw")

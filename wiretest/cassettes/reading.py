@@ -18,7 +18,7 @@ from wiretest.cassettes.entries import Entry
 from wiretest.cassettes.repeats import HistoryReader
 from wiretest.cassettes.schema import AwsEvent, Document, MediaFile
 from wiretest.cassettes.values import ValueReader
-from wiretest.conversation.http import Request, Response
+from wiretest.conversation.http import Request, Response, is_socket_url
 from wiretest.conversation.long_strings import LongStrings
 from wiretest.errors import MAX_FILE_BYTES, LimitError, WiretestError
 
@@ -149,12 +149,17 @@ class _Cassette:
 
     def response(self, index: int) -> Response:
         stored = self.document.exchanges[index].response
+        lines, track = list(stored.body), list[bytes]()
+        while lines and is_socket_url(self.document.exchanges[index].request.url):
+            if type(last := lines[-1]) is not MediaFile or last.encoding != "raw":
+                break
+            track.append(self.bodies.join([lines.pop()]))
         try:
-            headers, body = self._headers(stored.headers), self.bodies.join(stored.body)
+            headers, body = self._headers(stored.headers), self.bodies.join(lines)
         except ValueError as error:
             raise _damaged(self.path, str(error)) from None
         self._hold(len(body))
-        return Response(stored.status, headers, body, stored.ending)
+        return Response(stored.status, headers, body, stored.ending, track=track[::-1] or ())
 
     def _hold(self, size: int) -> None:
         """Count unfolded bytes, since repeats let a small file stand for far more than the memory holds."""

@@ -73,7 +73,8 @@ class _Writer:
             "status": int(response.status),
             **({} if response.ending == "complete" else {"ending": response.ending}),
             "headers": self._headers(response.headers),
-            "body": self.bodies.response(response.body, response.headers.get("content-type", "")),
+            "body": self.bodies.response(response.body, response.headers.get("content-type", ""))
+            + [self.bodies.file(chunk) for chunk in response.track],
         }
         return stored
 

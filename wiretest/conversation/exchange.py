@@ -25,6 +25,8 @@ class Prompt:
     raw: dict[str, Any] = field(default_factory=dict)
     switched: dict[str, bool] = field(default_factory=dict)
     """The tools that the history turns on or off, by name. One that is off stays in `tools`: old calls name it."""
+    may_wait: Callable[[ToolUse], bool] | None = None
+    """Whether a call of the response that this continues can go without its result for now."""
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -36,6 +36,10 @@ def split_url(url: str) -> Address:
         return Address("", unquote(path), query)
 
 
+def is_socket_url(url: str) -> bool:
+    return url.startswith(("ws:", "wss:"))
+
+
 def port_of(url: str) -> int:
     parts = urlsplit(url)
     return parts.port or (443 if parts.scheme in ("https", "wss") else 80)
@@ -50,6 +54,11 @@ class Request:
         self.size = len(body)
         self.pieces: list[bytes | str] = [body]
         """The body in order. After `share`, each long JSON string is a `str` that other requests hold too."""
+
+    @property
+    def is_on_socket(self) -> bool:
+        """Whether it is a WebSocket's handshake, or made of its frames."""
+        return is_socket_url(self.url)
 
     @property
     def body(self) -> bytes:
@@ -102,6 +111,8 @@ class Response:
     ending: Ending = "complete"
     reads: Sequence[tuple[float, bytes]] = ()
     """The body as it is to be played: each piece, with the seconds before it. Empty to play it all at once."""
+    track: Sequence[bytes] = ()
+    """The audio and the binary frames of a WebSocket, which its body only measures."""
 
     def __repr__(self) -> str:
         return f"<Response {self.status}, {len(self.body)} bytes>"

@@ -69,6 +69,9 @@ class Origins:
         if source is not None:
             first.source = source
             first.calls = [call for call in source.reply.calls if call.id not in in_body]
+            if may_wait := exchange.prompt.may_wait:
+                answered = {result.id for step in exchange.steps for result in step.results}
+                first.calls = [call for call in first.calls if call.id in answered or not may_wait(call)]
             # A client may answer a call that was cut with an error.
             if (cut := source.reply.cut_call) and cut.id in {result.id for result in first.results} - in_body:
                 first.calls.append(cut)

@@ -14,7 +14,7 @@ from wiretest.importers.messages import Pair
 
 def read_interactions(document: dict[str, Any]) -> Iterator[Pair] | None:
     interactions = document.get("interactions", document.get("http_interactions"))
-    # Pact contracts, WebSocket frames and gRPC samples are listed under the same word.
+    # Pact contracts and gRPC samples are listed under the same word.
     if not isinstance(interactions, list) or "consumer" in document:
         return None
     if interactions and not any(_is_http(as_object(item)) for item in interactions):
@@ -66,10 +66,10 @@ def _body(message: dict[str, Any]) -> bytes:
         read = messages.from_hex if message["body_type"] == "binary" else messages.from_text
         return read(message.get("body_content"))
     # `_body` is the attribute of a vcrpy request that was dumped as an object.
-    return _stored_body(next((message[key] for key in ("body", "content", "_body") if key in message), None))
+    return stored_body(next((message[key] for key in ("body", "content", "_body") if key in message), None))
 
 
-def _stored_body(body: Any) -> bytes:
+def stored_body(body: Any) -> bytes:
     match body:
         case {"base64_string": encoded} if encoded:
             return messages.from_base64(encoded)

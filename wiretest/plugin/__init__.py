@@ -51,6 +51,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     parser.addini("wiretest_error_marker", "Text that marks a failed result on a wire with no error flag.")
     number: Any = "int" if pytest.version_tuple >= (8, 4) else "string"
     parser.addini("wiretest_max_age", "Fail cassettes older than this many days.", type=number, default=None)
+    parser.addini("wiretest_socket_wait", "Seconds that a client may wait on a played WebSocket in vain.")
     parser.addini("wiretest_cassettes", "The cassette folder, from the root directory.", default="cassettes")
     parser.addini("wiretest_artifacts", "The snapshot folder, from the root directory.", default="__artifacts__")
 

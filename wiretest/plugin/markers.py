@@ -15,7 +15,7 @@ from wiretest.errors import WiretestError
 from wiretest.settings.options import LISTS, Options
 from wiretest.settings.project import project_of
 
-_MARKER_OPTIONS = (*LISTS, "variables", "drift", "error_marker", "max_age", "record_errors")
+_MARKER_OPTIONS = (*LISTS, "variables", "drift", "error_marker", "max_age", "socket_wait", "record_errors")
 
 
 def cassette_folder(config: pytest.Config) -> Path:

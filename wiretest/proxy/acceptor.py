@@ -16,7 +16,7 @@ import h11
 from wiretest.capture.ownership import Unfinished
 from wiretest.capture.refusals import error_response
 from wiretest.capture.relay import Playback, ResponseCollector
-from wiretest.capture.seam import Listener, Refused
+from wiretest.capture.seam import Refused, SocketListener
 from wiretest.conversation.http import Request, Response
 from wiretest.errors import LimitError, WiretestError
 from wiretest.proxy.connection import Client, Head, TurnedAway, hang_up, response_head
@@ -38,7 +38,7 @@ _JOIN_SECONDS = 2.0
 class Proxy:
     """Serves from its creation until `close`. Its listener must answer a refusal with a response."""
 
-    def __init__(self, listener: Listener, upstreams: Upstreams, port: int = 0) -> None:
+    def __init__(self, listener: SocketListener, upstreams: Upstreams, port: int = 0) -> None:
         self.listener = listener
         self.recordings: dict[Unfinished, None] = {}
         self.has_served = False
@@ -124,6 +124,12 @@ class Proxy:
         if url is None:
             names = ", ".join(sorted(self._upstreams))
             raise TurnedAway(404, f"no provider has this path; put {PREFIX}NAME before it, with one of {names}")
+        if "websocket" in head.headers.get("upgrade", "").lower():
+            from wiretest.proxy.upgrades import carry
+
+            carry(self.listener, client, head, url)
+            self.has_served = True
+            return
         request = Request(head.method, url, head.headers, client.read_body(head))
         self.has_served = True
         self._settle_abandoned()

@@ -134,5 +134,3 @@ def _screen(head: Head) -> None:
         raise TurnedAway(415, "a web form could have sent this; send `content-type: application/json`, or a key")
     if "#" in target or _PATH_TRICK.search(unquote(target.partition("?")[0])):
         raise TurnedAway(400, "the path must not hold `#`, `.` or `..`")
-    if "websocket" in headers.get("upgrade", "").lower():
-        raise TurnedAway(426, "the proxy carries no WebSocket; have the client use HTTP", is_other_protocol=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 from wiretest.capture import passthrough
 from wiretest.capture.dummy_keys import children
@@ -19,7 +19,13 @@ from wiretest.conversation.loopback import is_loopback
 from wiretest.errors import WiretestError
 from wiretest.providers.table import PROVIDERS
 from wiretest.proxy.acceptor import HOST, Proxy
+from wiretest.proxy.connection import TurnedAway
 from wiretest.proxy.upstreams import PREFIX, UNSET_DOMAIN, Upstream, Upstreams
+from wiretest.wires import socket_wire
+
+if TYPE_CHECKING:
+    from wiretest.sockets.players import Player
+    from wiretest.sockets.transcripts import Transcript
 
 _OWN_NAMES = (HOST, "localhost")
 
@@ -31,6 +37,8 @@ class Served(Listener, Protocol):
 
     @property
     def is_offline(self) -> bool: ...
+
+    def open_socket(self, handshake: Request, *, may_fall_back: bool) -> "Player | Transcript | None": ...
 
 
 class Server:
@@ -151,6 +159,17 @@ class _Gate:
             )
             return self._refuse(request, problem)
         return outcome
+
+    def open_socket(self, handshake: Request) -> "Player | Transcript | None":
+        offline, outside = self._session.is_offline, not is_loopback(handshake.host)
+        if outside and not offline and (problem := _why_unsendable(handshake)):
+            self._session.report(problem)
+            raise Refused(problem)
+        opened = self._session.open_socket(handshake, may_fall_back=True)
+        if offline and opened is None and (outside or socket_wire(handshake)):
+            # At this status Codex turns to HTTP.
+            raise TurnedAway(426, "no cassette has this WebSocket; record it, or use HTTP", is_other_protocol=True)
+        return opened
 
     def _refuse(self, request: Request, problem: str) -> Response:
         self._session.report(problem)

@@ -18,7 +18,7 @@ UNSET_DOMAIN = ".invalid"
 
 _VERSION = r"/v\d+(?:(?:alpha|beta)\d*)?(?=/|$)"
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
-_UNVERSIONED_PATHS = ("/api/", "/model/", "/upload/", "/download/")
+_UNVERSIONED_PATHS = ("/api/", "/model/", "/upload/", "/download/", "/ws/")
 _SERVED = {name: provider for name, provider in PROVIDERS.items() if provider.variables}
 
 

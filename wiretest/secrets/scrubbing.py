@@ -18,7 +18,7 @@ from wiretest.secrets import detection, secret_fields
 from wiretest.secrets.detection import REDACTED, plain_name
 from wiretest.secrets.error_secrets import scrub_error
 from wiretest.secrets.keyring import Keyring
-from wiretest.secrets.stream_secrets import scrub_reply
+from wiretest.secrets.stream_secrets import blanked, scrub_reply
 from wiretest.wires import recognise
 
 # What changes how a provider reads the request.
@@ -114,7 +114,8 @@ class Scrubber:
                 headers["content-length"] = str(len(body) + 1)
             if "mcp-session-id" in response.headers:  # It grants access, but a client without one acts differently.
                 headers["mcp-session-id"] = REDACTED
-            return Response(response.status, headers, body, response.ending)
+            track = [blanked(chunk, self._known) for chunk in response.track]
+            return Response(response.status, headers, body, response.ending, track=track or ())
 
     def keeps_header(self, name: str) -> bool:
         """Whether a cassette stores this response header. No pattern brings in a cookie or a credential."""

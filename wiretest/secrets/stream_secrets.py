@@ -74,15 +74,15 @@ def _scrub_frames(body: bytes, secrets: KnownSecrets) -> bytes:
         scrubbed = _scrub_events(b"\0".join(events), secrets).split(b"\0")
     rebuilt, changed = [], False
     for (headers, payload), chunk, event, clean in zip(frames, chunks, events, scrubbed, strict=False):
-        clean_headers = _blank(headers, secrets)
+        clean_headers = blanked(headers, secrets)
         changed |= clean != event or clean_headers != headers
         if chunk and event is not payload:
             clean = chunk[1] + base64.b64encode(clean) + chunk[3]
         rebuilt.append(join_aws_frame(clean_headers, clean))
     # Untouched frames keep even a wrong checksum.
-    return (b"".join(rebuilt) if changed else body[: len(body) - len(rest)]) + _blank(rest, secrets)
+    return (b"".join(rebuilt) if changed else body[: len(body) - len(rest)]) + blanked(rest, secrets)
 
 
-def _blank(data: bytes, secrets: KnownSecrets) -> bytes:
+def blanked(data: bytes, secrets: KnownSecrets) -> bytes:
     """Overwrite secrets and keep the length, which is written down elsewhere."""
     return spliced(data, ((start, end, b"x" * (end - start)) for start, end, _ in secrets.spans(data)))

@@ -15,7 +15,7 @@ from wiretest.cassettes.paths import FOREIGN_SUFFIXES, shortener
 from wiretest.checks.losses import State, refused_losses
 from wiretest.conversation.diagnostic import diagnostic, printable, subject
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.http import Response
+from wiretest.conversation.http import Request, Response, is_socket_url
 from wiretest.conversation.volatile import Volatile
 from wiretest.errors import NotARecordingError, WiretestError
 from wiretest.secrets.scrubbing import Scrubber
@@ -114,6 +114,12 @@ class CassetteFile:
                 else f"call `script(...)` first, or record one: {self._options.command('record')}",
             )
         )
+
+    def has_socket(self, wire: str) -> bool:
+        return self._replay is not None and any(one.wire == wire and is_socket_url(one.url) for one in self.entries)
+
+    def upcoming(self, handshake: Request, previous: str) -> tuple[Request, Response] | None:
+        return self._replay.upcoming(handshake, previous) if self._replay else None
 
     def leftovers(self, sent: list[Exchange], *, more_may_come: bool) -> list[str]:
         if self._options.mode == "live":

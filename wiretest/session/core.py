@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 from traceback import format_exc
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from wiretest.capture import neighbours, passthrough
 from wiretest.capture.dummy_keys.tokens import answer_token_exchange, is_token_exchange
@@ -36,8 +36,13 @@ from wiretest.session.snapshot_files import SnapshotFiles
 from wiretest.session.watch import Watch
 from wiretest.settings.folders import with_folders
 from wiretest.settings.options import Options
+from wiretest.wires import socket_wire
 from wiretest.wires.delivery import paced
 from wiretest.wires.quirks import check_quirks
+
+if TYPE_CHECKING:
+    from wiretest.sockets.players import Player
+    from wiretest.sockets.transcripts import Transcript
 
 
 class Outlet(Protocol):
@@ -244,6 +249,23 @@ class SessionCore(ExchangeLog):
             self.report(problem)  # It may have been for a model, and was not judged.
         return None
 
+    def open_socket(self, handshake: Request, *, may_fall_back: bool = False) -> "Player | Transcript | None":
+        """`may_fall_back` says that a refusal sends the client to HTTP, on which an older cassette has its requests."""
+        if (
+            self._closed
+            or self._is_passed_through(handshake)
+            or (is_loopback(handshake.host) and not socket_wire(handshake))
+        ):
+            self.scrubber.learn_unrecorded(handshake)
+            return None
+        from wiretest.session.socket_desk import SocketDesk
+
+        with self._lock:
+            if not (desk := next((one for one in self.outlets if isinstance(one, SocketDesk)), None)):
+                self.outlets.append(desk := SocketDesk(self, self._lock))
+            self.scrubber.learn(handshake)
+            return desk.open(handshake, may_fall_back=may_fall_back)
+
     def check_connection(self, host: str, port: int) -> None:
         guarded = self.is_offline or (self._closed and not self.only_watches)
         if not guarded or is_loopback(host) or passthrough.is_listed(host, port, self.passthrough):
@@ -263,7 +285,7 @@ class SessionCore(ExchangeLog):
         if is_token_exchange(request):
             return self._answer_token_exchange(request, local)
         request.share(self.reader.strings)
-        if local and not passthrough.is_for_a_model(request):
+        if local and not (request.is_on_socket or passthrough.is_for_a_model(request)):
             self.scrubber.learn_unrecorded(request)
             return None
         if self._closed and self.only_watches:

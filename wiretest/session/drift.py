@@ -137,7 +137,8 @@ class Comparer:
                 self._masked[value] = self._volatile.mask(WIRES[wire].mask_ids(value) if wire else value)
             return self._masked[value]
 
-        body = self._volatile.rewrite(_content(request), "", visit, WIRES[wire].payload_keys if wire else frozenset())
+        content = WIRES[wire].in_steady_order(_content(request)) if wire else _content(request)
+        body = self._volatile.rewrite(content, "", visit, WIRES[wire].payload_keys if wire else frozenset())
         if wire and isinstance(body, dict):
             body = {key: value for key, value in body.items() if key not in PER_RUN_FIELDS}
         if spelling := spelling_of(request, wire):

@@ -66,14 +66,17 @@ class Forwarding:
         self._heard_at = _idle_clock()
 
     def finish(self, status: int, headers: dict[str, str], body: bytes, ending: Ending) -> None:
+        self.fill(Response(status, headers, body, ending))
+
+    def fill(self, response: Response) -> None:
         exchange = self.attempt.exchange
-        if ending != "complete":
+        if response.ending != "complete":
             self.attempt.was_waiting = _interrupts_a_read(sys.exception())
             self.attempt.silence = _idle_clock() - self._heard_at
         try:
-            headers, body = decompress(headers, body)
-            check_body_size(len(body))
-            exchange.response = Response(status, headers, body, ending)
+            response.headers, response.body = decompress(response.headers, response.body)
+            check_body_size(len(response.body))
+            exchange.response = response
             self.on_response(exchange)
         except WiretestError as error:
             self._note_unreadable(error)

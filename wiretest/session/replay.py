@@ -16,7 +16,8 @@ from wiretest.cassettes import Entry
 from wiretest.conversation.diagnostic import diagnostic, printable, subject
 from wiretest.conversation.differences import Difference
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.http import Request, Response, split_url
+from wiretest.conversation.http import Request, Response, is_socket_url, split_url
+from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.noise import without_region
 from wiretest.conversation.volatile import Volatile
 from wiretest.secrets.detection import REDACTED
@@ -28,6 +29,8 @@ from wiretest.session.nearest import Nearest
 from wiretest.session.positions import Position, are_for_one_api
 from wiretest.session.relocation import Relocation
 from wiretest.settings.options import Options
+from wiretest.wires import socket_wire
+from wiretest.wires.duplex import PREVIOUS
 
 # More than a test asks for on purpose, and few enough to stop an agent that loops.
 _MOST_REPEATS = 16
@@ -98,6 +101,30 @@ class Replay:
         if self.unused.pop(index, None):
             self._served[index] = exchange
         return self.relocation.response(self.entries[index].response, exchange.request, is_model=bool(exchange.wire))
+
+    def upcoming(self, handshake: Request, previous: str) -> tuple[Request, Response] | None:
+        """Give the turn that followed `previous` on a socket, or the first of one that no other socket has taken."""
+        waiting = self._turns.get(previous, [])
+        if not previous:
+            wire, url = socket_wire(handshake) or None, self._steady(handshake.url)
+            point = Position(None, "", False, "POST", url, 0).point
+            waiting = [one for one in waiting if one in self.unused and self.entries[one].wire == wire]
+            waiting = [one for one in waiting if wire or self._positions[one].point == point]
+            waiting.sort(key=lambda one: self._positions[one].url != url)
+        if not waiting:
+            return None
+        if not previous:
+            self._turns[""].remove(waiting[0])
+        entry = self.entries[waiting[0]]
+        return entry.request, self.relocation.response(entry.response, handshake, is_model=bool(entry.wire))
+
+    @cached_property
+    def _turns(self) -> dict[str, list[int]]:
+        turns: dict[str, list[int]] = {}
+        for index, entry in enumerate(self.entries):
+            if is_socket_url(entry.url) and "frames" in (body := as_object(entry.request.json)):
+                turns.setdefault(as_text(body.get(PREVIOUS)), []).append(index)
+        return turns
 
     def left_over(self, *, more_may_come: bool) -> list[int]:
         """`more_may_come` spares other traffic at the cassette's end, which a fixture's teardown may yet send."""

@@ -47,6 +47,7 @@ class Session(Traffic):
         accept_loss: bool | None = None,
         error_marker: str | None = None,
         max_age: int | None = None,
+        socket_wait: float | None = None,
         record_errors: bool | None = None,
         media_folder: str | os.PathLike[str] | None = None,
     ) -> None:

@@ -45,6 +45,8 @@ class Options:
     error_marker: str = ""
     max_age: int | None = None
     """In days."""
+    socket_wait: float = 10
+    """For how many seconds a client may wait on a WebSocket where nothing more will come."""
     record_errors: bool = False
     """The test means to record an outage or a refused key."""
     media_folder: Path | None = None
@@ -98,6 +100,8 @@ class Options:
             value = value if value is getattr(self, name) else _validated(name, value)
             if name == "max_age" and value is not None and value < 0:
                 raise ValueError("give a number of days, from 0 up")
+            if name == "socket_wait" and not value > 0:
+                raise ValueError("give a number of seconds, above 0")
             return value
         entries: list[Any] = []
         for item in value if isinstance(value, Iterable) and not isinstance(value, str) else [value]:

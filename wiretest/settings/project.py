@@ -17,7 +17,7 @@ from wiretest.settings.lists import without_comment
 from wiretest.settings.options import LISTS, Options
 
 PREFIX = "wiretest_"
-_NAMES = (*LISTS, "drift", "error_marker", "max_age", "cassettes", "artifacts")
+_NAMES = (*LISTS, "drift", "error_marker", "max_age", "socket_wait", "cassettes", "artifacts")
 _CONFIG_NAMES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
@@ -37,7 +37,7 @@ class Project:
                 [closest] = get_close_matches(name, _NAMES, 1, 0)
                 raise WiretestError(f"there is no option `{PREFIX}{name}`; did you mean `{PREFIX}{closest}`?")
             values = {name: self._lines(name) for name in LISTS} | {"max_age": self._values.get("max_age")}
-            values |= {name: value for name in ("drift", "error_marker") if (value := self._value(name))}
+            values |= {name: value for name in ("drift", "error_marker", "socket_wait") if (value := self._value(name))}
             return Options().stored(values, PREFIX)
         except WiretestError as error:
             raise WiretestError(f"{self.config or 'pytest'}: {error}") from None

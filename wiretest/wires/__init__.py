@@ -6,11 +6,14 @@ from wiretest.wires.base import Wire
 from wiretest.wires.bedrock_converse import BedrockConverse
 from wiretest.wires.cohere import Cohere
 from wiretest.wires.conductor import Conductor
+from wiretest.wires.duplex import DuplexWire
 from wiretest.wires.gemini import Gemini
 from wiretest.wires.gemini_interactions import GeminiInteractions
+from wiretest.wires.gemini_live import GeminiLive
 from wiretest.wires.ollama import Ollama
 from wiretest.wires.openai_chat import OpenAIChat
-from wiretest.wires.openai_responses import OpenAIResponses
+from wiretest.wires.openai_realtime import OpenAIRealtime
+from wiretest.wires.openai_responses import OpenAIResponses, is_responses_socket
 from wiretest.wires.text import TextWire
 
 WIRES: dict[str, Wire] = {
@@ -26,6 +29,8 @@ WIRES: dict[str, Wire] = {
         Ollama(),
         TextWire(),
         Conductor(),
+        OpenAIRealtime(),
+        GeminiLive(),
     )
 }
 
@@ -35,6 +40,13 @@ def recognise(request: Request) -> Wire | None:
         if wire.recognises(request):
             return wire
     return None
+
+
+def socket_wire(handshake: Request) -> str:
+    """The wire that a WebSocket speaks, or nothing if it is for no model."""
+    if is_responses_socket(handshake):
+        return OpenAIResponses.name
+    return next((name for name, wire in WIRES.items() if isinstance(wire, DuplexWire) and wire.is_at(handshake)), "")
 
 
 def wire_of_dialect(dialect: str) -> str:

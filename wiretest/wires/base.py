@@ -94,6 +94,14 @@ class Wire(ABC):
         kind = choice.get("mode") or choice.get("type") if isinstance(choice, dict) else choice
         return str(kind).lower() in ("required", "any", "tool", "function", "custom")
 
+    def asks_for_reply(self, prompt: Prompt) -> bool:
+        """False for a request that only gives the server something to hold. It takes no step of a script."""
+        return True
+
+    def in_steady_order(self, body: Any) -> Any:
+        """The body with all that a client may send in any order put into one, for comparing."""
+        return body
+
     def answer_schema(self, prompt: Prompt) -> Any:
         """The JSON Schema that the model's text must meet. Empty for any object, and `None` for free text."""
         return None

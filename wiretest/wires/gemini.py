@@ -81,20 +81,16 @@ class Gemini(Wire):
         if isinstance(body["contents"], list):
             messages = self.read_history(body["contents"], earlier)
         else:
-            messages = [self.read_message(item, path) for path, item in _each(body, "contents", "")]
-        toolsets = list(_each(body, "tools", ""))
-        cached = bool(_get(body, "cachedContent"))
+            messages = [self.read_message(item, path) for path, item in each(body, "contents", "")]
+        toolsets = list(each(body, "tools", ""))
+        cached = bool(field(body, "cachedContent"))
         model = _MODEL.match(request.path)
         return Prompt(
             model=model[1] if model else as_text(body.get("model")),
             messages=messages,
-            tools=[
-                Tool(path, as_text(_get(tool, "name")), _get(tool, "parametersJsonSchema") or _get(tool, "parameters"))
-                for toolset_path, toolset in toolsets
-                for path, tool in _each(toolset, "functionDeclarations", toolset_path)
-            ],
+            tools=read_declarations(body),
             # Computer use brings functions of its own, such as `click_at`.
-            tools_hidden=cached or any(_get(toolset, "computerUse") is not None for _, toolset in toolsets),
+            tools_hidden=cached or any(field(toolset, "computerUse") is not None for _, toolset in toolsets),
             stream=request.path.endswith(_STREAM_VERB),
             stateful=cached and _opens_mid_turn(messages),
             raw=body,
@@ -102,7 +98,7 @@ class Gemini(Wire):
 
     def read_message(self, item: Any, path: str) -> Message:
         parts = _read_parts(item, path)
-        declared = as_text(_get(item, "role")).lower()
+        declared = as_text(field(item, "role")).lower()
         role = _ROLES.get(declared, "user")
         if not declared and any(type(part) is ToolUse for part in parts):
             role = "assistant"
@@ -118,10 +114,10 @@ class Gemini(Wire):
             for chunk in chunks
             for candidate in as_list(chunk.get("candidates"))[:1]
             # Each chunk of a stream can belong to any of several candidates. Clients follow the first.
-            if not _get(candidate, "index")
-            for _, part in _each(_get(candidate, "content"), "parts", "")
+            if not field(candidate, "index")
+            for _, part in each(field(candidate, "content"), "parts", "")
         ]
-        reply_id = as_text(_get(chunks[0], "responseId")) if chunks else ""
+        reply_id = as_text(field(chunks[0], "responseId")) if chunks else ""
         return Reply(reply_id, _read_parts({"parts": _assemble(parts)}, "candidates[0].content"))
 
     def write_reply(self, exchange: Exchange, draft: Draft) -> Response:
@@ -142,12 +138,12 @@ class Gemini(Wire):
         return json_response(_write_error(status, message), status)
 
     def forces_call(self, prompt: Prompt) -> bool:
-        return str(_get(_get(_get(prompt.raw, "toolConfig"), "functionCallingConfig"), "mode")).upper() == "ANY"
+        return str(field(field(field(prompt.raw, "toolConfig"), "functionCallingConfig"), "mode")).upper() == "ANY"
 
     def answer_schema(self, prompt: Prompt) -> Any:
-        config = _get(prompt.raw, "generationConfig")
-        schema = _get(config, "responseJsonSchema") or _get(config, "responseSchema")
-        return (schema or {}) if _get(config, "responseMimeType") == "application/json" else None
+        config = field(prompt.raw, "generationConfig")
+        schema = field(config, "responseJsonSchema") or field(config, "responseSchema")
+        return (schema or {}) if field(config, "responseMimeType") == "application/json" else None
 
     def answer_side_request(self, request: Request) -> Response | None:
         if request.path.endswith(":countTokens"):
@@ -157,6 +153,14 @@ class Gemini(Wire):
             methods = ["generateContent", "countTokens"]
             return json_response({"name": found[1], **limits, "supportedGenerationMethods": methods})
         return None
+
+
+def read_declarations(body: Any) -> list[Tool]:
+    return [
+        Tool(path, as_text(field(tool, "name")), field(tool, "parametersJsonSchema") or field(tool, "parameters"))
+        for toolset_path, toolset in each(body, "tools", "")
+        for path, tool in each(toolset, "functionDeclarations", toolset_path)
+    ]
 
 
 def write_signature(draft: Draft) -> str:
@@ -169,20 +173,20 @@ def _snake_case(key: str) -> str:
     return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key)
 
 
-def _spelling(owner: dict[str, Any], key: str) -> str:
+def spelling(owner: dict[str, Any], key: str) -> str:
     return key if owner.get(key) is not None else _snake_case(key)
 
 
-def _get(owner: Any, key: str) -> Any:
-    return owner.get(_spelling(owner, key)) if isinstance(owner, dict) else None
+def field(owner: Any, key: str) -> Any:
+    return owner.get(spelling(owner, key)) if isinstance(owner, dict) else None
 
 
-def _each(owner: Any, key: str, path: str) -> Iterator[tuple[str, Any]]:
+def each(owner: Any, key: str, path: str) -> Iterator[tuple[str, Any]]:
     """The path and the value of each member of a repeated field."""
-    value = _get(owner, key)
+    value = field(owner, key)
     if value is None:
         return
-    path = jsontext.child_path(path, _spelling(owner, key))
+    path = jsontext.child_path(path, spelling(owner, key))
     if isinstance(value, list):
         yield from ((f"{path}[{index}]", member) for index, member in enumerate(value))
     else:
@@ -207,24 +211,25 @@ def _is_for_google(request: Request) -> bool:
 
 
 def _read_parts(content: Any, path: str) -> list[Part]:
-    if _get(content, "parts") is None:
+    if field(content, "parts") is None:
         # More than a role, yet no parts: a message in another wire's shape.
         return [] if isinstance(content, dict) and content.keys() <= {"role", "parts"} else [Unknown(path, content)]
-    return [part for part_path, raw in _each(content, "parts", path) for part in _read_part(raw, part_path)]
+    return [part for part_path, raw in each(content, "parts", path) for part in _read_part(raw, part_path)]
 
 
 def _read_part(raw: Any, path: str) -> list[Part]:
-    signature = as_text(_get(raw, "thoughtSignature"))
-    call = _get(raw, "functionCall")
+    signature = as_text(field(raw, "thoughtSignature"))
+    call = field(raw, "functionCall")
     if isinstance(call, dict) and not _continues_call(call):
         arguments = {} if call.get("args") is None else call["args"]
         call_id, name = as_text(call.get("id")), as_text(call.get("name"))
         return [ToolUse(path, call_id, name, arguments, signature=signature, raw=raw)]
-    text = _get(raw, "text")
+    text = field(raw, "text")
     part: Part
-    if isinstance(_get(raw, "functionResponse"), dict):
-        part = _read_result(raw, path)
-    elif _get(raw, "thought") is True:
+    if isinstance(field(raw, "functionResponse"), dict):
+        key = spelling(raw, "functionResponse")
+        part = read_result(raw[key], f"{path}.{key}", path, raw)
+    elif field(raw, "thought") is True:
         return [Reasoning(path, as_text(text), signature, raw=raw)]
     elif isinstance(text, str):
         part = Text(path, text)
@@ -235,12 +240,11 @@ def _read_part(raw: Any, path: str) -> list[Part]:
     return [part, Reasoning(path, signature=signature, raw=raw)] if signature else [part]
 
 
-def _read_result(raw: dict[str, Any], path: str) -> ToolResult:
-    key = _spelling(raw, "functionResponse")
-    result, inner_path = raw[key], f"{path}.{key}"
+def read_result(result: dict[str, Any], inner_path: str, path: str, raw: Any) -> ToolResult:
+    """Read a function's response. `raw` is the part at `path` that holds it."""
     response = result.get("response")
     content: list[Part] = [] if response is None else [Data(f"{inner_path}.response", response)]
-    content += [_read_media(part, part_path) for part_path, part in _each(result, "parts", inner_path)]
+    content += [_read_media(part, part_path) for part_path, part in each(result, "parts", inner_path)]
     return ToolResult(
         path,
         as_text(result.get("id")),
@@ -254,12 +258,12 @@ def _read_result(raw: dict[str, Any], path: str) -> ToolResult:
 
 
 def _read_media(raw: Any, path: str) -> Part:
-    inline = _get(raw, "inlineData")
-    source = inline or _get(raw, "fileData")
-    media_type, name = as_text(_get(source, "mimeType")), as_text(_get(source, "displayName"))
-    if media_type and isinstance(encoded := _get(inline, "data"), str):
+    inline = field(raw, "inlineData")
+    source = inline or field(raw, "fileData")
+    media_type, name = as_text(field(source, "mimeType")), as_text(field(source, "displayName"))
+    if media_type and isinstance(encoded := field(inline, "data"), str):
         return Media(path, media.kind_of(media_type), media_type, encoded=encoded, name=name, raw=raw)
-    if not inline and (uri := as_text(_get(source, "fileUri"))):
+    if not inline and (uri := as_text(field(source, "fileUri"))):
         return Media(path, media.kind_of(media_type), media_type, reference=uri, name=name, raw=raw)
     return Unknown(path, raw)
 
@@ -276,21 +280,21 @@ def _assemble(pieces: list[Any]) -> list[Any]:
     call_part: dict[str, Any] = {}
     open_paths: set[str] = set()
     for piece in pieces:
-        call = _get(piece, "functionCall")
+        call = field(piece, "functionCall")
         if isinstance(call, dict):
             if not _continues_call(call):
                 parts.append(call_part := piece)
                 open_paths = set()
-            elif signature := _get(piece, "thoughtSignature"):
+            elif signature := field(piece, "thoughtSignature"):
                 call_part["thoughtSignature"] = signature
-            for partial in as_list(_get(call, "partialArgs")):
-                _add_argument(as_object(_get(call_part, "functionCall")), as_object(partial), open_paths)
-        elif not isinstance(text := _get(piece, "text"), str):
+            for partial in as_list(field(call, "partialArgs")):
+                _add_argument(as_object(field(call_part, "functionCall")), as_object(partial), open_paths)
+        elif not isinstance(text := field(piece, "text"), str):
             parts.append(piece)
         elif len(parts) - 1 in runs and _continues_text(parts[-1], piece):
             runs[len(parts) - 1].append(text)
             parts[-1] |= piece
-        elif text or _get(piece, "thoughtSignature"):
+        elif text or field(piece, "thoughtSignature"):
             runs[len(parts)] = [text]
             parts.append(piece)
     for index, run in runs.items():
@@ -299,12 +303,12 @@ def _assemble(pieces: list[Any]) -> list[Any]:
 
 
 def _continues_text(part: dict[str, Any], piece: dict[str, Any]) -> bool:
-    return bool(part.get("thought")) == bool(piece.get("thought")) and not _get(part, "thoughtSignature")
+    return bool(part.get("thought")) == bool(piece.get("thought")) and not field(part, "thoughtSignature")
 
 
 def _add_argument(call: dict[str, Any], partial: dict[str, Any], open_paths: set[str]) -> None:
     """Set the value at a JSON path, or extend the string that an earlier piece left open there."""
-    json_path = as_text(_get(partial, "jsonPath"))
+    json_path = as_text(field(partial, "jsonPath"))
     steps = _JSON_PATH_STEP.findall(json_path)
     if not 0 < len(steps) < MAX_NESTING:
         return
@@ -319,12 +323,12 @@ def _add_argument(call: dict[str, Any], partial: dict[str, Any], open_paths: set
         key = min(int(index), len(owner)) if index else "".join(names)
         if key == len(owner):
             owner.append(None)
-    values = (_get(partial, field) for field in ("stringValue", "numberValue", "boolValue"))
+    values = (field(partial, name) for name in ("stringValue", "numberValue", "boolValue"))
     value = next((value for value in values if value is not None), None)
     if json_path in open_paths:
         value = as_text(_member(owner, key)) + as_text(value)
     owner[key] = value
-    (open_paths.add if _get(partial, "willContinue") else open_paths.discard)(json_path)
+    (open_paths.add if field(partial, "willContinue") else open_paths.discard)(json_path)
 
 
 def _member(owner: Any, key: str | int) -> Any:
@@ -335,14 +339,14 @@ def _write_parts(exchange: Exchange, draft: Draft) -> list[dict[str, Any]]:
     prompt, path = exchange.prompt, exchange.request.path
     # An alias such as `gemini-flash-latest` stands for a current model.
     version = gemini_version(prompt.model) or (3, 0)
-    thinking = _get(_get(prompt.raw, "generationConfig"), "thinkingConfig")
+    thinking = field(field(prompt.raw, "generationConfig"), "thinkingConfig")
     # Gemini 2.5 signs while it thinks, which all but Flash-Lite do unasked.
-    budget = _get(thinking, "thinkingBudget")
+    budget = field(thinking, "thinkingBudget")
     signs = version >= (3, 0) or (version >= (2, 5) and ("-lite" not in prompt.model if budget is None else budget))
     # Vertex's stable API has refused ids, so a client must not be handed one to repeat there.
     gives_ids = version >= (3, 0) and not ("/v1/" in path and "/publishers/" in path)
     parts: list[dict[str, Any]] = []
-    if _get(thinking, "includeThoughts"):
+    if field(thinking, "includeThoughts"):
         parts.append({"text": SCRIPTED_REASONING, "thought": True})
     for index, part in draft.numbered:
         if isinstance(part, str):

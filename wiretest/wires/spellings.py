@@ -126,6 +126,8 @@ _SPELLINGS = {
         with_tools={"toolConfig.functionCallingConfig.mode": "AUTO"},
         is_protobuf=True,
     ),
+    "openai-realtime": Spelling(_SCHEMAS | {"arguments", "metadata"}, {"frames.response": {}}),
+    "gemini-live": Spelling(frozenset({"args", "response", "parameters", "parametersJsonSchema"}), is_protobuf=True),
     "gemini-interactions": Spelling(
         _SCHEMAS | {"arguments", "result", "response_format"},
         {"stream": False, "background": False, "input.is_error": False, "input.content.is_error": False},

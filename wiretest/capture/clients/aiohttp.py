@@ -104,6 +104,10 @@ def _hide_headers(response: Any, hidden: set[str]) -> None:
 async def _intercept(
     aiohttp: Any, route: Route, decompresses: bool, timeout: object, request: Any, handler: Any
 ) -> Any:
+    if request.headers.get("upgrade", "").lower() == "websocket":
+        from wiretest.capture.clients.aiohttp_sockets import open_websocket
+
+        return await open_websocket(aiohttp, request, handler)
     if route.listener.only_watches and request.body and not isinstance(request.body, aiohttp.BytesPayload):
         return await handler(request)  # Reading a streamed body ahead would show.
     body = await request.body.as_bytes() if isinstance(request.body, aiohttp.Payload) else b""
@@ -149,5 +153,17 @@ def _wrap_request(original: Any, aiohttp: Any) -> Any:
     return request
 
 
+def _wrap_websocket(original: Any, _: Any) -> Any:
+    def init(websocket: Any, *args: Any, **options: Any) -> None:
+        original(websocket, *args, **options)
+        if on_open := getattr(websocket._response, "_wiretest_on_open", None):
+            on_open(websocket)
+
+    return init
+
+
 _METHODS = ("request", "get", "head", "post", "put", "patch", "delete", "options")
-PATCHES = [Patch("aiohttp", "ClientSession._request", _wrap_request, used_by=[f"ClientSession.{m}" for m in _METHODS])]
+PATCHES = [
+    Patch("aiohttp", "ClientSession._request", _wrap_request, used_by=[f"ClientSession.{m}" for m in _METHODS]),
+    Patch("aiohttp", "ClientWebSocketResponse.__init__", _wrap_websocket),
+]

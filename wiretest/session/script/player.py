@@ -73,6 +73,9 @@ class Script:
             return self._answer_other(exchange)
         self._offers.note(exchange)
         self._count_files(exchange)
+        if not (wire := WIRES[exchange.wire]).asks_for_reply(exchange.prompt):
+            exchange.is_side = not exchange.tool_results
+            return wire.write_reply(exchange, Draft(2 * _FIRST_SIDE_NUMBER + exchange.index))
         own_lane, answered = self._answered or (None, None)
         lanes = [own_lane] if own_lane else lanes_for(exchange, list(self._lanes.values()))
         refusal = None
@@ -86,6 +89,10 @@ class Script:
         if (own_lane and refusal) or not (self._side or not (own_lane or has_tools(exchange))):
             raise refusal or self._no_step(exchange, lanes)
         return self._answer_aside(exchange, is_answer=bool(own_lane))
+
+    @property
+    def has_steps(self) -> bool:
+        return any(lane.steps for lane in self._lanes.values())
 
     @property
     def idle_quirks(self) -> list[str]:

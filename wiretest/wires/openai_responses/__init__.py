@@ -40,6 +40,8 @@ class OpenAIResponses(Wire):
             return False
         # Surveys and forms have `responses` too.
         body = as_object(request.json)
+        if request.is_on_socket:
+            return body.get("type") == "response.create"
         for_model = "model" in body or openai_service.is_for_openai_api(request)
         return (for_model or request.path.endswith("/v1/responses")) and any(key in body for key in _INPUT_KEYS)
 
@@ -92,6 +94,9 @@ class OpenAIResponses(Wire):
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return openai_service.write_error(exchange, status, message)
 
+    def asks_for_reply(self, prompt: Prompt) -> bool:
+        return prompt.raw.get("generate") is not False
+
     def answer_schema(self, prompt: Prompt) -> Any:
         return blocks.schema_in(as_object(prompt.raw.get("text")).get("format"))
 
@@ -108,6 +113,23 @@ class OpenAIResponses(Wire):
                 {"id": "conv_scripted", "object": "conversation", "created_at": created, "metadata": {}}
             )
         return None
+
+
+def is_responses_socket(handshake: Request) -> bool:
+    path = handshake.path
+    is_known = path.endswith(("/v1/responses", "/codex/responses")) or "openai-beta" in handshake.headers
+    return path.endswith("/responses") and (is_known or openai_service.is_for_openai_api(handshake))
+
+
+def ends_response(event: streams.Event) -> bool:
+    """Whether no more events of this response follow on a socket, which itself stays open."""
+    return as_text(event.get("type")).removeprefix("response.") in (
+        "completed",
+        "incomplete",
+        "failed",
+        "done",
+        "error",
+    )
 
 
 def _hides_tools(body: dict[str, Any]) -> bool:

@@ -29,7 +29,7 @@ _ERROR = {"code": "server_error", "message": SCRIPTED_ERROR}
 
 def write_reply(prompt: Prompt, draft: Draft) -> Response:
     body, unfinished = prompt.raw, draft.stop_among(_STOPS)
-    output = [*_write_reasoning(prompt, draft), *_write_items(prompt, draft)]
+    output = [] if body.get("generate") is False else [*_write_reasoning(prompt, draft), *_write_items(prompt, draft)]
     if unfinished and draft.parts:
         output[-1]["status"] = "incomplete"
     conversation = body.get("conversation")

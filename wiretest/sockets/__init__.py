@@ -1,0 +1,1 @@
+"""Turns WebSocket frames into exchanges, and exchanges back into frames."""
