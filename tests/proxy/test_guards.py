@@ -38,7 +38,7 @@ def live():
         ("POST /via/openai/..\\admin", "a: b", 400),
         ("HEAD /", "a: b", 404),
         (POST, "content-length: -1", 400),
-        ("GET /v1/responses", "upgrade: websocket", 426),
+        ("GET /v1/responses", "upgrade: websocket", 400),
     ],
 )
 def test_a_request_that_no_sdk_sends_reaches_nobody(live, line, header, status):

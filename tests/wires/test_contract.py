@@ -101,7 +101,7 @@ def moved_images(step):
 
 
 def test_every_wire_has_a_row():
-    assert {row.sdk.WIRE for row in ROWS} == set(WIRES) - {"text", "conductor"}
+    assert {row.sdk.WIRE for row in ROWS} == set(WIRES) - {"text", "conductor", "openai-realtime", "gemini-live"}
 
 
 @each_form

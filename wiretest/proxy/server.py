@@ -168,7 +168,11 @@ class _Gate:
         opened = self._session.open_socket(handshake, may_fall_back=True)
         if offline and opened is None and (outside or socket_wire(handshake)):
             # At this status Codex turns to HTTP.
-            raise TurnedAway(426, "no cassette has this WebSocket; record it, or use HTTP", is_other_protocol=True)
+            raise TurnedAway(
+                426,
+                "nothing here can answer this WebSocket; record it, or have the client use HTTP",
+                is_other_protocol=True,
+            )
         return opened
 
     def _refuse(self, request: Request, problem: str) -> Response:

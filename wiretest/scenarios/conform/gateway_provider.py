@@ -62,6 +62,9 @@ class Switchboard:
                 return outcome
         return error_response(404, f"wiretest plays only a model, and has no {request.method} {request.path}")
 
+    def open_socket(self, handshake: Request, *, may_fall_back: bool) -> None:
+        """A gateway shares one socket among its clients' requests, which belong to different scenarios."""
+
     def check_connection(self, host: str, port: int) -> None:
         """The proxy opens none."""
 
