@@ -149,7 +149,7 @@ def _read_part(part: Part) -> Part:
 
 
 def _write_item(draft: Draft, index: int, part: str | Call, speaks: bool) -> dict[str, Any]:
-    item = {"id": f"item_{draft.token(f'{type(part).__name__} {index}', 21)}", "status": "completed"}
+    item: dict[str, Any] = {"id": f"item_{draft.token(f'{type(part).__name__} {index}', 21)}", "status": "completed"}
     if isinstance(part, Call):
         call = {"call_id": f"call_{draft.token(f'call {index}', 16)}", "arguments": blocks.arguments_text(part)}
         return {**item, "type": "function_call", "name": part.name, **call}
@@ -160,7 +160,8 @@ def _write_item(draft: Draft, index: int, part: str | Call, speaks: bool) -> dic
 def _item_events(response_id: str, index: int, item: dict[str, Any]) -> Iterator[streams.Event]:
     place = {"response_id": response_id, "output_index": index}
     at, is_call = {**place, "item_id": item["id"]}, item["type"] == "function_call"
-    opening = {**item, "status": "in_progress", **({"arguments": ""} if is_call else {"content": []})}
+    empty: dict[str, Any] = {"arguments": ""} if is_call else {"content": []}
+    opening = {**item, "status": "in_progress", **empty}
     yield {"type": "response.output_item.added", **place, "item": opening}
     yield {"type": "conversation.item.added", "item": opening}
     if is_call:
