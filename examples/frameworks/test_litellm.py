@@ -1,6 +1,9 @@
+import json
+
 import litellm
 import pytest
 from known_losses import LITELLM as pytestmark  # noqa: F401
+from other_provider import model_for
 
 MODELS = {
     "anthropic": "anthropic/claude-sonnet-4-6",
@@ -23,6 +26,7 @@ def answer(call, scenario):
     return message | ({"is_error": True} if output.failed else {})
 
 
+@pytest.mark.wiretest_scenarios("results", "streams", "history")
 @pytest.mark.parametrize("model", MODELS)
 def test_litellm(wiretest_scenario, model):
     scenario, messages = wiretest_scenario, []
@@ -31,8 +35,12 @@ def test_litellm(wiretest_scenario, model):
     functions = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in scenario.tools]
     tools = [{"type": "function", "function": function} for function in functions]
     for turn in scenario.turns:
+        if turn.reload:
+            messages = json.loads(json.dumps(messages, default=litellm.Message.model_dump))
         messages.append({"role": "user", "content": turn.prompt})
         while messages[-1]["role"] != "assistant":
-            reply = litellm.completion(MODELS[model], messages, tools=tools, stream=scenario.stream)
+            reply = litellm.completion(
+                MODELS[model_for(turn, model)], messages, tools=tools, stream=scenario.stream, num_retries=1
+            )
             message = (litellm.stream_chunk_builder(list(reply)) if scenario.stream else reply).choices[0].message
             messages += [message, *(answer(call, scenario) for call in message.tool_calls or [])]

@@ -1,8 +1,10 @@
 import asyncio
+import json
 
 import pytest
 from agents import Agent, MultiProvider, RunConfig, Runner, function_tool
 from known_losses import OPENAI_AGENTS as pytestmark  # noqa: F401
+from other_provider import model_for
 from test_litellm import MODELS as LITELLM_MODELS
 
 MODELS = {wire: "gpt-4.1" if "gpt" in name else f"litellm/{name}" for wire, name in LITELLM_MODELS.items()}
@@ -19,9 +21,12 @@ def convert(output):
 
 async def converse(scenario, model):
     tools = [function_tool(f, failure_error_function=lambda _, error: str(error)) for f in scenario.functions(convert)]
-    agent, items = Agent(name="shop", model=MODELS[model], tools=tools), []
+    items = []
     config = RunConfig(model_provider=MultiProvider(openai_use_responses=model != "chat"), tracing_disabled=True)
     for turn in scenario.turns:
+        agent = Agent(name="shop", model=MODELS[model_for(turn, model)], tools=tools)
+        if turn.reload:
+            items = json.loads(json.dumps(items))
         items.append({"role": "user", "content": turn.prompt})
         if scenario.stream:
             async for _ in (result := Runner.run_streamed(agent, items, run_config=config)).stream_events():
@@ -31,6 +36,7 @@ async def converse(scenario, model):
         items = result.to_input_list()
 
 
+@pytest.mark.wiretest_scenarios("results", "streams", "history")
 @pytest.mark.parametrize("model", MODELS)
 def test_openai_agents(wiretest_scenario, model):
     if not wiretest_scenario.vision:

@@ -1,6 +1,7 @@
 import pytest
 from known_losses import PYDANTIC_AI as pytestmark  # noqa: F401
-from pydantic_ai import Agent, BinaryContent
+from other_provider import model_for
+from pydantic_ai import Agent, BinaryContent, ModelMessagesTypeAdapter
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.models import infer_model
 
@@ -25,13 +26,19 @@ def convert(output):
     return [*filter(None, [output.text]), *files] if files else output.text
 
 
+@pytest.mark.wiretest_scenarios("results", "streams", "history")
 @pytest.mark.parametrize("model", MODELS)
 def test_pydantic_ai(wiretest_scenario, model):
-    scenario, history, llm = wiretest_scenario, [], infer_model(MODELS[model])
-    blind = type(llm)(llm.model_name, provider=llm.provider, profile={**llm.profile, "supports_image_input": False})
+    scenario, history = wiretest_scenario, []
     agent = Agent(tools=scenario.functions(convert))
     for turn in scenario.turns:
-        options = {"model": llm if turn.vision else blind, "message_history": history}
+        llm = infer_model(MODELS[model_for(turn, model)])
+        if not turn.vision:
+            profile = {**llm.profile, "supports_image_input": False}
+            llm = type(llm)(llm.model_name, provider=llm.provider, profile=profile)
+        if turn.reload:
+            history = ModelMessagesTypeAdapter.validate_json(ModelMessagesTypeAdapter.dump_json(history))
+        options = {"model": llm, "message_history": history}
         if scenario.stream:
             (result := agent.run_stream_sync(turn.prompt, **options)).get_output()
         else:
