@@ -2,11 +2,14 @@
 
 import pytest
 
+from wiretest.scenarios.builtin import SCENARIOS
+
 known = pytest.mark.wiretest_known_loss
 
 CHOICE = "documented choice"
 NO_FAILURE = "no notion of failure"
 CONVENTION = "convention not followed"
+OTHER_HOST = "another host's stream"
 WIRE_LIMIT = "limit of the wire"
 FLAGGED_WIRES = ("anthropic", "bedrock-converse", "gemini", "gemini-2")
 
@@ -15,6 +18,24 @@ def files_lost(*rules, **details):
     return [known(f"{kind} lost", *rules, **details) for kind in ("image", "document")]
 
 
+def cut_call_runs(reason, *places):
+    """Each place is a scenario, its wires, and whether only the streamed or the plain form has the loss."""
+    return [
+        known("cut call ran", scenario=name, wire=wires.split(), stream=stream, reason=reason)
+        for name, wires, stream in places
+    ]
+
+
+PLAIN_CUT_RUNS = ("cut-max-tokens", "anthropic bedrock-converse", False)
+NAME_REPEATS = known(
+    "name changed",
+    "text lost",
+    "tool-not-offered",
+    wire="openai-chat",
+    scenario="repeated-id",
+    kind=OTHER_HOST,
+    reason="A name that every delta repeats is joined like the arguments.",
+)
 OLLAMA_REFUSES_PDF = known(
     "crash BadRequestError",
     wire="ollama",
@@ -62,8 +83,29 @@ LANGCHAIN = [
         "result-without-call",
         wire="cohere",
         stream=True,
+        scenario=[one.name for one in SCENARIOS if one.name not in ("split-bytes", "cut-connection", "cut-error")],
         reason="The pieces of a streamed call are not joined, so the history gains calls that the model never made, "
         "and results with ids that no call has.",
+    ),
+    known(
+        "invalid-tool-name",
+        wire="cohere",
+        scenario="changed-provider",
+        stream=True,
+        reason="The calls that were made of such pieces have no name, which Anthropic refuses.",
+    ),
+    known(
+        "crash WiretestError",
+        wire="cohere",
+        scenario="split-bytes",
+        reason="A character that is split between two reads reaches the tool as replacement characters.",
+    ),
+    NAME_REPEATS,
+    *cut_call_runs(
+        "What arrived of the arguments is completed to valid JSON, and the tool runs with it.",
+        ("cut-end", "anthropic cohere openai-*", True),
+        ("cut-max-tokens", "anthropic bedrock-converse cohere gemini-interactions openai-*", True),
+        PLAIN_CUT_RUNS,
     ),
     known(
         "crash ValueError",
@@ -74,11 +116,14 @@ LANGCHAIN = [
     ),
 ]
 
-PYDANTIC_AI = files_lost(
-    wire="cohere",
-    kind=CHOICE,
-    reason="The Cohere adapter takes text only. It puts a note in the file's place, so the model is told.",
-)
+PYDANTIC_AI = [
+    *files_lost(
+        wire="cohere",
+        kind=CHOICE,
+        reason="The Cohere adapter takes text only. It puts a note in the file's place, so the model is told.",
+    ),
+    NAME_REPEATS,
+]
 
 LITELLM = [
     known(
@@ -95,8 +140,28 @@ LITELLM = [
     known(
         "unknown-field",
         wire="cohere",
-        scenario=("failure", "failure-with-image", "parallel-failures"),
+        scenario=(
+            "failure",
+            "failure-with-image",
+            "parallel-failures",
+            "saved-and-loaded",
+            "changed-provider",
+            "retried",
+        ),
         reason="The caller's is_error key is passed on to Cohere, which has no such field and refuses stray ones.",
+    ),
+    known(
+        "invalid-call-id",
+        wire=("gemini", "gemini-2"),
+        scenario="changed-provider",
+        reason="Gemini's signature rides in the call's id, with characters that Anthropic refuses there.",
+    ),
+    known(
+        "crash JSONDecodeError",
+        wire="openai-chat",
+        scenario="no-index",
+        kind=OTHER_HOST,
+        reason="stream_chunk_builder joins the arguments of calls that have no index.",
     ),
     COHERE_GETS_PDF,
     OLLAMA_REFUSES_PDF,
@@ -114,6 +179,22 @@ OPENAI_AGENTS = [
         kind=CHOICE,
         reason="The Chat Completions converter keeps only a result's text, as its docstring says. "
         "It warns only if no text is left.",
+    ),
+    known(
+        *("result lost", "arguments changed", "text lost", "malformed-arguments", "call-dropped"),
+        wire="openai-chat",
+        scenario="no-index",
+        kind=OTHER_HOST,
+        reason="Calls that have no index become one call, with their arguments joined.",
+    ),
+    known(
+        "cache prefix changed",
+        wire=("gemini", "gemini-2"),
+        scenario="saved-and-loaded",
+        reason="In the second turn, a placeholder stands for the signature of the first turn's call.",
+    ),
+    *cut_call_runs(
+        "The tool runs with the arguments that arrived, although the reply ran out of tokens.", PLAIN_CUT_RUNS
     ),
     COHERE_GETS_PDF,
     OLLAMA_REFUSES_PDF,
@@ -139,6 +220,31 @@ GOOGLE_ADK = [
         "file-as-text",
         wire="ollama",
         reason="Ollama takes no documents, and the PDF's base64 is sent as the text of a message.",
+    ),
+    known(
+        *("result lost", "arguments changed", "text lost", "arguments-changed", "call-dropped"),
+        wire="openai-chat",
+        scenario="no-index",
+        kind=OTHER_HOST,
+        reason="Calls that have no index become one call, with no arguments.",
+    ),
+    known(
+        "result-changed",
+        wire=("gemini", "gemini-2"),
+        scenario="changed-provider",
+        reason="The failure that Gemini got under 'error' goes to Anthropic as a success.",
+    ),
+    known(
+        "crash UnicodeDecodeError",
+        wire="gemini-interactions",
+        scenario="changed-provider",
+        reason="The Anthropic adapter decodes the bytes of Gemini's signature as UTF-8.",
+    ),
+    *cut_call_runs(
+        "The tool runs with no arguments, or with those that arrived.",
+        ("cut-end", "openai-*", True),
+        ("cut-max-tokens", "openai-*", None),
+        ("cut-max-tokens", "bedrock-converse", False),
     ),
     COHERE_GETS_PDF,
 ]

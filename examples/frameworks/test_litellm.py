@@ -42,5 +42,7 @@ def test_litellm(wiretest_scenario, model):
             reply = litellm.completion(
                 MODELS[model_for(turn, model)], messages, tools=tools, stream=scenario.stream, num_retries=1
             )
-            message = (litellm.stream_chunk_builder(list(reply)) if scenario.stream else reply).choices[0].message
-            messages += [message, *(answer(call, scenario) for call in message.tool_calls or [])]
+            choice = (litellm.stream_chunk_builder(list(reply)) if scenario.stream else reply).choices[0]
+            if choice.finish_reason == "length":
+                return
+            messages += [choice.message, *(answer(call, scenario) for call in choice.message.tool_calls or [])]

@@ -41,4 +41,6 @@ async def converse(scenario, model):
 def test_openai_agents(wiretest_scenario, model):
     if not wiretest_scenario.vision:
         pytest.skip("OpenAI Agents has no general setting that keeps images from a text-only model.")
+    if (model, wiretest_scenario.name) == ("cohere", "empty-arguments"):
+        pytest.skip("LiteLLM refuses a strict tool with no parameters for Cohere, and sends nothing.")
     asyncio.run(converse(wiretest_scenario, model))

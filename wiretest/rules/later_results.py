@@ -84,6 +84,8 @@ def result_changed(result: ToolResult, at: Place) -> Iterator[Fault]:
         yield Fault(call.path, "the call has another name than before", call.name, was=old_call.name, unsure=True)
     was, now = _words(old), _words(result)
     has_flags = all(_has_flag(*pair) for pair in ((old, before), (result, exchange)))
+    # A flag that only another wire's adapter sets was missing before, which is no fault of this request.
+    has_flags = has_flags and (old.is_error or before.wire == exchange.wire)
     if has_flags and old.is_error != result.is_error and (was == now or (old.is_error and was in now and was)):
         how = "was set before, and is lost" if old.is_error else "is set on a result that was a success before"
         yield Fault(result.path, f"the error flag {how}", result.raw)

@@ -52,8 +52,8 @@ class Conclusion:
 
 
 def waived_rules(scenario: Scenario) -> list[str]:
-    """Without vision a placeholder is the right thing to send."""
-    return [] if scenario.vision else ["placeholder-for-media"]
+    """Without vision a placeholder is the right thing to send. The tool of a cut has optional parameters on purpose."""
+    return ["strict-by-default"] if scenario.cut else [] if scenario.vision else ["placeholder-for-media"]
 
 
 def begin(scenario: Scenario, session: SessionCore) -> Scenario:
@@ -110,6 +110,10 @@ def conclude(
     end.known = {loss: one for one in known if one.applies_to(scenario, end.wire) for loss in one.losses}
     if not (error or end.skip_reason):
         end.fixed = [loss for loss in end.known if loss not in dict(end.losses)]
+    if scenario.upset == "other_provider" and asked:
+        # What is known of the second provider's wire may show here too, and need not.
+        there = [one for one in known if one.applies_to(scenario, asked[-1].dialect)]
+        end.known = {loss: one for one in there for loss in one.losses} | end.known
     return end
 
 

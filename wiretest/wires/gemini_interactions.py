@@ -30,6 +30,7 @@ from wiretest.wires.blocks import (
     SCRIPTED_REASONING,
     arguments_so_far,
     arguments_streamed,
+    arguments_value,
     decode_arguments,
     id_after,
     read_content,
@@ -253,6 +254,8 @@ def _write_interaction(prompt: Prompt, draft: Draft) -> dict[str, Any]:
             "arguments": arguments_so_far(part),
         }
         for index, part in draft.numbered
+        # As on generateContent, a plain reply has no unfinished call.
+        if prompt.stream or isinstance(part, str) or not isinstance(arguments_value(part), str)
     ]
     counts = {"total_input_tokens": draft.input_tokens, "total_output_tokens": draft.output_tokens}
     return {
