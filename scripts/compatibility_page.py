@@ -44,7 +44,7 @@ Gemini 2.5. [The matrix](frameworks.md#the-matrix) explains the words in the cel
 | documented choice | The framework says that it does this. |
 | no notion of failure | The framework cannot mark a result as failed, so it has no flag to lose. |
 | convention not followed | Gemini's `error` key is a convention. The model still gets the failure's text. |
-| another host's stream | OpenAI never streams so. The framework's OpenAI client fails when it is pointed at a host that does. |
+| another host's stream | OpenAI never streams so, but the framework's OpenAI client fails on a host that does. |
 | limit of the wire | The wire cannot carry the value, and the framework raises an error. |
 """
 
