@@ -118,6 +118,8 @@ def conclude(
 
 
 def _why_skipped(scenario: Scenario, session: SessionCore, asked: list[Exchange], error: BaseException | None) -> str:
+    if session.options.mode == "live" and (scenario.quirks or scenario.cut or scenario.upset == "429"):
+        return "Only a script can answer so, and a real model was asked."
     if not (asked and session.player):
         return ""
     if scenario.upset == "429" and asked[-1].response.status == 429:

@@ -9,7 +9,7 @@ import pytest
 from tests.support.chat import ask, said
 from tests.support.loopback import NOWHERE
 from tests.support.project import AGENTS
-from tests.support.sdks import Outcome, openai_chat
+from tests.support.sdks import PROMPT, Outcome, openai_chat
 from tests.support.sdks.loop import chat_tools
 from wiretest import Call, ProviderError, Session
 from wiretest.session.script.stock import STOCK_TEXT
@@ -40,6 +40,14 @@ def test_requests_with_no_tools_get_a_stock_answer_before_amid_and_after(wire):
         assert (title(), AGENTS[wire].run(tools), title()) == (STOCK_TEXT, "Done.", STOCK_TEXT)
     assert set(tools.heard) == {STOCK_TEXT}
     session.assert_survived("look", text="Seen.")
+
+
+def test_a_question_that_is_added_to_the_same_history_is_no_answer():
+    messages = [{"role": "user", "content": text} for text in (PROMPT, "Give the above a title.")]
+    tools = Meanwhile(["look"], lambda: said(ask(NOWHERE, messages=messages, model=openai_chat.MODEL)))
+    with Session() as session:
+        session.script(Call("look"), "Done.")
+        assert (openai_chat.run(tools), set(tools.heard)) == ("Done.", {STOCK_TEXT})
 
 
 def test_side_requests_leave_the_ids_as_they_are():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.narration import sent_instead_of_calls
+from wiretest.conversation.narration import narrated_result, sent_instead_of_calls
 from wiretest.conversation.parts import Call, Message, Text, ToolResult, ToolUse
 from wiretest.session.script.steps import Step
 from wiretest.wires import WIRES
@@ -119,8 +119,9 @@ def answered_reply(exchange: Exchange, lanes: Sequence[Lane]) -> tuple[Lane, Pla
 
 
 def _goes_on_from(asked: Exchange, then: Exchange) -> bool:
-    if sent_instead_of_calls(asked, then):
-        return True
+    if told := sent_instead_of_calls(asked, then):
+        # A request for a title can add its question to the same history.
+        return asked.tools == then.tools or any(narrated_result(call, told) for call in asked.reply.calls)
     added = then.steps[len(asked.steps) :]
     if not added or any(step.source for step in added) or _opening(asked) != _opening(then):
         return False
