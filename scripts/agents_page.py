@@ -1,23 +1,25 @@
 """Rewrites the compatibility page's part for coding agents, or for the gateway. `scripts/agents` calls it."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 from wiretest.scenarios.matrix import markdown_section
 
 HEADING = "## Coding agents\n"
+TEMPORARY = re.compile(r"(?<=saved to )/[\w./-]*")
 AGENTS = {
     "pi": ("pi", "The MCP server has `exposure: direct`."),
     "opencode": ("opencode", "The Chat Completions model is declared as taking images and PDFs."),
-    "codex": ("Codex", "Most models in its catalogue get tools only in code mode, so it runs on one that does not."),
+    "codex": ("Codex", "It uses its default transport, a WebSocket, and a model that it does not run in code mode."),
     "gemini": ("Gemini CLI", "It reaches the tools through `wiretest mcp`."),
 }
 INTRODUCTION = """
 What four coding agents send after a call of an MCP tool. `scripts/agents` generates this part from a run of
 [`wiretest conform`](conform.md) on each. As above, a script answered every request, and the kinds and reasons of the
 losses are model-labelled. Each agent chooses whether to stream. Its own tools, such as reading a file, can take another
-path than MCP results do, and are not judged here.
+path than MCP results do, and are not judged here. A *deliberate limit* is one that the agent tells the model of.
 """
 GATEWAY_HEADING = "## LiteLLM's proxy\n"
 GATEWAY_INTRODUCTION = """
@@ -46,7 +48,7 @@ def sections(matrices):
         ]
         package = (matrices / name / "package").read_text().strip()
         about = f"`{package}`, by this [launcher](../examples/agents/{name}.sh). {note}"
-        yield f"## {title}\n\n{about}\n\n{markdown_section(cells)}"
+        yield f"## {title}\n\n{about}\n\n{TEMPORARY.sub('<temporary file>', markdown_section(cells))}"
 
 
 if __name__ == "__main__":
