@@ -125,3 +125,14 @@ def test_a_finding_gives_its_basis(repo, format):
     assert re.search(
         f"basis.*grade {finding['grade']}, .*{re.escape(finding['source'][:30])}", repo.diff("--format", format).out
     )
+
+
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_a_path_says_which_file_it_is_from_when_there_are_two(repo, format):
+    for text in ("Loaded.", "Ready."):
+        repo.commit()
+        repo.snapshot(folder="snapshots", text=text)
+        repo.cassette(text=text)
+    out = repo.diff("--format", format).out
+    assert "messages[0].content[0].content[0].text in the snapshot" in out
+    assert "messages[2]" not in out

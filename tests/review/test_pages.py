@@ -6,43 +6,13 @@ import json
 import pytest
 
 from tests.cli import runs
-from tests.review.browser import CHROMIUM, chromium
 from tests.review.repository import LOSS
 from tests.review.test_formats import snapshot
 from tests.support import layouts
 from tests.support.pictures import picture
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH; run scripts/check-review")
 WIDE = picture(size=(48, 30))
 FOCUSED = "document.activeElement.textContent.trim()"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser, repo):
-    """Opens a command's page. Any request, script error or breach of the page's policy fails the test."""
-    pages, trouble = [], []
-
-    def visit(*command, **options):
-        path = repo.path.parent / "page.html"
-        assert repo.run(*command, "--format", "html", "--output", path).status < 2
-        pages.append(page := browser.new_page(**options))
-        page.set_default_timeout(15_000)
-        page.on("request", lambda sent: sent.url.startswith(("data:", path.as_uri())) or trouble.append(sent.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.goto(path.as_uri())
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert trouble == []
 
 
 @pytest.fixture

@@ -6,14 +6,25 @@ from typing import Literal, NamedTuple
 
 from wiretest.checks.verdict_lines import VerdictChange
 from wiretest.conversation.differences import Difference
-from wiretest.conversation.outcomes import Outcome
+from wiretest.conversation.outcomes import MEDIA, Item, Outcome
 from wiretest.review.requests import RequestPair
 from wiretest.review.sources import MediaShelf
-from wiretest.review.versions import Version
+from wiretest.review.versions import CassetteVersion, Version
 from wiretest.rules import Finding
 
 Trend = Literal["worse", "fixed", "other"]
 Status = Literal["changed", "added", "removed", "renamed"]
+_GRAVEST_FIRST = (
+    (Item.RESULT, None),
+    (Item.IMAGE, Outcome.LOST),
+    (Item.IMAGE, Outcome.AS_TEXT),
+    (Item.IMAGE, Outcome.NONE),
+    (Item.TEXT, Outcome.NONE),
+    (Item.ERROR_FLAG, None),
+    (Item.TEXT, None),
+    (Item.NAME, None),
+)
+"""An image stands for any media, and `None` for any outcome. Other pixels come last: a tool may return them."""
 
 
 @dataclass(eq=False)
@@ -38,6 +49,11 @@ class FileChange:
         return self.latest.name
 
     @property
+    def wires(self) -> list[str]:
+        """The dialects of both states."""
+        return sorted({dialect for version in (self.before, self.after) if version for dialect in version.dialects})
+
+    @property
     def status(self) -> Status:
         if self.before and self.after:
             return "renamed" if self.is_renamed else "changed"
@@ -56,6 +72,13 @@ class Occurrence(NamedTuple):
     call: str = ""
     earlier_call: str = ""
     """What the verdict lines of the earlier state call it, if they have it."""
+    verdict: VerdictChange | None = None
+
+    @property
+    def wires(self) -> list[str]:
+        if isinstance(self.file.after, CassetteVersion) and self.request is not None:
+            return [self.file.after.traffic.exchanges[self.request].dialect]
+        return self.file.wires
 
 
 @dataclass(eq=False)
@@ -81,9 +104,31 @@ class Change:
 
     @property
     def findings(self) -> list[Finding]:
+        return [finding for finding, _ in self.findings_with_files]
+
+    @property
+    def findings_with_files(self) -> list[tuple[Finding, FileChange]]:
         """The first finding of each rule."""
-        found = [finding for place in self.places for finding in place.findings]
-        return list({finding.rule: finding for finding in reversed(found)}.values())
+        found = [(finding, place.file) for place in self.places for finding in place.findings]
+        return list({finding.rule: (finding, file) for finding, file in reversed(found)}.values())
+
+    @property
+    def wires(self) -> list[str]:
+        return [self.dialect] if self.dialect else sorted({wire for place in self.places for wire in place.wires})
+
+    @property
+    def is_named_by_path(self) -> bool:
+        return bool(self.example.differences) and not (self.verdict or self.findings)
+
+    @property
+    def gravity(self) -> int:
+        """Less for what costs the model more. Verdicts come before the refusals and findings that they may cause."""
+        if not (verdict := self.verdict):
+            return len(_GRAVEST_FIRST) + 1 + (2 if self.is_named_by_path else bool(self.findings))
+        item = Item.IMAGE if verdict.item in MEDIA else verdict.item
+        outcome = verdict.before if self.trend == "fixed" else verdict.after
+        ranks = (rank for rank, known in enumerate(_GRAVEST_FIRST) if known in ((item, outcome), (item, None)))
+        return next(ranks, len(_GRAVEST_FIRST))
 
 
 class Damage(NamedTuple):
@@ -117,7 +162,7 @@ class Review:
 
 
 def group(changes: Iterable[Change]) -> list[Change]:
-    """Merge the changes that read as one. Verdicts come first, then whatever is in more files."""
+    """Merge the changes that read as one. The gravest come first, then whatever reaches further."""
     groups: dict[Hashable, Change] = {}
     by_outcome: dict[Hashable, Change] = {}
     # A loss in a new file joins the same loss in an old one, which can say what it was before.
@@ -131,4 +176,7 @@ def group(changes: Iterable[Change]) -> list[Change]:
             known.places += change.places
         else:
             groups[key] = change
-    return sorted(groups.values(), key=lambda change: (change.verdict is None, -len(change.files)))
+    for change in groups.values():
+        if change.is_named_by_path:
+            change.title = change.example.differences[0].path or change.title
+    return sorted(groups.values(), key=lambda change: (change.gravity, -len(change.files), -len(change.places)))

@@ -145,7 +145,7 @@ class _FileComparison:
         same = same if verdict.trend else []
         findings[:] = [one for one in findings if one not in same]
         names = change.call, self._calls[dialect].earlier_names.get(change.call, "")
-        place = Occurrence(self._file, request, tuple(shown), tuple(same) if verdict.trend < 0 else (), *names)
+        place = Occurrence(self._file, request, tuple(shown), tuple(same) if verdict.trend < 0 else (), *names, verdict)
         # Nothing is known of what a new file's test did before.
         outcome = f"{verdict.before} → {verdict.after}" if self._file.before else f"{verdict.after}, in a new file"
         title = f"{verdict.call}{f' on {dialect}' if dialect else ''}: {verdict.item} {outcome}"

@@ -47,6 +47,10 @@ class SnapshotVersion:
         return self._suffix if self.wire else ""
 
     @property
+    def dialects(self) -> set[str]:
+        return {self.dialect} - {""}
+
+    @property
     def _suffix(self) -> str:
         return self.name.rpartition("/")[2].removesuffix(".json").rpartition(".")[2]
 
@@ -72,6 +76,10 @@ class CassetteVersion:
     """The exchanges that no provider has seen."""
 
     @cached_property
+    def dialects(self) -> set[str]:
+        return {exchange.dialect for exchange in self.traffic.exchanges if exchange.wire}
+
+    @cached_property
     def observations(self) -> dict[str, list[Observation]]:
         return observe(self.traffic.tool_calls)
 
@@ -79,7 +87,7 @@ class CassetteVersion:
     def state(self) -> State:
         return State.of_exchanges(self.traffic.exchanges)
 
-    @property
+    @cached_property
     def findings(self) -> list[Finding]:
         return self.traffic.findings
 

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from importlib.resources import files
 from typing import Any
 
@@ -53,7 +53,13 @@ def fill(template: str, pictures: Pictures, **values: Any) -> str:
         lstrip_blocks=True,
         finalize=_visible,
     )
-    environment.globals |= {"pictures": pictures, "counted": counted, "read_label": LABEL.fullmatch}
+    anchors: dict[Hashable, str] = {}
+    environment.globals |= {
+        "pictures": pictures,
+        "counted": counted,
+        "read_label": LABEL.fullmatch,
+        "anchor": lambda finding, file: anchors.setdefault((finding, file), f"finding-{len(anchors) + 1}"),
+    }
     style, script = (
         files(__package__).joinpath("templates", name).read_text("utf-8") for name in ("page.css", "page.js")
     )

@@ -90,15 +90,16 @@ def _fit(sections: list[_Chapter], room: int) -> tuple[list[list[str]], Counter[
 def _change(change: Change) -> _Bullet:
     spread = f" ({wording.spread(change)})" if wording.is_spread(change) else ""
     edits, places = wording.edits(change), wording.places(change)
+    scope = wording.scope_if_mixed(change)
     diff = []
     for edit in edits[:_EDITS_SHOWN]:
-        diff += [f"@@ {edit.path} @@"] * (edit.path != change.title)
+        diff += [f"@@ {edit.path}{scope} @@"] * bool(scope or edit.path != change.title)
         diff += [f"{sign} {side}" for sign, side in (("-", edit.before), ("+", edit.after)) if side]
     diff += [f"# and {counted(len(edits) - _EDITS_SHOWN, 'more difference')}"] * (len(edits) > _EDITS_SHOWN)
     fence = backticks("".join(diff), 3)
     lines = [f"{fence}diff", *diff, fence] if diff else []
     for one in change.findings[:_EDITS_SHOWN]:
-        lines.append(f"- {_code(f'{one.rule} at {one.location}: {one.message}')}")
+        lines.append(f"- {_code(f'{one.rule} at {one.location} in request {one.exchange + 1}: {one.message}')}")
         lines += [f"  - basis: {_code(one.basis)}"] * bool(one.basis)
     lines += [f"- in {_code(place)}" for place in places[:_FILES_SHOWN]]
     lines += [f"- and {counted(len(places) - _FILES_SHOWN, 'more file')}"] * (len(places) > _FILES_SHOWN)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from wiretest.checks.call_order import in_steady_order
 from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import moved_media
-from wiretest.checks.verdict_lines import Observation, tool_of
+from wiretest.checks.verdict_lines import Observation, VerdictChange, tool_of
 from wiretest.conversation.diagnostic import address
 from wiretest.conversation.differences import Difference, split_edit
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list
-from wiretest.conversation.outcomes import Item
-from wiretest.conversation.parts import Text, ToolResult
+from wiretest.conversation.outcomes import Item, Outcome
+from wiretest.conversation.parts import Text, ToolResult, ToolUse
 from wiretest.reports.pages.document import Pictures, fill
-from wiretest.reports.pages.drawing import Block, Drawer, DrawnTurn, exchange_turns, in_turns
+from wiretest.reports.pages.drawing import Block, Drawer, DrawnTurn, Origin, exchange_turns, in_turns
 from wiretest.reports.pages.listings import Row, list_json, pin, side_by_side
 from wiretest.reports.transcript import Shown
 from wiretest.review.changes import Change, FileChange, Review
@@ -25,14 +25,13 @@ from wiretest.review.versions import CassetteVersion, SnapshotVersion, Version
 from wiretest.rules import Finding
 from wiretest.wires import WIRES
 
-_WEIGHT = ("worse", "fixed", "other")
-
 
 class _SentResult(NamedTuple):
     """What one state sent for one call."""
 
     lines: list[Observation]
-    texts: list[Block]
+    result: Block | None
+    """Without its media, which the lines stand for. A snapshot holds only the last results."""
 
 
 class _Section(NamedTuple):
@@ -49,16 +48,14 @@ class _Section(NamedTuple):
 def render(review: Review) -> str:
     pictures = Pictures(review.media.find)
     folded = set(review.folded)
-    files = sorted((file for file in review.files if file not in folded), key=_weight)
+    # A file comes where its worst change does.
+    changed = (file for trend in wording.HEADINGS for change in review.of_trend(trend) for file in change.files)
+    files = dict.fromkeys([*changed, *(file for file in review.files if file not in folded)])
     page = _Page(pictures)
     anchors = {file: f"file-{number}" for number, file in enumerate(files, 1)}
     return fill(
         "review.html", pictures, review=review, anchors=anchors, page=page, wording=wording, split_edit=split_edit
     )
-
-
-def _weight(file: FileChange) -> tuple[int, str]:
-    return min(map(_WEIGHT.index, file.trends), default=len(_WEIGHT)), file.name
 
 
 class _Page:
@@ -70,7 +67,10 @@ class _Page:
     def outcomes(self, change: Change) -> list[_SentResult | None]:
         place = change.example
         sides = (place.file.before, place.earlier_call), (place.file.after, place.call)
-        return [self._outcome(version, change.dialect, call) if version else None for version, call in sides]
+        before, after = (self._outcome(version, change.dialect, call) if version else None for version, call in sides)
+        if place.verdict and place.verdict.texts and before and after:
+            _mark_dropped(place.verdict, before, after)
+        return [before, after]
 
     def sections(self, file: FileChange) -> Iterator[_Section]:
         if isinstance(file.latest, SnapshotVersion):
@@ -85,8 +85,9 @@ class _Page:
         for was, now, pieces in pairs:
             if exchange := now or was:
                 findings = [one for one in file.latest.findings if now and one.exchange == now.index]
+                names = f"Request {exchange.index + 1}", exchange.dialect, address(exchange), exchange.response.status
                 yield _Section(
-                    f"Request {exchange.index + 1} · {address(exchange)} · {exchange.response.status}",
+                    " · ".join(str(name) for name in names if name),
                     old[was] if was else None,
                     new[now] if now else None,
                     *_listings(pieces, findings),
@@ -104,8 +105,9 @@ class _Page:
         answered = [line.call for line in lines if line.item == Item.NAME and tool_of(line.call) == tool]
         # From the end, since a snapshot holds only the last results.
         results = dict(zip(reversed(answered), reversed(self._results(version, dialect, tool)), strict=False))
-        texts = [block for block in results[call].content if block.kind != "media"] if call in results else []
-        return _SentResult([line for line in lines if line.call == call], texts)
+        if result := results.get(call):
+            result.content = [block for block in result.content if block.kind != "media"]
+        return _SentResult([line for line in lines if line.call == call], result)
 
     def _results(self, version: Version, dialect: str, tool: str) -> list[Block]:
         if isinstance(version, SnapshotVersion):
@@ -117,10 +119,17 @@ class _Page:
         for call, delivery in first_deliveries(in_steady_order(version.traffic.tool_calls)).get(dialect, []):
             if call.name == tool:
                 drawer = Drawer(self._pictures, delivery.exchange)
-                results += drawer.blocks(delivery.result)
+                results += drawer.blocks(delivery.result, delivery.call)
                 for block in moved_media(delivery):
                     self._pictures.add(block.data or b"")
         return results
+
+
+def _mark_dropped(verdict: VerdictChange, before: _SentResult, after: _SentResult) -> None:
+    """Verdict lines do not show a dropped text block."""
+    after.lines[:] = [line._replace(outcome=verdict.after) if line.item == Item.TEXT else line for line in after.lines]
+    for block in before.result.content if before.result else ():
+        block.is_bad = block.text in verdict.texts
 
 
 def _listings(pieces: list[Difference], findings: list[Finding]) -> tuple[list[tuple[str, list[Row]]], list[Finding]]:
@@ -136,17 +145,30 @@ def _listings(pieces: list[Difference], findings: list[Finding]) -> tuple[list[t
 
 
 def _snapshot_turns(snapshot: SnapshotVersion, pictures: Pictures) -> list[DrawnTurn]:
-    return in_turns(list(_snapshot_blocks(snapshot, Drawer(pictures))))
+    drawn = list(_snapshot_blocks(snapshot, Drawer(pictures)))
+    _name_origins([block for _, block in drawn if block.kind == "media"], snapshot)
+    return in_turns(drawn)
+
+
+def _name_origins(beside: list[Block], snapshot: SnapshotVersion) -> None:
+    """Say which call each moved file is from, as the verdict lines of the last calls have it."""
+    lines, calls = snapshot.observations[snapshot.dialect], snapshot.calls
+    ids = dict(zip(reversed(dict.fromkeys(line.call for line in lines)), reversed(calls), strict=False))
+    for line in lines:
+        if line.outcome == Outcome.MOVED and line.call in ids:
+            for block in [block for block in beside if block.text == line.label and not block.origin][:1]:
+                block.origin = Origin(tool_of(line.call), ids[line.call], len(calls) == 1)
 
 
 def _snapshot_blocks(snapshot: SnapshotVersion, drawer: Drawer) -> Iterator[tuple[str, Block]]:
     calls = snapshot.calls
-    yield from (("model", Block("call", name=name)) for name in calls.values())
+    yield from (("model", Block("call", name=name, id=number)) for number, name in calls.items())
     for item in as_list(snapshot.content.get("messages")):
         if not snapshot.wire:
             yield "sent", Block("other", json.dumps(item, ensure_ascii=False))
             continue
         message = WIRES[snapshot.wire].read_message(item, "")
         for part in message.parts if isinstance(item, dict) else [Text("", str(item))]:
-            name = calls.get(part.id, "") if isinstance(part, ToolResult) else ""
-            yield from ((message.role, block) for block in drawer.blocks(part, name))
+            number = part.id if isinstance(part, ToolResult) else ""
+            call = ToolUse("", number, calls[number], None) if number in calls else None
+            yield from ((message.role, block) for block in drawer.blocks(part, call))

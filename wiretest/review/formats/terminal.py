@@ -47,10 +47,10 @@ def _change(change: Change, full: bool) -> Iterator[tuple[str, str]]:
     mark, style = _MARKS[change.trend]
     spread = f"  ({wording.spread(change)})" if wording.is_spread(change) else ""
     yield f"{mark} {wording.shorten(change.title)}{spread}", style
-    edits = wording.edits(change)
+    edits, scope = wording.edits(change), wording.scope_if_mixed(change)
     for edit in edits if full else edits[:_EDITS_SHOWN]:
-        if edit.path != change.title:
-            yield f"    at    {edit.path}", ""
+        if scope or edit.path != change.title:
+            yield f"    at    {edit.path}{scope}", ""
         yield f"    was   {edit.before or 'nothing'}", "red"
         yield f"    now   {edit.after or 'nothing'}", "green"
     yield from _rest(edits, _EDITS_SHOWN, "more difference", full)

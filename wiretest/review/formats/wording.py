@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from wiretest.conversation.diagnostic import counted, printable
 from wiretest.conversation.differences import ABSENT, Difference, split_edit
-from wiretest.review.changes import Change, Damage, FileChange, Review, Trend
+from wiretest.review.changes import Change, Damage, FileChange, Occurrence, Review, Trend
 from wiretest.rules import Finding
 
 HEADINGS: dict[Trend, str] = {"worse": "Worse", "fixed": "Fixed", "other": "Other changes"}
@@ -66,6 +66,18 @@ def places(change: Change) -> list[str]:
         printable(file.name if request is None else f"{file.name}, request {request + 1}")
         for file, request in requests.items()
     ]
+
+
+def scope(place: Occurrence) -> str:
+    """What a JSON path starts from. A snapshot holds only a request's last messages, so it numbers them otherwise."""
+    if place.file.latest.kind == "snapshot":
+        return "in the snapshot"
+    return "in a request" if place.request is None else f"in request {place.request + 1}"
+
+
+def scope_if_mixed(change: Change) -> str:
+    """The example's scope after a space, if the change is in both kinds of file."""
+    return f" {scope(change.example)}" if len({file.latest.kind for file in change.files}) > 1 else ""
 
 
 def edits(change: Change) -> list[Edit]:
