@@ -1,14 +1,12 @@
 """Rewrites the compatibility page's part for coding agents, or for the gateway. `scripts/agents` calls it."""
 
 import json
-import re
 import sys
 from pathlib import Path
 
 from wiretest.scenarios.matrix import markdown_section
 
 HEADING = "## Coding agents\n"
-TEMPORARY = re.compile(r"(?<=saved to )/[\w./-]*")
 AGENTS = {
     "pi": ("pi", "The MCP server has `exposure: direct`."),
     "opencode": ("opencode", "The Chat Completions model is declared as taking images and PDFs."),
@@ -48,7 +46,7 @@ def sections(matrices):
         ]
         package = (matrices / name / "package").read_text().strip()
         about = f"`{package}`, by this [launcher](../examples/agents/{name}.sh). {note}"
-        yield f"## {title}\n\n{about}\n\n{TEMPORARY.sub('<temporary file>', markdown_section(cells))}"
+        yield f"## {title}\n\n{about}\n\n{markdown_section(cells)}"
 
 
 if __name__ == "__main__":

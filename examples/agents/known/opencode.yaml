@@ -4,4 +4,4 @@
 - loss: error flag lost
   wire: gemini
   kind: convention not followed
-  reason: The failure's text goes under `content`, as a success does, and not under `error`.
+  reason: The failure's text goes under the key content, as a success does, and not under the key error.
