@@ -8,7 +8,7 @@ import socket
 import ssl
 import tempfile
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
@@ -156,6 +156,7 @@ AGENTS = {
 }
 WIRE_OF = {"responses": "openai-responses", "realtime": "openai-realtime", "live": "gemini-live"}
 CALL = {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": "screenshot", "arguments": "{}"}
+CALL["status"] = "completed"
 DONE = {"type": "message", "id": "msg_1", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
 
 
@@ -169,11 +170,11 @@ def reply(number, *items, last="response.done"):
     ]
 
 
-def model(connection):
+def model(connection, salt=""):
     """Calls `screenshot`, then says `Done.`, on the wire of the path."""
     path, turns = connection.request.path, iter([CALL, DONE, DONE])
     if "realtime" in path:
-        connection.send(json.dumps({"type": "session.created", "event_id": "event_0", "session": {"id": "sess_1"}}))
+        connection.send(json.dumps({"type": "session.created", "event_id": "event_0", "session": {"type": "realtime"}}))
     for number, frame in enumerate(map(json.loads, connection)):
         events = []
         if frame.get("type") == "response.create":
@@ -191,7 +192,8 @@ def model(connection):
                 {"serverContent": one}
                 for one in ({"modelTurn": {"parts": [{"text": "Done."}]}}, {"turnComplete": True})
             ]
-        for event in events:
+        for count, event in enumerate(events):
+            event |= {"event_id": f"event_{number}_{count}{salt}"} if "realtime" in path else {}
             # Google's are binary, and indented.
             connection.send(f"{json.dumps(event, indent=2)}\n".encode() if "Bidi" in path else json.dumps(event))
 
@@ -236,3 +238,17 @@ def _tls():
         server.load_cert_chain(file.name)
     client.load_verify_locations(cadata=certificate.decode())
     return server, client
+
+
+def until(connection, last):
+    """The server's events up to one of this type or with this key, or up to the close."""
+    events = []
+    with suppress(ConnectionClosed):
+        while not events or last is None or last not in (events[-1].get("type"), *events[-1]):
+            events.append(json.loads(connection.recv(10)))
+    return events
+
+
+def send(connection, *events):
+    for event in events:
+        connection.send(json.dumps(event))

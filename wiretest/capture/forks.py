@@ -45,6 +45,9 @@ class _Parent:
     def check_connection(self, host: str, port: int) -> None:
         self.call("check_connection", host, port, is_local=is_loopback(host))
 
+    def open_socket(self, handshake: Request) -> None:
+        """A worker's WebSocket is a connection like any other, which only the proxy can bring to the session."""
+
     def report(self, problem: str) -> None:
         self.call("report", problem)
 

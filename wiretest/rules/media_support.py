@@ -45,6 +45,7 @@ SUPPORT = (
     Support(Where(_CHAT, "mistral"), "image", "seen", "A", on.MISTRAL_COMMON),
     Support(Where(_CHAT, "ollama"), "image", "seen", "A", "ollama/ollama, openai/openai.go"),
     Support(Where("openai-responses"), "image document audio", "seen", "A", "openai SDK types"),
+    Support(Where("openai-realtime"), _ALL, "refused", "A", "openai SDK types"),
     Support(Where("gemini gemini-interactions", models="computer-use"), "image", "seen", "C", "Gemini's guide"),
     Support(
         Where("gemini", gemini=BEFORE_GEMINI_3),

@@ -84,7 +84,8 @@ class SocketDesk:
             problem = str(error)
         else:
             reason = "a script answers only models" if self.is_scripted else "no recording of it is left to replay"
-            advice = f"record it: {self._core.options.command('rerecord' if cassette.entries else 'record')}"
+            command = self._core.options.command("rerecord" if cassette.entries else "record")
+            advice = f"call `script(...)` first, or record it: {command}" if wire else f"record it: {command}"
             headline = f"a WebSocket to {handshake.host}{handshake.path} was refused: {reason}"
             problem = diagnostic(headline, help=way_out(handshake.host) if self.is_scripted else advice)
         self.report(problem)

@@ -4,6 +4,7 @@ A recorded frame waits only for what caused it: the frames of its own request th
 A reply never waits for the next request's frames, so a client may answer a call early or late.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -21,8 +22,8 @@ from wiretest.wires.streams import Event
 
 _PAUSE = 0.5
 """A silence of so many seconds ends what the client has to say."""
-_LONGEST_SPEECH = 150
-"""After so many frames or ticks a script answers a microphone that never pauses."""
+_LONGEST_SPEECH = 3.0
+"""After so many seconds a script answers a microphone that never pauses."""
 
 
 class _Left(Exception):
@@ -35,6 +36,7 @@ class DuplexPlayer(Player):
         self._talk = talk_for(handshake)
         self._upcoming = answers.upcoming(handshake, "")
         self._audio_heard = self._audio_answered = self._audio_recorded = self._audio_forgiven = 0
+        self._audio_seen = 0
         self._ids: dict[bytes, bytes] = {}
         """Each id that the client made up when this was recorded, and the one that it has made up now."""
 
@@ -139,13 +141,7 @@ class DuplexPlayer(Player):
         """How much audio had gone out by some frame depends on timing, so a client that stops short is let off."""
         if self._audio_heard >= self._audio_recorded or self._is_let_off:
             return
-        heard = [self._audio_heard]
-
-        def is_progress() -> bool:
-            heard[:] = heard[-1], self._audio_heard
-            return heard[0] != heard[1]
-
-        for quiet, stuck in self._silences(is_progress):
+        for quiet, stuck in self._silences(self._has_new_audio):
             if self._audio_heard >= self._audio_recorded:
                 return
             self._audio_forgiven = self._audio_heard if quiet > _PAUSE else self._audio_forgiven
@@ -155,21 +151,27 @@ class DuplexPlayer(Player):
                 awaited = f"audio from the client, which sent {self._audio_heard} of {self._audio_recorded} bytes"
                 raise self._stalled(self._answers.patience, awaited)
 
+    def _has_new_audio(self) -> bool:
+        """Whether more has come of the audio that was recorded. Past that, an open microphone is no progress."""
+        before, self._audio_seen = self._audio_seen, self._audio_heard
+        return before < min(self._audio_seen, self._audio_recorded)
+
     @property
     def _is_let_off(self) -> bool:
         return self._audio_forgiven == self._audio_heard >= self._audio_recorded / 2
 
     def _take_frame(self) -> Beginner | None:
         """Take the client's next frame. Say who begins a reply, if one is due."""
-        talk, speech = self._talk, 0
+        talk, speech_began = self._talk, time.monotonic()
         # A call's tool may be running.
         patience = self._answers.patience * (2 if talk.open_calls else 1)
-        for quiet, stuck in self._silences():
-            if self._audio_heard > self._audio_answered and talk.listens and not talk.open_calls:
-                speech += 1 if self._answers.has_steps else 0
-                if speech and (quiet > _PAUSE or (speech > _LONGEST_SPEECH and stuck > 3 * _PAUSE)):
-                    self._say(talk.notice_speech())
-                    return "server"
+        for quiet, stuck in self._silences(self._has_new_audio):
+            has_spoken = self._audio_heard > self._audio_answered and talk.listens and not talk.open_calls
+            if not (has_spoken and self._answers.has_steps):
+                speech_began = time.monotonic()
+            elif quiet > _PAUSE or time.monotonic() - speech_began > _LONGEST_SPEECH:
+                self._say(talk.notice_speech())
+                return "server"
             if stuck > patience:
                 raise self._stalled(patience, self._awaited())
         if not self._inbox:

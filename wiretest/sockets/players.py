@@ -20,7 +20,7 @@ from wiretest.wires.openai_responses import ends_response
 
 _TICK = 0.05
 _BUSY_SHARE = 0.2
-"""How much a moment counts as silence if this process was at work in it."""
+"""How much a moment counts as silence if this process was at work in it, or audio came."""
 _REFUSED, _GOING_AWAY = 1008, 1001
 _IDLE_PATIENCE = 6
 _STOP_SECONDS = 2.0
@@ -146,26 +146,23 @@ class Player(ABC):
         self._stirred.set()
 
     def _silences(self, is_progress: Callable[[], object] = lambda: False) -> Iterator[tuple[float, float]]:
-        """Wait for the client's next frame, until it has left. Give for how long it has been quiet, and stuck.
-
-        Time is counted in ticks, since a test may have frozen the clock.
-        """
+        """Wait for the client's next frame, until it has left. Give for how long it has been quiet, and stuck."""
         quiet = stuck = 0.0
         activity = self._answers.activity
         while True:
-            has_left = self.link.has_left
+            has_left = self.link.has_left  # Read first, since its last frame comes before that.
             if self._inbox or has_left or (self._is_stopped and quiet):
                 return
-            worked = time.process_time()
+            began, worked = time.monotonic(), time.process_time()
             is_stirred = self._stirred.wait(_TICK)
             self._stirred.clear()
+            # Whole ticks are counted and not timed, since a test may have frozen or moved the clock.
+            passed = min(max(time.monotonic() - began, 0), _TICK) if is_stirred else _TICK
             quiet = 0 if is_stirred and not self._is_stopped else quiet + _TICK
             if is_progress() or activity != self._answers.activity or (self.is_reading and not self.is_reading()):
                 stuck, activity = 0, self._answers.activity
-            elif is_stirred:
-                stuck += _TICK * _BUSY_SHARE * 0.1
             else:
-                stuck += _TICK * (_BUSY_SHARE if time.process_time() - worked > _TICK / 2 else 1)
+                stuck += passed * (_BUSY_SHARE if is_stirred or time.process_time() - worked > _TICK / 2 else 1)
             yield quiet, stuck
 
     def _stalled(self, seconds: float, awaited: str) -> Over:

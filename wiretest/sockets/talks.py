@@ -80,7 +80,7 @@ class Talk:
         return ""
 
     def echo(self, event: Event) -> Literal["", "first", "further"]:
-        """Whether the frame only confirms one of the client's, and if it is the first to confirm that one."""
+        """`first` if the frame confirms the client's next one, and `further` if it needs no more of them."""
         return ""
 
     def greeting(self) -> list[Event]:
@@ -148,6 +148,8 @@ class RealtimeTalk(Talk):
         kind, item = as_text(event.get("type")), as_object(event.get("item"))
         if kind in ("session.updated", "input_audio_buffer.committed", *self._CONFIRMED.values()):
             return "first"
+        if kind in ("session.created", "conversation.created", "ping"):
+            return "further"
         if kind.startswith("conversation.item.") and (item.get("role") in ("user", "system") or "output" in item):
             return "further" if kind.endswith(".done") else "first"
         return ""

@@ -117,6 +117,9 @@ class Wire(ABC):
     def read_for_host(self, exchange: Exchange) -> None:  # noqa: B027 - few wires have such blocks
         """Read the blocks that only this exchange's host takes, which `read_message` left `Unknown`."""
 
+    def read_as_sequel(self, exchange: Exchange, continued: Exchange) -> None:  # noqa: B027 - few wires need it
+        """Hear which exchange a stateful request continues."""
+
     def mask_ids(self, text: str) -> str:
         """Blank the ids that a client invents, on a wire that has them within text and not under `id_keys`."""
         return text

@@ -25,11 +25,13 @@ DROPPED = 1006
 """The close code of a connection that ended with no close frame."""
 
 _KINDS = (SENT, AFTER, REPLY, OPEN, CLOSE)
-_EVENT = re.compile(rb"(?:event: ([^\r\n]*)\r?\n)?((?:data: [^\r\n]*\r?\n)++)\r?\n")
+_EVENT = re.compile(rb"(?:event: ([^\r\n]*)\r?\n)?(?:id: ([^\r\n]*)\n)?((?:data: [^\r\n]*\r?\n)++)\r?\n")
 _SIZE = re.compile(r"\b(raw|audio|audio-url|times)=(\d{1,7})\b")
 _AUDIO = re.compile(rb'"(?:audio|delta|data)": ?"([\w+/=-]*+)"')
+_EVENT_ID = re.compile(rb'"event_id": ?"([\w-]*+)"')
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _CHUNK_BYTES = 2**20
+_LONGEST_RUN = 500
 _LARGEST_NUMBER = 10**7 - 1
 
 
@@ -74,8 +76,9 @@ class Tape:
         self._text = bytearray()
         self._track: list[bytes] = []
         self._sound = bytearray()
-        self._last: tuple[list[str], bytes] = [], b""
-        self._times = 0
+        self._last: tuple[list[str], bytes, bool] = [], b"", False
+        self._run: list[bytes] = []
+        """The event ids of the frames in a row that differ in nothing else but their sound."""
 
     def add(self, frame: Frame, kind: str = RECEIVED, *, has_audio: bool = False) -> None:
         words, data = [kind] * (kind != RECEIVED) + ["binary"] * frame.is_binary, frame.data
@@ -92,9 +95,13 @@ class Tape:
             words, data = [*words, "quoted"], jsontext.dump(data.decode(errors="replace"))
         if len(self._sound) >= _CHUNK_BYTES:
             self._end_chunk()
-        if not (kind == SENT and (words, data) == self._last and self._times < _LARGEST_NUMBER):
+        repeats = bool(words) and words[-1].startswith(("raw=", "audio"))
+        event_id = found[1] if repeats and (found := _EVENT_ID.search(data)) else b""
+        form = words, _with_id(data, b"") if event_id else data, bool(event_id)
+        if not (repeats and form == self._last and len(self._run) < _LONGEST_RUN):
             self._end_run()
-        self._last, self._times = (words, data), self._times + 1
+        self._last = form
+        self._run.append(event_id)
 
     def note(self, kind: str, value: Any) -> None:
         self.add(Frame(jsontext.dump(value)), kind)
@@ -105,12 +112,16 @@ class Tape:
         return Response(status, {"content-type": "text/event-stream"}, bytes(self._text), track=tuple(self._track))
 
     def _end_run(self) -> None:
-        if self._times:
-            words, data = self._last
-            name = " ".join(words + [f"times={self._times}"] * (self._times > 1))
+        if self._run:
+            words, data, has_ids = self._last
+            name = " ".join(words + [f"times={len(self._run)}"] * (len(self._run) > 1))
             self._text += b"event: %b\n" % name.encode() if name else b""
+            if has_ids and len(self._run) > 1:
+                self._text += b"id: %b\n" % b" ".join(self._run)
+            elif has_ids:
+                data = _with_id(data, self._run[0])
             self._text += b"data: %b\n\n" % data.replace(b"\n", b"\ndata: ")
-        self._times = 0
+        self._run.clear()
 
     def _end_chunk(self) -> None:
         if self._sound:
@@ -136,11 +147,11 @@ def read_tape(body: bytes, track: Sequence[bytes] = ()) -> Iterator[Line]:
     for match in _EVENT.finditer(body):
         name = (match[1] or b"").decode("latin-1")
         words, sizes = name.split(), {word: int(size) for word, size in _SIZE.findall(name)}
-        data = b"\n".join(line[6:] for line in match[2].splitlines())
+        data = b"\n".join(line[6:] for line in match[3].splitlines())
         if "quoted" in words:
             data = jsontext.as_text(jsontext.parse(data)).encode(errors="replace")
         kind = words[0] if words and words[0] in _KINDS else RECEIVED
-        times = sizes.pop("times", 1) if kind == SENT else 1
+        times, ids = min(sizes.pop("times", 1), _LONGEST_RUN), iter((match[2] or b"").split())
         if "base64" in words:
             data = _decoded(data, None)
         word, size = next(iter(sizes.items()), ("", 0))
@@ -148,7 +159,8 @@ def read_tape(body: bytes, track: Sequence[bytes] = ()) -> Iterator[Line]:
             if size and not rest:
                 rest = memoryview(next(chunks, b""))
             sound, rest = bytes(rest[:size]), rest[size:]
-            whole = sound if word == "raw" else _with_audio(data, sound, word) if sound else data
+            named = _with_id(data, next(ids, b"")) if match[2] else data
+            whole = sound if word == "raw" else _with_audio(named, sound, word) if sound else named
             yield Line(kind, Frame(whole, "binary" in words), 0 if word == "raw" else size)
             if not (size and track):
                 break
@@ -178,6 +190,10 @@ def _without_audio(data: bytes) -> tuple[str, bytes, bytes] | None:
         if 0 < len(sound) <= _LARGEST_NUMBER and _with_audio(silent, sound, word) == data
         else None
     )
+
+
+def _with_id(data: bytes, event_id: bytes) -> bytes:
+    return data[: found.start(1)] + event_id + data[found.end(1) :] if (found := _EVENT_ID.search(data)) else data
 
 
 def _with_audio(data: bytes, sound: bytes, word: str) -> bytes:

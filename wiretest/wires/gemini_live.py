@@ -59,6 +59,14 @@ class GeminiLive(DuplexWire):
         is_excused = call.id in as_list(prompt.raw.get("cancelled")) or call.name in non_blocking(prompt.raw)
         return is_excused or super().may_wait(prompt, call)
 
+    def read_as_sequel(self, exchange: Exchange, continued: Exchange) -> None:
+        """A result starts the reply at once, so a file that goes beside it can only be in a turn of its own."""
+        sent = exchange.prompt.messages
+        has_file = any(type(part) is Media and part.kind != "audio" for message in sent for part in message.parts)
+        is_the_users = all(message.role == "user" for message in sent) and self.asks_for_reply(exchange.prompt)
+        if continued.tool_results and has_file and is_the_users:
+            continued.steps[-1].answer += sent
+
     def read_events(self, events: Iterable[streams.Event]) -> list[Part]:
         written: list[str] = []
         spoken: list[str] = []

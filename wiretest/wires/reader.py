@@ -50,6 +50,7 @@ class Reader:
             self._origins.link(exchange)
             if continued := exchange.steps[0].source:
                 prompt.switched = continued.prompt.switched | prompt.switched
+                wire.read_as_sequel(exchange, continued)
             pair_results(exchange.steps, exchange.repeated_steps)
             self._model_exchanges.append(exchange)
             self._fresh.append(exchange)
