@@ -24,8 +24,8 @@ CLIENT = {client.name: client for client in CLIENTS}
 def test_every_patch_finds_its_target(patch):
     pytest.importorskip("pycurl" if "curl_httpclient" in patch.module else patch.module)
     with Ear():
-        # The second is the name that older releases have for `open_tcp_connection`.
-        assert patch.apply(importlib.import_module(patch.module)) or patch.target == "connect.create_connection"
+        # Each release of websockets has only some of its targets, and tests/sockets shows that they suffice.
+        assert patch.apply(importlib.import_module(patch.module)) or ("websockets" in patch.module and patch._optional)
 
 
 @pytest.mark.parametrize(

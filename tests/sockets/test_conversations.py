@@ -93,6 +93,28 @@ def test_replay_takes_results_early_or_late_in_any_order_and_echoes_new_ids(path
             assert session.findings == []
 
 
+def test_a_client_that_asks_after_each_result_gets_one_real_reply(path):
+    def ask_twice(url):
+        with open_socket(url) as connection:
+            send(connection, SET_UP, create(ASK), RESPOND)
+            replies = [until(connection, "response.done")[-1]["response"]["output"]]
+            send(connection, {"type": "session.update", "session": {"type": "realtime", "tracing": "auto"}})
+            for call in replies[0]:
+                frame = result(call["call_id"], f"For {call['call_id']}.")
+                send(connection, create(frame["item"] | {"id": f"item_{len(replies)}"}), RESPOND)
+                replies.append(until(connection, "response.done")[-1]["response"]["output"])
+        return [*map(len, replies)]
+
+    with provider(two_calls) as url, Session(path, "record"):
+        answer_both(url, ["call_1", "call_2"], waits_for="response.output_item.done", item_id="old_")
+    with Session(path):
+        assert ask_twice(url) == [2, 0, 1]
+    with Session() as session:
+        session.script([Call("screenshot"), Call("screenshot", {"page": 2})], "Done.")
+        assert ask_twice(NOWHERE) == [2, 0, 1]
+    assert (len(session.exchanges), session.findings) == (2, [])
+
+
 def test_replay_confirms_the_set_up_to_a_client_that_now_waits_for_that(path):
     def late(connection):
         until(connection, "response.create")
@@ -137,6 +159,8 @@ def test_a_reply_to_speech_waits_for_the_audio_however_it_is_cut(path):
         Session(path, socket_wait=0.1),
     ):
         assert speak(url, []) == []
+    with pytest.raises(AssertionError, match="unused recorded exchange"), Session(path), open_socket(url):
+        pass
 
 
 def test_a_script_answers_speech_at_a_pause_and_speaks():

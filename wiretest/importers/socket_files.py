@@ -63,7 +63,7 @@ def exchanges_of(handshake: Request, heard: Iterable[Heard], numbers: Iterator[i
         raise error
 
     transcript = transcript_of(handshake, add, report, numbers)
-    transcript.opened(None)
+    transcript.opened(handshake.headers.get("sec-websocket-protocol"))
     for from_client, one in heard:
         if isinstance(one, Frame):
             (transcript.sent if from_client else transcript.received)(one)

@@ -88,6 +88,8 @@ class Server:
             if offline or (is_loopback(host) and own.keys().isdisjoint([*row.keys, *row.other_keys])):
                 env |= children.dummy_keys(row, own)
         env = {key: value for key, value in env.items() if key not in kept}
+        if offline and "OPENAI_WEBSOCKET_BASE_URL" in own and "OPENAI_BASE_URL" in env:
+            env["OPENAI_WEBSOCKET_BASE_URL"] = env["OPENAI_BASE_URL"].replace("http", "ws", 1)
         if offline and "OPENAI_API_TYPE" not in own and "AZURE_OPENAI_ENDPOINT" not in env:
             # With a dummy key for Azure as well, the default client of openai would refuse to choose.
             env["OPENAI_API_TYPE"] = "openai"

@@ -150,6 +150,8 @@ class DuplexPlayer(Player):
             if stuck > self._answers.patience:
                 awaited = f"audio from the client, which sent {self._audio_heard} of {self._audio_recorded} bytes"
                 raise self._stalled(self._answers.patience, awaited)
+        if not self._inbox and self._audio_heard < self._audio_recorded / 2:
+            raise _Left
 
     def _has_new_audio(self) -> bool:
         """Whether more has come of the audio that was recorded. Past that, an open microphone is no progress."""
@@ -182,11 +184,18 @@ class DuplexPlayer(Player):
         self._say(talk.confirm(event) if self._answers.is_scripted else [])
         if event.get("type") == "input_audio_buffer.commit":
             self._audio_answered = self._audio_heard
+        if asks and (empty := talk.put_off(event, None if self._answers.is_scripted else self._recorded_frames)):
+            self._say(empty)
+            return None
         return "client" if asks else None
 
+    @property
+    def _recorded_frames(self) -> list[Any]:
+        return as_list(as_object(self._upcoming[0].json).get("frames")) if self._upcoming else []
+
     def _recorded_frame(self) -> Any:
-        recorded = as_list(as_object(self._upcoming[0].json).get("frames")) if self._upcoming else []
-        return next(iter(recorded[len(self._talk.frames) : len(self._talk.frames) + 1]), None)
+        recorded, number = self._recorded_frames, len(self._talk.frames)
+        return recorded[number] if number < len(recorded) else None
 
     def _learn_ids(self, event: Event) -> None:
         """Clients wait for the server to name the ids that they made up."""
@@ -200,7 +209,7 @@ class DuplexPlayer(Player):
             name = as_object(frame).get("type") or next(iter(as_object(frame)), "")
             kind = f" (`{name}`)" if name and self._talk.is_model else ""
             return f"frame {len(self._talk.frames) + 1}{kind} of the client's next request, as it was recorded"
-        if self._talk.open_calls and not (self._talk.frames and self._talk.names_replies):
+        if self._talk.open_calls:
             return "the result of each call"
         if self._answers.has_steps:
             return "a frame from the client that asks for a reply"

@@ -94,6 +94,10 @@ class Talk:
     def notice_speech(self) -> list[Event]:
         return []
 
+    def put_off(self, event: Event, recorded: list[Any] | None) -> list[Event]:
+        """Take back the frame that has just asked for a reply, if more results are due, and give an empty reply."""
+        return []
+
     def _take(self, event: Event) -> bool:
         return False
 
@@ -118,12 +122,15 @@ class RealtimeTalk(Talk):
         self._session: dict[str, Any] = {"model": query.get("model") or query.get("deployment") or ""}
         self._asked: dict[str, Any] = {}
         self._joins_a_call = "call_id" in query
-        self._count = 0
+        self._count = self._results = 0
         self._items: dict[str, Any] = {}
         self.listens = True
 
     def role(self, event: Event) -> Role:
-        kind = as_text(event.get("type"))
+        kind, changed = as_text(event.get("type")), as_object(event.get("session")).keys()
+        # The Agents SDK sets up tracing when it is greeted, whatever it is sending then.
+        if kind == "session.update" and changed - {"type", "model"} == {"tracing"}:
+            return "passing"
         return "audio" if kind == "input_audio_buffer.append" else "passing" if kind in self._PASSING else "request"
 
     def hear(self, event: Event) -> None:
@@ -178,7 +185,20 @@ class RealtimeTalk(Talk):
             *self._committed(item_id),
         ]
 
+    def put_off(self, event: Event, recorded: list[Any] | None) -> list[Event]:
+        """Some clients ask after each result unless a reply is still under way, which in a replay it never is."""
+        is_due = recorded is None or self._results < sum(bool(OpenAIRealtime().results_in(one)) for one in recorded)
+        if not (self._results and self.open_calls and is_due):
+            return []
+        self.frames.pop()
+        empty: Event = {"id": f"resp_empty{self._count}", "output": [], "metadata": self._asked.get("metadata")}
+        return [
+            self._event("response.created", response={**empty, "status": "in_progress"}),
+            self._event("response.done", response={**empty, "status": "completed"}),
+        ]
+
     def _take(self, event: Event) -> bool:
+        self._results += len(OpenAIRealtime().results_in(event))
         if event.get("type") == "session.update":
             self._session |= (given := as_object(event.get("session")))
             for place in (given, as_object(as_object(given.get("audio")).get("input"))):
@@ -190,7 +210,7 @@ class RealtimeTalk(Talk):
         return event.get("type") == "response.create"
 
     def _held(self) -> dict[str, Any]:
-        settings, self._asked = self._session | self._asked, {}
+        settings, self._asked, self._results = self._session | self._asked, {}, 0
         tools = as_list(settings.get("tools"))
         is_hidden = (
             self._joins_a_call or settings.get("prompt") or any(as_object(t).get("type") == "mcp" for t in tools)

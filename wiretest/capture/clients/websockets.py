@@ -31,7 +31,8 @@ def _open(uri: str, options: dict[str, Any]) -> "tuple[Player | None, Transcript
     if any(options.get(name) for name in ("unix", "sock", "host", "address")) and not socket_wire(Request("GET", uri)):
         return None, None
     given = options.get("additional_headers") or {}
-    pairs = given.raw_items() if hasattr(given, "raw_items") else given.items() if hasattr(given, "items") else given
+    # An iterator is left for the library to use up.
+    pairs = getattr(given, "raw_items", getattr(given, "items", lambda: () if iter(given) is given else given))()
     headers = {"user-agent": options.get("user_agent_header") or ""} | join_headers(pairs)
     return open_socket(uri, headers)
 
@@ -87,14 +88,15 @@ def _noting_failure(transcript: "Transcript | None") -> Iterator[None]:
         raise
 
 
-def _wrap_asyncio(original: Any, module: Any) -> Any:
+def wrap_asyncio(original: Any, _: Any) -> Any:
     async def open_connection(connect: Any) -> Any:
         options = getattr(connect, "create_connection_kwargs", None) or getattr(connect, "connection_kwargs", {})
         given = getattr(connect, "handshake_args", ())
         headers = dict(zip(("additional_headers", "user_agent_header"), given, strict=False))
         player, transcript = _open(connect.uri, {**vars(connect), **headers, **options})
         if player:
-            factory, uri = getattr(connect, "factory", None) or connect.protocol_factory, module.parse_uri(connect.uri)
+            factory = getattr(connect, "factory", None) or connect.protocol_factory
+            uri = sys.modules["websockets.uri"].parse_uri(connect.uri)
             loop = sys.modules["asyncio"].get_running_loop()
             _, connection = await loop.create_connection(lambda: factory(uri), sock=player.connect())
             _watch_reads(player, connection)
@@ -160,8 +162,8 @@ def _wrap_old_sync(function: Any, module: Any) -> Any:
 
 
 PATCHES = [
-    Patch("websockets.asyncio.client", "connect.open_tcp_connection", _wrap_asyncio, optional=True),
-    Patch("websockets.asyncio.client", "connect.create_connection", _wrap_asyncio, optional=True),
+    Patch("websockets.asyncio.client", "connect.open_tcp_connection", wrap_asyncio, optional=True),
+    Patch("websockets.asyncio.client", "connect.create_connection", wrap_asyncio, optional=True),
     Patch("websockets.sync.client", "reconnect.open_connection", _wrap_sync, optional=True),
     Patch("websockets.sync.client", "connect", _wrap_old_sync),
 ]

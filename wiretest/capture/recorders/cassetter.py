@@ -4,12 +4,14 @@ import sys
 from inspect import signature
 from typing import Any
 
+from wiretest.capture.clients.websockets import wrap_asyncio
 from wiretest.capture.framing import join_headers
 from wiretest.capture.patching import Patch
-from wiretest.capture.relay import Playback, ask, guarding
+from wiretest.capture.relay import Playback, ask, guarding, open_socket
 from wiretest.capture.watching import note_recorder, observe, unnoticed, watching
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
+from wiretest.wires.frames import Frame
 
 
 def _headers(lists: dict[str, list[str]]) -> dict[str, str]:
@@ -70,9 +72,40 @@ def _wrap_record(original: Any, _: Any) -> Any:
     return record
 
 
+def _wrap_replayed_socket(original: Any, _: Any) -> Any:
+    """A socket that cassetter replays makes no connection, so its frames are heard here."""
+
+    def init(socket: Any, interaction: Any, *args: Any, **kwargs: Any) -> None:
+        original(socket, interaction, *args, **kwargs)
+        if not watching() or not (transcript := open_socket(interaction.uri, _headers(interaction.headers))[1]):
+            return
+        send, receive, close = socket.send, socket.recv, socket.close
+
+        async def heard_send(message: Any) -> None:
+            transcript.sent(Frame.of(message))
+            await send(message)
+
+        async def heard_receive(*args: Any, **kwargs: Any) -> Any:
+            transcript.received(Frame.of(message := await receive(*args, **kwargs)))
+            return message
+
+        async def heard_close(*args: Any, **kwargs: Any) -> None:
+            transcript.closed()
+            await close(*args, **kwargs)
+
+        transcript.opened(None)
+        socket.send, socket.recv, socket.close = heard_send, heard_receive, heard_close
+
+    return init
+
+
 _MODULE, _USE = "cassetter.cassette", ["Cassette.__init__"]
+_SOCKETS = "cassetter.intercept._websockets"
 PATCHES = [
     Patch(_MODULE, "Cassette.load", _wrap_load),
     Patch(_MODULE, "Cassette.match", _wrap_match, used_by=_USE),
     Patch(_MODULE, "Cassette.record", _wrap_record, used_by=_USE),
+    Patch(_SOCKETS, "VCRWebSocketReplay.__init__", _wrap_replayed_socket),
+    # While it is active, the class that SDKs have bound is not found under its own name.
+    Patch(_SOCKETS, "_live_connect.open_tcp_connection", wrap_asyncio, optional=True),
 ]

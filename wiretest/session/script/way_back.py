@@ -68,7 +68,8 @@ def _not_repeated(played: Played, exchange: Exchange, found: list[Finding]) -> I
         own = next((call for call in sent if made in (call, call.origin)), None)
         call = own or next((call for call in sent if same_call(call, made)), None)
         if call is None:
-            if not narrated_result(made, narration):
+            may_wait = exchange.prompt.may_wait and exchange.prompt.may_wait(made)
+            if not (may_wait or narrated_result(made, narration)):
                 at, calls = sent[0].path if sent else "", [one.raw for one in sent]
                 yield fault("call-dropped", made, at, "the model's call is missing from the history", calls)
         elif keeps_ids and made.id not in ("", call.id) and call.origin in (None, made):
