@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.cli import runs
 from tests.review.test_call_order import save_snapshot, talk
 from tests.review.test_other_wires import record
+from tests.support import layouts
 from tests.support.bodies import any_json
 from tests.support.server import stand_in
 from wiretest import Call
@@ -217,25 +218,35 @@ AGENT = """
         {body}
 """
 SCRIPTED = 'wiretest.script(SHOT, "Done."); ask(); wiretest.assert_snapshot()'
-WATCHED = 'import vcr\n        with vcr.use_cassette("old.yaml"): ask()'
+WATCHED = 'import vcr\n        with vcr.use_cassette("old.yaml", record_mode="none"): ask()'
 
 
 @pytest.mark.parametrize(
-    ("fixture", "body", "first", "again"),
+    ("body", "first", "again"),
     [
-        ("wiretest", SCRIPTED, ["--snapshot-update"], ["--snapshot-update"]),
-        ("wiretest", "ask()", ["--wiretest=record"], ["--snapshot-update"]),
-        ("wiretest", "ask()", ["--wiretest=record"], ["-o", "wiretest_drift=report"]),
-        ("wiretest", "ask()", ["--wiretest=record"], ["--wiretest=rerecord"]),
-        ("", WATCHED, [], ["--wiretest=watch"]),
+        (SCRIPTED, ["--snapshot-update"], ["--snapshot-update"]),
+        ("ask()", ["--wiretest=record"], ["--snapshot-update"]),
+        ("ask()", ["--wiretest=record"], ["-o", "wiretest_drift=report"]),
+        ("ask()", ["--wiretest=record"], ["--wiretest=rerecord"]),
     ],
-    ids=["snapshot", "cassette", "replay", "rerecord", "watch"],
+    ids=["snapshot", "cassette", "replay", "rerecord"],
 )
-def test_pytest_agrees_with_the_review(project, fixture, body, first, again):
-    project.write(AGENT.format(fixture=fixture, body=body))
+def test_pytest_agrees_with_the_review(project, body, first, again):
+    project.write(AGENT.format(fixture="wiretest", body=body))
     with stand_in(Call("screenshot")) as server:
         project.run(*first, url=server.url).assert_outcomes(passed=1)
         dropped = project.run(*again, url=server.url, fault="drop")
         assert dropped.ret == 1
         dropped.stdout.fnmatch_lines([f"*a loss against*{LOSS}", "*was*<text block 2 of 2>"])
         project.run(*again, url=server.url, fault="join").assert_outcomes(passed=1)
+
+
+def test_watching_agrees_with_the_review(project):
+    project.write(AGENT.format(fixture="", body=WATCHED))
+    with stand_in() as server:
+        stored = runs.run(blocks("Page loaded.", "The cart is empty."), url=f"{server.url}/v1/messages")
+        (project.path / "old.yaml").write_bytes(layouts.vcrpy(stored[:2]))
+        dropped = project.run("--wiretest=watch", url=server.url, fault="drop")
+        assert dropped.ret == 1
+        dropped.stdout.fnmatch_lines([f"*a loss against*{LOSS}"])
+        project.run("--wiretest=watch", url=server.url, fault="join").assert_outcomes(passed=1)
