@@ -247,7 +247,8 @@ class Examination:
                 if document.text.lstrip("\ufeff").splitlines() == file.decode("utf-8-sig", "replace").splitlines():
                     return self._pass(kind, outcome)
             if part := next(self._texts_spelling(file), None):
-                advice = f"send {with_article(kind)} block; see `wiretest rules image-as-text`"
+                rule = "image-as-text" if kind == Item.IMAGE else "file-as-text"
+                advice = f"send {with_article(kind)} block; see `wiretest rules {rule}`"
                 loss = f"the {kind} reached the model as text"
                 return self.fail(kind, Outcome.AS_TEXT, loss, advice, part.path, part.text)
         for step in steps_of_turn(self._delivery):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.jsontext import as_list, as_object, child_path
+from wiretest.conversation.noise import PER_RUN_MARK
 from wiretest.conversation.parts import Message, Tool, ToolResult, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
@@ -108,6 +109,8 @@ _COHERE_KEYS = _keys(
     tool="content tool_call_id",
     function="id function",
 )
+_ITEM = f"id {PER_RUN_MARK}"
+"""On each item of Responses. OpenAI's own Codex sends the mark."""
 _RESPONSES_KEYS = _keys(
     f"{_ERROR_FLAGS} tool_call_id content parsed_arguments tool_calls cache_control reasoning_content messages"
     " max_tokens max_completion_tokens response_format reasoning_effort",
@@ -115,13 +118,13 @@ _RESPONSES_KEYS = _keys(
     " access_programs background background_options client_metadata context_management conversation generate image"
     " max_output_tokens previous_response_id prompt reasoning storage_routing stream stream_id stream_options"
     " temperature text top_p truncation",
-    **dict.fromkeys(("message", "user", "assistant", "system", "developer"), "type id content status phase"),
+    **dict.fromkeys(("message", "user", "assistant", "system", "developer"), f"{_ITEM} type content status phase"),
     input_text="text prompt_cache_breakpoint",
     output_text="text annotations logprobs",
     input_image="detail file_id image_url prompt_cache_breakpoint",
-    function_call="id call_id name namespace arguments status async caller created_by",
-    function_call_output="id call_id output name namespace status caller created_by",
-    reasoning="id summary content encrypted_content",
+    function_call=f"{_ITEM} call_id name namespace arguments status async caller created_by",
+    function_call_output=f"{_ITEM} call_id output name namespace status caller created_by",
+    reasoning=f"{_ITEM} summary content encrypted_content",
 )
 _NOT_IN_CODEX = frozenset({"max_output_tokens", "temperature", "top_p", "truncation"})
 _CODEX_KEYS = _Keys(

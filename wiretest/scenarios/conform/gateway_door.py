@@ -1,7 +1,6 @@
 """The gateway from outside: its process, if wiretest started that, and the address at which it is asked."""
 
 import os
-import re
 import socket
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,18 +8,16 @@ from contextlib import ExitStack, contextmanager
 from secrets import token_hex
 
 from wiretest.child import Background
-from wiretest.conversation.diagnostic import diagnostic, printable
+from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.http import Request, Response, port_of
-from wiretest.conversation.media import conceal
 from wiretest.errors import WiretestError
 from wiretest.proxy.asking import ask, http_client
 from wiretest.proxy.upstreams import checked_url
+from wiretest.scenarios.conform.output import last_lines
 from wiretest.secrets.scrubbing import Scrubber
 
 KEY_VARIABLE = "WIRETEST_GATEWAY_KEY"
-_LAST_LINES, _LONGEST_LINE = 15, 300
 _PAUSE = 0.05
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Door:
@@ -95,6 +92,5 @@ class Door:
         message = self._scrubber.text(diagnostic(headline, **lines))
         if self._process is None:
             return WiretestError(message)
-        output = conceal(self._scrubber.text(_COLOURS.sub("", self._process.output)))
-        last = [f"    {printable(line)[:_LONGEST_LINE]}" for line in output.splitlines() if line.strip()][-_LAST_LINES:]
+        last = last_lines(self._process.output, self._scrubber)
         return WiretestError("\n".join([message, "  its last output:" if last else "  it wrote nothing", *last]))
