@@ -50,3 +50,26 @@ clear_provider_settings() {
     done
     export AWS_EC2_METADATA_DISABLED=true NO_GCE_CHECK=true
 }
+
+# The agents and the AI SDK need Node 22, and from 22.18 on Node runs TypeScript files as they are.
+has_node() {
+    command -v npm >/dev/null && node -e '
+        const [major, minor] = process.versions.node.split(".").map(Number);
+        process.exit(major > 23 || (major == 23 && minor >= 6) || (major == 22 && minor >= 18) ? 0 : 1)' 2>/dev/null
+}
+
+find_node() {
+    local folder="$PWD/.venv-node"
+    if has_node; then return; fi
+    export PATH="$folder/bin:$folder:$PATH"
+    if ! has_node && command -v micromamba >/dev/null; then
+        echo "Installing Node into ${folder##*/} ..." >&2
+        rm -rf "$folder"
+        micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge 'nodejs>=22.18,<23'
+        hash -r
+    fi
+    has_node || {
+        echo "This needs Node 22.18 or later, with npm. Put it on PATH, or install micromamba." >&2
+        exit 2
+    }
+}
