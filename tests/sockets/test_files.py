@@ -129,6 +129,22 @@ def test_cassetter_is_watched_while_it_records_and_replays(tmp_path):
     wiretest.load(tmp_path / "a.yaml").assert_survived("screenshot", text=TEXT)
 
 
+def test_the_fixture_records_snapshots_and_replays(project, monkeypatch):
+    project.write(
+        "import os\n"
+        "from tests.support.sockets import realtime_sync\n"
+        "def test_agent(wiretest):\n"
+        "    realtime_sync(os.environ['VOICE_URL'], os.environ.get('VOICE_FAULT'))\n"
+        "    wiretest.assert_snapshot()\n"
+    )
+    with provider() as url:
+        monkeypatch.setenv("VOICE_URL", url)
+        project.run("--wiretest=record", "--snapshot-update").assert_outcomes(passed=1)
+    project.run().assert_outcomes(passed=1)
+    monkeypatch.setenv("VOICE_FAULT", "dropped")
+    project.run("--snapshot-update").stdout.fnmatch_lines(["*image moved → lost*"])
+
+
 def test_the_scenarios_judge_voice_agents(project):
     project.write(
         "from tests.sockets import adapters\n"

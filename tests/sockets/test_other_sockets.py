@@ -1,6 +1,8 @@
 """WebSockets that are for no model."""
 
 import asyncio
+import json
+import re
 import subprocess
 import sys
 
@@ -13,6 +15,7 @@ from tests.support.loopback import NOWHERE
 from tests.support.sockets import as_outside, provider, realtime_sync
 from wiretest import Session
 
+TOKEN = "Zq8Lm3Vx7Kp2Rt9Wb4Nc6Hd1"
 FRAMES = ["subscribe", '{"op": "next"}\n', "line\r\nend\0", b"\x00\xff\x01", b"text as bytes", "", "~é~"]
 
 
@@ -108,6 +111,29 @@ def test_a_suites_own_model_goes_on_answering_where_no_socket_was_recorded():
         assert realtime_sync(url) == "Done."
 
 
+def test_no_credential_of_an_address_a_subprotocol_or_a_frame_is_stored(tmp_path, monkeypatch):
+    def grant(connection):
+        connection.recv()
+        connection.send(json.dumps({"access_token": f"a{TOKEN}", "client_secret": {"value": f"ek_{'6f8a' * 8}"}}))
+        connection.recv()
+
+    def sign_in(url, token):
+        with connect(
+            f"{url.replace('//', f'//me:b{token}@')}/?token=c{token}", subprotocols=["a", f"key.{token}"]
+        ) as socket:
+            socket.send(json.dumps({"api_key": f"d{token}"}))
+            socket.recv(10)
+        assert socket.subprotocol == f"key.{token}"
+
+    with provider(grant, select_subprotocol=lambda _, offered: offered[-1]) as url:
+        url = as_outside(monkeypatch, url)
+        with Session(tmp_path / "c.json", "record"):
+            sign_in(url, TOKEN)
+    assert not re.search("Zq8Lm|6f8a6f8a", (tmp_path / "c.json").read_text())
+    with Session(tmp_path / "c.json"):
+        sign_in(url, TOKEN[::-1])
+
+
 def test_passthrough_lets_a_socket_out(monkeypatch):
     with provider(echo, subprotocols=["feed"]) as url:
         url = as_outside(monkeypatch, url)
@@ -117,11 +143,11 @@ def test_passthrough_lets_a_socket_out(monkeypatch):
 
 def test_http_alone_imports_nothing_for_sockets():
     code = (
-        "import sys, httpx, wiretest\n"
+        "import re, sys, httpx, wiretest\n"
         "with wiretest.Session() as session:\n"
         "    session.script('Done.', 'Done.')\n"
         f"    for url in ({NOWHERE!r}, session.serve().url):\n"
         "        httpx.post(url + '/v1/responses', json={'model': 'm', 'input': 'Go.'}).raise_for_status()\n"
-        "print([name for name in sys.modules if name.startswith(('websockets', 'wiretest.sockets'))])"
+        "print([name for name in sys.modules if re.search(r'^websockets|\\.(sockets|frames|duplex)', name)])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"

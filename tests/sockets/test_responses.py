@@ -1,6 +1,7 @@
 """Responses over a WebSocket: warm-ups, lanes, errors, cuts and quirks, and cassettes that have no socket."""
 
 import json
+import socket
 import time
 
 import openai
@@ -97,6 +98,20 @@ def test_a_cut_ends_the_socket_amid_the_arguments(by, code):
         with open_socket() as connection:
             events = ask(connection, last=None)
     assert (events[-1]["type"], connection.close_code) == ("response.function_call_arguments.delta", code)
+
+
+@pytest.mark.parametrize("code", [1006, 1011])
+def test_a_server_that_leaves_amid_a_reply_does_so_in_replay_too(code, tmp_path):
+    def leave(connection):
+        connection.recv()
+        connection.send(json.dumps(reply(1)[0]))
+        connection.socket.shutdown(socket.SHUT_RDWR) if code == 1006 else connection.close(code)
+
+    with provider(leave) as url:
+        for mode in ("record", "replay"):
+            with Session(tmp_path / "c.json", mode) as session, open_socket(url) as connection:
+                assert [event["type"] for event in ask(connection)] == ["response.created"]
+            assert (connection.close_code, session.exchanges[0].response.ending) == (code, "cut")
 
 
 def test_quirks_and_delays_carry_over():

@@ -16,7 +16,7 @@ from wiretest.cassettes import media_store, seal
 from wiretest.cassettes.bodies import BodyReader
 from wiretest.cassettes.entries import Entry
 from wiretest.cassettes.repeats import HistoryReader
-from wiretest.cassettes.schema import AwsEvent, Document, MediaFile
+from wiretest.cassettes.schema import AwsEvent, Document, MediaFile, StoredExchange
 from wiretest.cassettes.values import ValueReader
 from wiretest.conversation.http import Request, Response, is_socket_url
 from wiretest.conversation.long_strings import LongStrings
@@ -37,9 +37,14 @@ def is_cassette(content: Any) -> bool:
     return isinstance(content, dict) and "wiretest" in content
 
 
-def read_cassette(path: Path, *, with_media: bool = False) -> list[Entry]:
-    """Read a cassette. `with_media` reads its media too, so that the entries never touch the disk again."""
+def read_cassette(path: Path, *, with_media: bool = False, with_tracks: bool = True) -> list[Entry]:
+    """Read a cassette. `with_media` reads its media too, so that the entries never touch the disk again.
+
+    Only playing a socket needs its track, which can be most of the cassette.
+    """
     cassette = _Cassette(_read(path), path)
+    for stored in () if with_tracks else cassette.document.exchanges:
+        del stored.response.body[_start_of_track(stored) :]
     if with_media:
         cassette.media.fetched = {file.name: media_store.read(file) for file in cassette.media_files}
     return cassette.entries()
@@ -149,17 +154,14 @@ class _Cassette:
 
     def response(self, index: int) -> Response:
         stored = self.document.exchanges[index].response
-        lines, track = list(stored.body), list[bytes]()
-        while lines and is_socket_url(self.document.exchanges[index].request.url):
-            if type(last := lines[-1]) is not MediaFile or last.encoding != "raw":
-                break
-            track.append(self.bodies.join([lines.pop()]))
+        end = _start_of_track(self.document.exchanges[index])
+        track = [self.bodies.join([line]) for line in stored.body[end:]]
         try:
-            headers, body = self._headers(stored.headers), self.bodies.join(lines)
+            headers, body = self._headers(stored.headers), self.bodies.join(stored.body[:end])
         except ValueError as error:
             raise _damaged(self.path, str(error)) from None
         self._hold(len(body))
-        return Response(stored.status, headers, body, stored.ending, track=track[::-1] or ())
+        return Response(stored.status, headers, body, stored.ending, track=track or ())
 
     def _hold(self, size: int) -> None:
         """Count unfolded bytes, since repeats let a small file stand for far more than the memory holds."""
@@ -190,6 +192,13 @@ class _Stored:
     def response(self) -> Response:
         self._response = self._response or self._cassette.response(self._index)
         return self._response
+
+
+def _start_of_track(stored: StoredExchange) -> int:
+    lines, end = stored.response.body, len(stored.response.body)
+    while end and is_socket_url(stored.request.url) and getattr(lines[end - 1], "encoding", "") == "raw":
+        end -= 1
+    return end
 
 
 def _parse(data: bytes, path: Path) -> Any:

@@ -22,7 +22,7 @@ _WORD_START = rb"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _KEY_SHAPES = re.compile(
     _WORD_START + rb"(?<!-)(?:sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|AIza[\w-]{35}(?![\w-])"
     rb"|ya29\.[\w.-]{19,}[\w-]|(?:AKIA|ASIA)[A-Z0-9]{16}(?<!EXAMPLE)\b|ABSK[A-Za-z0-9+/]{60,}=*"
-    rb"|bedrock-api-key-[A-Za-z0-9+/]{40,}=*|(?:gsk_|xai-|pplx-|hf_|gh[pousr]_)[A-Za-z0-9]{30,}|github_pat_\w{40,}"
+    rb"|bedrock-api-key-[A-Za-z0-9+/]{40,}=*|(?:ek_|gsk_|xai-|pplx-|hf_|gh[pousr]_)[A-Za-z0-9]{30,}|github_pat_\w{40,}"
     rb"|glpat-[\w-]{20,}|xox[abpr]-\d[\w-]{20,}|GOCSPX-[\w-]{20,}|[sr]k_live_[A-Za-z0-9]{20,}"
     rb"|(?:npm_|whsec_|shp(?:at|ss)_|do[opr]_v1_|r8_|tvly-(?:dev-|prod-)?)[A-Za-z0-9]{30,}|pypi-AgE[\w-]{40,}"
     rb"|SG\.[\w-]{22}\.[\w-]{43}|hvs\.[\w-]{24,}|dapi[0-9a-f]{32}\b"

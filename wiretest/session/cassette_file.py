@@ -59,7 +59,7 @@ class CassetteFile:
             return
         self._is_read = True
         try:
-            self._stored = read_cassette(self.path, with_media=True)
+            self._stored = read_cassette(self.path, with_media=True, with_tracks=self.replays)
         except FileNotFoundError:
             self._is_foreign = self.path.suffix.lower() in FOREIGN_SUFFIXES
         except WiretestError as error:

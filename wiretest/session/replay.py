@@ -30,7 +30,6 @@ from wiretest.session.positions import Position, are_for_one_api
 from wiretest.session.relocation import Relocation
 from wiretest.settings.options import Options
 from wiretest.wires import socket_wire
-from wiretest.wires.duplex import PREVIOUS
 
 # More than a test asks for on purpose, and few enough to stop an agent that loops.
 _MOST_REPEATS = 16
@@ -120,6 +119,8 @@ class Replay:
 
     @cached_property
     def _turns(self) -> dict[str, list[int]]:
+        from wiretest.wires.duplex import PREVIOUS
+
         turns: dict[str, list[int]] = {}
         for index, entry in enumerate(self.entries):
             if is_socket_url(entry.url) and "frames" in (body := as_object(entry.request.json)):

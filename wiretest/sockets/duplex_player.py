@@ -14,7 +14,7 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.sockets.players import Answers, Over, Player, Unanswered
-from wiretest.sockets.talks import Beginner, talk_for
+from wiretest.sockets.talks import Beginner, talk_for, without_key
 from wiretest.wires import frames
 from wiretest.wires.duplex import BEGUN_BY
 from wiretest.wires.frames import Frame, Line
@@ -54,7 +54,7 @@ class DuplexPlayer(Player):
             return False
         chosen = [note.get("protocol") for note in frames.notes_in(response.body, frames.OPEN)]
         return self.link.accept(
-            next((name for name in offered if name in chosen), offered[0] if chosen and offered else None)
+            next((name for name in offered if without_key(name) in chosen), offered[0] if chosen and offered else None)
         )
 
     def _hear(self, frame: Frame) -> None:

@@ -3,6 +3,7 @@
 Recording and playing put the same frames to the same code, so both cut a conversation into the same requests.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any, Literal
 from urllib.parse import parse_qsl
@@ -12,6 +13,7 @@ import xxhash
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request
 from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.secrets.detection import REDACTED
 from wiretest.wires import socket_wire
 from wiretest.wires.duplex import BEGUN_BY, PREVIOUS
 from wiretest.wires.frames import Frame
@@ -316,6 +318,11 @@ class LiveTalk(Talk):
 
 def _any_audio(blobs: list[tuple[str, Any]] | Iterator[tuple[str, Any]]) -> bool:
     return any(as_text(field(blob, "mimeType")).startswith("audio/") for _, blob in blobs)
+
+
+def without_key(protocol: str) -> str:
+    """Clients that can set no header offer their credential as a subprotocol, and a server may choose that one."""
+    return re.sub(r"(?=[\w+/=-]*\d)[\w+/=-]{16,}", REDACTED, protocol)
 
 
 def talk_for(handshake: Request) -> Talk:

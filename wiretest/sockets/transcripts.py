@@ -9,7 +9,7 @@ from typing import Protocol
 
 from wiretest.conversation.http import Ending, Request, Response
 from wiretest.conversation.jsontext import as_text
-from wiretest.sockets.talks import Beginner, talk_for
+from wiretest.sockets.talks import Beginner, talk_for, without_key
 from wiretest.wires import frames, socket_wire
 from wiretest.wires.frames import Frame, Tape
 from wiretest.wires.openai_responses import OpenAIResponses, ends_response
@@ -42,6 +42,7 @@ class _Turn:
     size: int = 0
     """How many frames its request has."""
     has_begun: bool = False
+    is_answered: bool = False
     is_reported: bool = False
 
 
@@ -172,7 +173,7 @@ class DuplexTranscript(Transcript):
     def opened(self, protocol: str | None) -> None:
         super().opened(protocol)
         if protocol:
-            self._next.tape.note(frames.OPEN, {"protocol": protocol})
+            self._next.tape.note(frames.OPEN, {"protocol": without_key(protocol)})
 
     def refused(self, response: Response | str) -> None:
         def report() -> None:
@@ -219,6 +220,8 @@ class DuplexTranscript(Transcript):
             self._running = {name: one for name, one in self._running.items() if one is not turn}
             if running or talk.is_model:
                 self._fill(turn)
+        elif talk.ends_reply(event):
+            turn.is_answered = True  # With nothing, unless this was the end of an interrupted reply.
 
     def _closed(self, code: int | None, reason: str) -> None:
         open_turns = [*self._running.values(), *(turn for turn in self._waiting if turn.status == 200)]
@@ -229,7 +232,7 @@ class DuplexTranscript(Transcript):
             turn.is_reported = False
             if self._talk.is_model and not turn.has_begun and code in _REFUSING_CLOSES + _FAILING_CLOSES:
                 turn.status = 400 if code in _REFUSING_CLOSES else 500
-        for turn in (turn for turn in open_turns if turn.status == 200):
+        for turn in (turn for turn in open_turns if turn.status == 200 and (turn.has_begun or not turn.is_answered)):
             turn.ending, turn.is_reported = "closed" if code is None else "cut", False
         self._fill_all()
         if self._talk.frames or not self._last:

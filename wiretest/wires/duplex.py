@@ -48,7 +48,7 @@ class DuplexWire(Wire):
         return has_spoken or prompt.raw.get(BEGUN_BY) == "server"
 
     def recognises(self, request: Request) -> bool:
-        return request.is_on_socket and self.is_at(request) and "frames" in as_object(request.json)
+        return self.is_at(request) and "frames" in as_object(request.json)
 
     def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
         body = as_object(request.json)

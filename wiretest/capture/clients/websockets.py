@@ -17,7 +17,6 @@ from wiretest.capture.patching import Patch
 from wiretest.capture.relay import open_socket
 from wiretest.conversation.http import Request, Response
 from wiretest.wires import socket_wire
-from wiretest.wires.frames import DROPPED, Frame
 
 if TYPE_CHECKING:
     from wiretest.sockets.players import Player
@@ -43,6 +42,7 @@ def _watch_reads(player: "Player", connection: Any) -> None:
 
 def _tap(protocol: Any, transcript: "Transcript") -> None:
     """Listen where frames are plain: before compression on their way out, and after it on their way in."""
+    from wiretest.wires.frames import DROPPED, Frame
 
     def hearing(name: str, hear: Any, is_server: bool) -> None:
         original, pieces = getattr(protocol, name), []

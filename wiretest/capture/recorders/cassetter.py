@@ -11,7 +11,6 @@ from wiretest.capture.relay import Playback, ask, guarding, open_socket
 from wiretest.capture.watching import note_recorder, observe, unnoticed, watching
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
-from wiretest.wires.frames import Frame
 
 
 def _headers(lists: dict[str, list[str]]) -> dict[str, str]:
@@ -79,6 +78,8 @@ def _wrap_replayed_socket(original: Any, _: Any) -> Any:
         original(socket, interaction, *args, **kwargs)
         if not watching() or not (transcript := open_socket(interaction.uri, _headers(interaction.headers))[1]):
             return
+        from wiretest.wires.frames import Frame
+
         send, receive, close = socket.send, socket.recv, socket.close
 
         async def heard_send(message: Any) -> None:
