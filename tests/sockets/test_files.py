@@ -104,7 +104,7 @@ def test_another_recorders_file_is_judged_replayed_and_imported(layout, repo):
 
 
 def test_a_frame_with_no_direction_is_damage(repo):
-    path = repo.write("old.json", json.dumps({"interactions": [{"direction": "up", "data": {}}]}))
+    path = repo.write("old.json", json.dumps({"interactions": [{"direction": "up", "data": RESPOND}]}))
     with pytest.raises(WiretestError, match="sent or received"):
         wiretest.load(path)
 

@@ -47,7 +47,8 @@ def read_frames(document: dict[str, Any]) -> Iterator[Pair] | None:
     items = [*map(as_object, as_list(document.get("interactions")))]
     if not any("direction" in item and "data" in item for item in items):
         return None
-    return _read_list(items)
+    # With no address, frames that are for no model can be neither judged nor replayed.
+    return None if _address([as_object(item.get("data")) for item in items]) == f"{_HOST}/" else _read_list(items)
 
 
 def exchanges_of(handshake: Request, heard: Iterable[Heard], numbers: Iterator[int]) -> Iterator[Pair]:
