@@ -9,7 +9,7 @@ from tests.support.pictures import picture
 from wiretest import WiretestError
 from wiretest.conversation import jsontext, media
 from wiretest.conversation.http import Request
-from wiretest.conversation.long_strings import LongStrings
+from wiretest.conversation.resent import Resent
 
 long_text = st.builds(lambda head, unit, tail: head + unit * 2100 + tail, *[st.text('a:"\\é ,\0', max_size=2)] * 3)
 strings = st.text(max_size=3) | long_text | st.just("\0wiretest0")
@@ -24,12 +24,12 @@ values = st.recursive(
 def test_sharing_long_strings_changes_neither_bytes_nor_value(value, ensure_ascii, indent):
     body = json.dumps([value, value], ensure_ascii=ensure_ascii, indent=indent).encode()
     request = Request("POST", "/", {}, body)
-    request.share(LongStrings())
+    request.share(Resent())
     assert (request.body, request.json, request.digest) == (body, [value, value], Request("POST", "/", {}, body).digest)
 
 
 def test_a_resent_image_is_held_once():
-    strings, image = LongStrings(), base64.b64encode(picture(size=(64, 64))).decode()
+    strings, image = Resent(), base64.b64encode(picture(size=(64, 64))).decode()
     first, second = (Request("POST", "/", {}, json.dumps({"n": n, "image": image}).encode()) for n in (1, 22))
     first.share(strings)
     second.share(strings)

@@ -19,7 +19,7 @@ from wiretest.cassettes.repeats import HistoryReader
 from wiretest.cassettes.schema import AwsEvent, Document, MediaFile, StoredExchange
 from wiretest.cassettes.values import ValueReader
 from wiretest.conversation.http import Request, Response, is_socket_url
-from wiretest.conversation.long_strings import LongStrings
+from wiretest.conversation.resent import Resent
 from wiretest.errors import MAX_FILE_BYTES, LimitError, WiretestError
 
 VERSION = 1
@@ -112,7 +112,7 @@ class _Cassette:
         self.media = _MediaFiles(path, self.document.media_folder, find_media)
         self.bodies = BodyReader(self.values, self.media.load)
         self.history = HistoryReader([stored.request.body for stored in self.document.exchanges])
-        self.strings = LongStrings()
+        self.resent = Resent()
         self._held = 0
 
     @property
@@ -148,7 +148,7 @@ class _Cassette:
             request = Request(stored.method, self.values.fill(stored.url), self._headers(stored.headers), body)
         except ValueError as error:
             raise _damaged(self.path, str(error)) from None
-        request.share(self.strings)
+        request.share(self.resent)
         self._hold(sum(map(len, request.outline)))
         return request
 

@@ -68,6 +68,8 @@ class Exchange:
     """A later exchange reports on the same run."""
     is_side = False
     """No step of the script was for it, as for a request for a title."""
+    repeats: "Exchange | None" = None
+    """The earlier exchange that sent its `repeated_steps`."""
     retrieves: "Exchange | None" = None
     """The earlier exchange whose reply this one fetches, as in background mode."""
 

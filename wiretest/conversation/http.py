@@ -11,8 +11,8 @@ from urllib.parse import unquote, urlsplit
 
 import xxhash
 
-from wiretest.conversation import jsontext
 from wiretest.conversation.long_strings import LONG, LongStrings
+from wiretest.conversation.resent import CutBody, Piece, Resent
 
 Ending = Literal["complete", "closed", "cut"]
 """How a response ended: in full, closed early by the client, or cut by the server."""
@@ -52,8 +52,13 @@ class Request:
         self.headers = headers or {}
         self.host, self.path, self.query = split_url(url)
         self.size = len(body)
-        self.pieces: list[bytes | str] = [body]
+        self._held: list[Piece] | CutBody = [body]
+        self._resent: Resent | None = None
+
+    @property
+    def pieces(self) -> list[Piece]:
         """The body in order. After `share`, each long JSON string is a `str` that other requests hold too."""
+        return self._held.pieces() if isinstance(self._held, CutBody) else self._held
 
     @property
     def is_on_socket(self) -> bool:
@@ -62,8 +67,6 @@ class Request:
 
     @property
     def body(self) -> bytes:
-        if len(self.pieces) == 1 and isinstance(whole := self.pieces[0], bytes):
-            return whole
         return b"".join([piece.encode() if isinstance(piece, str) else piece for piece in self.pieces])
 
     @cached_property
@@ -73,7 +76,7 @@ class Request:
     @cached_property
     def json(self) -> Any:
         """The parsed body, or `None` if it is not JSON. Shared, so never change it."""
-        return jsontext.parse(self.body) if len(self.pieces) == 1 else LongStrings.parse(self.pieces)
+        return self._held.parse() if isinstance(self._held, CutBody) else LongStrings.parse(self._held)
 
     @property
     def outline(self) -> list[bytes]:
@@ -84,18 +87,34 @@ class Request:
         self, url: str, headers: dict[str, str], outline: Callable[[bytes], bytes], shared: Callable[[str], str]
     ) -> "Request":
         """A copy whose body has gone through the two functions, piece by piece, so that long strings stay shared."""
+        old = self.pieces
+        if (new := [outline(piece) if isinstance(piece, bytes) else shared(piece) for piece in old]) == old:
+            return self.sent_to(url, headers)
         copy = Request(self.method, url, headers)
-        copy.pieces = [outline(piece) if isinstance(piece, bytes) else shared(piece) for piece in self.pieces]
-        copy.size = sum(map(len, copy.pieces))
-        if copy.pieces == self.pieces:
-            copy.digest, copy.json = self.digest, self.json
+        copy._held, copy.size = new, sum(map(len, new))
+        if self._resent and isinstance(self._held, CutBody):
+            return self.with_body(copy.body).sent_to(url, headers)
         return copy
 
-    def share(self, strings: LongStrings) -> None:
-        """Hold and parse each image once, however many requests resend it."""
-        if self.size > LONG and len(self.pieces) == 1 and len(pieces := strings.split(self.body)) > 1:
-            _ = self.digest  # Cheap only while the body is in one piece.
-            self.pieces = pieces
+    def sent_to(self, url: str, headers: dict[str, str]) -> "Request":
+        """A copy with the same body."""
+        copy = Request(self.method, url, headers)
+        copy._held, copy._resent, copy.size = self._held, self._resent, self.size
+        vars(copy).update({name: vars(self)[name] for name in ("digest", "json") if name in vars(self)})
+        return copy
+
+    def with_body(self, body: bytes) -> "Request":
+        """A copy with another body, which is shared as this one is."""
+        copy = Request(self.method, self.url, self.headers, body)
+        if self._resent:
+            copy.share(self._resent)
+        return copy
+
+    def share(self, resent: Resent) -> None:
+        """Hold and parse each image and each message once, however many requests resend it."""
+        if self.size > LONG and self._resent is None:
+            body, _ = self.body, self.digest  # Cheap only while the body is in one piece.
+            self._held, self._resent = resent.cut(body) or resent.strings.split(body), resent
 
     def __repr__(self) -> str:
         # No query, headers or body: pytest prints this, and they can hold secrets.

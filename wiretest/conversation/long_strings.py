@@ -42,6 +42,8 @@ class LongStrings:
     @staticmethod
     def parse(pieces: list[bytes | str]) -> Any:
         """Parse the short pieces, then put the shared strings in their places."""
+        if len(pieces) == 1:
+            return jsontext.parse(pieces[0])
         strings: dict[str, str] = {}
         outline = []
         for piece in pieces:

@@ -53,7 +53,10 @@ def new_parts(exchange: Exchange, shown: Shown) -> Iterator[tuple[str, Part, Ste
     """What no earlier request showed, then the reply, each part with who sent it."""
     # A request that leaves history on the server holds only what is new.
     node = shown = {} if exchange.prompt.stateful else shown
-    for step in exchange.steps:
+    steps = exchange.steps
+    if exchange.repeated_steps and (last := steps[exchange.repeated_steps - 1]) in shown:
+        steps, node = exchange.new_steps, shown[last]
+    for step in steps:
         for message in step.said + step.answer:
             # Agents rewrite the system prompt, which must not make all that follows it look new.
             branch = shown.setdefault("system", {}) if message.role == "system" else None
@@ -66,6 +69,7 @@ def new_parts(exchange: Exchange, shown: Shown) -> Iterator[tuple[str, Part, Ste
                     yield label, part, step
                 below = level.setdefault(key, {})
                 node = below if branch is None else node
+        shown[step] = node  # A request that repeats this step goes on from here.
     for part in exchange.reply.parts:
         yield "model", part, Step()
         if not isinstance(part, Reasoning | Unknown):

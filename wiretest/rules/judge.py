@@ -54,7 +54,8 @@ class Judge:
         self._offered: set[str] = set()
         self._noted: set[str] = set()
         self._previous: Exchange | None = None
-        self._setting: object = None
+        self._settings: dict[Exchange | None, object] = {}
+        """Of each request whose verdicts stand for the next one."""
         self._lineage = Lineage()
 
     def judge(self, exchange: Exchange) -> list[Finding]:
@@ -69,7 +70,7 @@ class Judge:
         sequel = Sequel(before, exchange) if before else None
         request = exchange, previous, sequel, target, self._offered, self._noted
         found: list[Finding] = []
-        for subject, step, position, message, result in self._subjects(exchange, target):
+        for subject, step, position, message, result in self._subjects(exchange, previous, target):
             text = subject.text if type(subject) is Text or type(subject) is Data else ""
             at = Place(*request, step, position, message, result, text, indexes)
             for rule, scope in plan[type(subject)]:
@@ -79,12 +80,11 @@ class Judge:
         return found
 
     def _subjects(
-        self, exchange: Exchange, target: Target
+        self, exchange: Exchange, previous: Exchange | None, target: Target
     ) -> Iterator[tuple[object, Step, int, Message, ToolResult | None]]:
         """Each new piece of the request, with the step, its position, the message and the result that hold it."""
-        before, self._setting = self._setting, _setting_of(exchange, target)
-        afresh = before != self._setting or UNDECIDED in self._noted
-        self._noted.discard(UNDECIDED)
+        before, setting = self._settings.get(exchange.repeats or previous), _setting_of(exchange, target)
+        afresh = before != setting
         if afresh:
             for tool in exchange.prompt.tools:
                 self._offered.add(tool.name)
@@ -102,6 +102,9 @@ class Judge:
             # Rules about a whole step are all about tool use.
             if step.calls or step.results:
                 yield step, step, position, message, None
+        if UNDECIDED not in self._noted:
+            self._settings[exchange] = setting if afresh else before
+        self._noted.discard(UNDECIDED)
 
     def _report(self, rule: Rule, fault: Fault, subject: object, at: Place) -> list[Finding]:
         exchange, scope = at.exchange, at.scope

@@ -4,15 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, compress, count
-from operator import ne
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import orjson
 
 from wiretest.conversation.cuts import parting
 from wiretest.conversation.diagnostic import unquoted
-from wiretest.conversation.differences import ABSENT, differences
+from wiretest.conversation.differences import ABSENT, differences, equal_items, same_objects
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_object, as_text, child_path, parse
 from wiretest.conversation.parts import Unknown
@@ -151,18 +150,19 @@ class Sequel:
     def _same_messages(self) -> int:
         """How many messages at the start are sent exactly as before."""
         old, new = self._old.items, self._new.items
-        unequal = compress(count(), map(ne, old, new))
-        same = next(unequal, min(len(old), len(new)))
+        if (shared := same_objects(old, new)) == len(old):
+            return shared
+        same = shared + equal_items(old[shared:], new[shared:])
         # Only the model's turns hold inputs, and writing the others out would copy their images.
-        is_said = [message.role == "assistant" for message in self.before.prompt.messages[:same]]
-        if _is_identical([*compress(old, is_said)], [*compress(new, is_said)]):
+        said = [index for index in range(shared, same) if self.before.prompt.messages[index].role == "assistant"]
+        if _is_identical([old[index] for index in said], [new[index] for index in said]):
             return same
-        return next((index for index in compress(count(), is_said) if not _is_identical(old[index], new[index])), same)
+        return next((index for index in said if not _is_identical(old[index], new[index])), same)
 
 
 def _is_identical(old: Any, new: Any) -> bool:
     try:
-        return orjson.dumps(old) == orjson.dumps(new)
+        return old is new or orjson.dumps(old) == orjson.dumps(new)
     except orjson.JSONEncodeError:
         return False
 

@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request, Response
-from wiretest.conversation.long_strings import LongStrings
+from wiretest.conversation.resent import Resent
 from wiretest.errors import WiretestError
 from wiretest.secrets import detection, secret_fields
 from wiretest.secrets.detection import REDACTED, plain_name
@@ -59,7 +59,7 @@ class Scrubber:
         self._named_fields = secret_fields.named_fields(self._named) if self._named else None
         self._unread: list[tuple[Request, Response | None]] = []
         self._read: dict[Request, tuple[str, None]] = {}
-        self._strings = LongStrings()
+        self._resent = Resent()
         self._learned_strings: set[str] = set()
         self._clean_strings: dict[str, tuple[int, str]] = {}
 
@@ -100,8 +100,8 @@ class Scrubber:
             self._catch_up()
             url, body = self._read_request(request)
             if body is not None:
-                request = Request(request.method, request.url, request.headers, body)
-                request.share(self._strings)
+                request = request.with_body(body)
+                request.share(self._resent)
             headers = self._headers(request.headers, REQUEST_HEADERS.__contains__)
             return request.edited(self._string(url), headers, self._known.remove_from, self._string)
 

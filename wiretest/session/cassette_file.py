@@ -9,8 +9,9 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+from wiretest import cassettes
 from wiretest.capture.dummy_keys.tokens import is_token_exchange
-from wiretest.cassettes import Entry, read_cassette, write_cassette
+from wiretest.cassettes import Entry
 from wiretest.cassettes.paths import FOREIGN_SUFFIXES, shortener
 from wiretest.checks.losses import State, refused_losses
 from wiretest.conversation.diagnostic import diagnostic, printable, subject
@@ -59,7 +60,8 @@ class CassetteFile:
             return
         self._is_read = True
         try:
-            self._stored = read_cassette(self.path, with_media=True, with_tracks=self.replays)
+            _require_present(self.path)
+            self._stored = cassettes.read_cassette(self.path, with_media=True, with_tracks=self.replays)
         except FileNotFoundError:
             self._is_foreign = self.path.suffix.lower() in FOREIGN_SUFFIXES
         except WiretestError as error:
@@ -143,7 +145,7 @@ class CassetteFile:
                 recorded = self.entries[0].variables if self.replays else {}
                 variables = variables_in(entries, {**self._volatile.variables, **recorded})
                 entries = [replace(entry, variables=variables) for entry in entries]
-                write_cassette(self.path, entries, self._options.media_folder)
+                cassettes.write_cassette(self.path, entries, self._options.media_folder)
                 self.entries = entries
                 OPENED_FILES.add(os.path.normpath(self.path))
         except WiretestError as error:
@@ -246,3 +248,13 @@ def _read_as_now(reader: Reader, entry: Entry, relocation: Relocation, *, with_r
     request = relocation.as_now(entry.request, is_model=bool(entry.wire))
     response = relocation.response(entry.response, request, is_model=bool(entry.wire)) if with_response else None
     reader.add(request, response)
+
+
+def _require_present(path: Path) -> None:
+    """Raise for a missing file before the reader is imported, which a scripted test never needs."""
+    try:
+        path.stat()
+    except FileNotFoundError:
+        raise
+    except OSError:
+        pass  # The reader says what is wrong.

@@ -284,7 +284,7 @@ class SessionCore(ExchangeLog):
         local = is_loopback(request.host)
         if is_token_exchange(request):
             return self._answer_token_exchange(request, local)
-        request.share(self.reader.strings)
+        request.share(self.reader.resent)
         if local and not (request.is_on_socket or passthrough.is_for_a_model(request)):
             self.scrubber.learn_unrecorded(request)
             return None

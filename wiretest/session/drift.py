@@ -12,7 +12,7 @@ from urllib.parse import parse_qs
 
 from wiretest.conversation import jsontext, media
 from wiretest.conversation.diagnostic import concealed, excerpt, printable
-from wiretest.conversation.differences import ABSENT, Difference, differences
+from wiretest.conversation.differences import ABSENT, Difference, differences, same_objects
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.noise import PER_RUN_FIELDS, PER_RUN_MARK, without_region
@@ -28,8 +28,8 @@ UNUSED, REPEATED, WHOLE_BODY = "an unused exchange", "a repeated request", "anot
 """The causes that are no JSON path."""
 
 _SHOWN = 8
-_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_HUGE_INTEGER = b"0" * 19
+_AS_ZEROS = bytes.maketrans(b"123456789,[- \t\r\n", b"0" * 9 + b":" * 7)
+_HUGE_INTEGER = b":" + b"0" * 19
 _BOUNDARY = re.compile(rb"--([^\r\n]{1,70})\r\n")
 # An upload from `tempfile` is named anew in each run.
 _TEMPORARY_NAME = re.compile(rb'; filename="(?:[^"\r\n]*/)?tmp[a-z0-9_]{8}(?=[."])')
@@ -107,22 +107,45 @@ def issued_ids(responses: Iterable[tuple[str | None, Response]]) -> set[str]:
     return issued
 
 
+class _History(NamedTuple):
+    """A history list that was normalised, of which the conversation's next request need only add to the end."""
+
+    sent: list[Any]
+    normal: list[Any]
+    invented: list[tuple[str, str]]
+    counts: list[int]
+    """How many of the invented ids were known before the first item, and after each."""
+
+
 class Comparer:
     def __init__(self, volatile: Volatile, issued_ids: Callable[[], set[str]]) -> None:
         self._volatile = volatile
         self._issued_ids = issued_ids
         self._masked: dict[str, str] = {}
+        self._histories: dict[tuple[str | None, int], _History] = {}
 
     def forget_variables(self) -> None:
         """Have each text that holds a variable masked anew."""
         self._masked = {text: masked for text, masked in self._masked.items() if masked == text}
+        self._histories.clear()
 
     def normalised(self, request: Request, wire: str | None) -> Any:
         """Give the request without all that changes by itself between runs."""
         id_keys = WIRES[wire].id_keys if wire else frozenset()
+        payload_keys, name = (WIRES[wire].payload_keys, WIRES[wire].history_key) if wire else (frozenset(), "")
+        content = WIRES[wire].in_steady_order(_content(request)) if wire else _content(request)
+        history = jsontext.as_list(jsontext.as_object(content).get(name)) if wire else []
+        spelling = spelling_of(request, wire) or Spelling(frozenset())
         invented: dict[str, str] = {}
+        normal: list[Any] = []
+
+        def normalise_item(index: int) -> Any:
+            item = self._volatile.rewrite(history[index], f"{name}[{index}]", visit, payload_keys, name)
+            return spelling.with_one_case(item)
 
         def visit(key: str, value: Any) -> Any:
+            if value is history and history:
+                return normal.extend(self._history(wire, history, normalise_item, invented))
             if key == PER_RUN_MARK:
                 return OMIT
             if isinstance(value, bool):
@@ -137,16 +160,34 @@ class Comparer:
                 self._masked[value] = self._volatile.mask(WIRES[wire].mask_ids(value) if wire else value)
             return self._masked[value]
 
-        content = WIRES[wire].in_steady_order(_content(request)) if wire else _content(request)
-        body = self._volatile.rewrite(content, "", visit, WIRES[wire].payload_keys if wire else frozenset())
+        body = self._volatile.rewrite(content, "", visit, payload_keys)
         if wire and isinstance(body, dict):
             body = {key: value for key, value in body.items() if key not in PER_RUN_FIELDS}
-        if spelling := spelling_of(request, wire):
-            body = spelling.with_one_case(body)
+        body = spelling.with_one_case(body)
+        if normal:
+            body[name] = [item for item in normal if item is not OMIT]
         if wire or not request.query:
             return body
         query = self._volatile.rewrite(parse_qs(request.query, keep_blank_values=True), "query", visit, frozenset())
         return _WithQuery(query=query, body=body)
+
+    def _history(
+        self, wire: str | None, items: list[Any], normalise: Callable[[int], Any], invented: dict[str, str]
+    ) -> list[Any]:
+        """Normalise the items that an earlier request did not have, and bring `invented` up to date."""
+        # Conversations can share a system prompt, and seldom what follows it.
+        key, before = (wire, id(items[:3][-1])), [*invented.items()]
+        last = self._histories.get(key)
+        if last is None or last.invented[: last.counts[0]] != before:
+            last = _History([], [], before, [len(before)])
+        same = same_objects(last.sent, items)
+        normal, counts = last.normal[:same], last.counts[: same + 1]
+        invented.update(last.invented[: counts[-1]])
+        for index in range(same, len(items)):
+            normal.append(normalise(index))
+            counts.append(len(invented))
+        self._histories[key] = _History(items, normal, [*invented.items()], counts)
+        return normal
 
 
 def drift_between(
@@ -164,7 +205,7 @@ def drift_between(
             one if isinstance(one, _WithQuery) else {"query": {}, "body": one} for one in (recorded, sent)
         )
     drift = []
-    for difference in differences(recorded, sent):
+    for difference in differences(recorded, sent, has_bools=False):
         told = (
             _as_told(difference, _in_body(exchange, difference.path), spelling, has_tools) if spelling else difference
         )
@@ -221,7 +262,7 @@ def _content(request: Request) -> Any:
             return body.decode()
         except UnicodeDecodeError:
             return media.label(body)
-    if any(_HUGE_INTEGER in piece.translate(_AS_ZEROS) for piece in request.outline):
+    if any(_HUGE_INTEGER in (b":" + piece).translate(_AS_ZEROS) for piece in request.outline):
         return jsontext.parse_exactly(request.body)
     return request.json
 

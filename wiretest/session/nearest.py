@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 _WORD = re.compile(r"\w+")
 _RANKED = 8
+_LAST_KEPT = 3
 # A longer string without a space is encoded data, which is the same or not.
 _LONGEST_WORD = 2048
 # To be taken out of turn, a recorded request must have this share of what sets it apart in the sent one.
@@ -22,12 +23,17 @@ class _Features(NamedTuple):
     everything: int
     """The values, and the words in them."""
 
+    def plus(self, other: "_Features") -> "_Features":
+        return _Features(self.values | other.values, self.everything | other.everything)
+
 
 class Nearest:
     def __init__(self) -> None:
         self._bits: dict[Hashable, int] = {}
         self._words: dict[str, int] = {}
         self._features: dict[int, _Features] = {}
+        self._up_to: dict[tuple[int, int], tuple[Any, _Features]] = {}
+        """By a history's place and an item's `id`: the item, and the features of all up to it."""
 
     def rank(self, sent: Any, recorded: dict[int, Any], call_id: str) -> list[int]:
         """The indexes of the nearest few, best first. `call_id` is that of the last call that `sent` answers."""
@@ -62,9 +68,31 @@ class Nearest:
         return support(best, first) >= _ENOUGH and support(best, first) > support(first, best)
 
     def _features_of(self, request: Any) -> _Features:
+        if not isinstance(request, dict):
+            return self._walk(0, request)
+        whole = _Features(0, 0)
+        for key, value in request.items():
+            place = self._bit((0, "/", key))
+            whole = whole.plus(self._of_list(place, value) if isinstance(value, list) else self._walk(place, value))
+        return whole
+
+    def _of_list(self, place: int, items: list[Any]) -> _Features:
+        """A normalised history has the very object of an earlier one only where all before it is the same too."""
+        known = len(items)
+        while known and (place, id(items[known - 1])) not in self._up_to:
+            known -= 1
+        features = self._up_to[place, id(items[known - 1])][1] if known else _Features(0, 0)
+        for index in range(known, len(items)):
+            features = features.plus(self._walk(self._bit((place, "/", index)), items[index]))
+            # The last may be another one next time, as when a cache mark moves on.
+            if index >= len(items) - _LAST_KEPT and isinstance(items[index], dict):
+                self._up_to[place, id(items[index])] = items[index], features
+        return features
+
+    def _walk(self, start: int, whole: Any) -> _Features:
         values: list[Hashable] = []
         words = 0
-        pending: list[tuple[int, Any]] = [(0, request)]
+        pending: list[tuple[int, Any]] = [(start, whole)]
         while pending:
             place, value = pending.pop()
             if isinstance(value, dict | list):

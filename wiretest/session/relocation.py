@@ -106,7 +106,7 @@ class Relocation:
         edit = replacer(values)
         url = request.url if is_model else spliced(request.url, edit(request.url))
         body = with_texts_edited(request.body, edit, is_model=is_model)
-        return Request(request.method, url, request.headers, body)
+        return request.with_body(body).sent_to(url, request.headers)
 
 
 def _texts_of(request: Request) -> Iterator[str]:

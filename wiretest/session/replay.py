@@ -169,8 +169,7 @@ class Replay:
         url = _renamed(url, Position.recorded(old).named_model, Position.sent(exchange, sent).named_model)
         query = query if exchange.wire else sent.query
         accepted = copy.copy(exchange)
-        accepted.request = Request(sent.method, f"{url}?{query}" if query else url, sent.headers)
-        accepted.request.pieces, accepted.request.size = sent.pieces, sent.size
+        accepted.request = sent.sent_to(f"{url}?{query}" if query else url, sent.headers)
         accepted.response = old.response
         return Entry.of(accepted, self._scrubber, recorded_at=old.recorded_at, seen_by_provider=False)
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from wiretest.conversation import jsontext
+from wiretest.conversation.differences import equal_items
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.parts import Message
@@ -19,6 +20,8 @@ from wiretest.wires.drafts import Draft
 # Most replies hold none of these, and need not be parsed.
 _SIGN_OF_ERROR = re.compile(rb'"(?:error"(?!\s*:\s*null)|(?:response\.)?failed"|ERROR"|TIMEOUT")')
 _ERROR_NAME = re.compile(r"[\w.-]{1,60}")
+LOOK_BACK = 32
+"""How many requests can come between two of one conversation before its history is read anew."""
 
 
 class Wire(ABC):
@@ -125,15 +128,18 @@ class Wire(ABC):
         return text
 
     def read_history(self, items: list[Any], earlier: Sequence[Exchange]) -> list[Message]:
-        """Read the history list, reusing what the last request already held."""
-        messages = []
-        last = earlier[-1].prompt.raw.get(self.history_key) if earlier and earlier[-1].wire == self.name else None
-        # A history that was sent as one object has other paths, and one that has not grown may be another run's.
-        if isinstance(last, list) and len(last) < len(items):
-            for item, known in zip(items, earlier[-1].prompt.messages, strict=False):
-                if item != known.raw:
+        """Read the history list, reusing what the conversation's last request already held."""
+        messages: list[Message] = []
+        for other in reversed(earlier[-LOOK_BACK:]):
+            last = other.prompt.raw.get(self.history_key) if other.wire == self.name else None
+            # A history that was sent as one object has other paths, and one that has not grown may be another run's.
+            if isinstance(last, list) and 0 < len(last) < len(items):
+                known = other.prompt.messages[: equal_items(last, items)]
+                # Side requests and other agents come in between, and can share the opening.
+                if len(known) == len(last) or any(message.role == "assistant" for message in known):
+                    messages = known
                     break
-                messages.append(known)
+                messages = known if other is earlier[-1] else messages
         for index in range(len(messages), len(items)):
             messages.append(self.read_message(items[index], f"{self.history_key}[{index}]"))
         return messages

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 
+from wiretest.conversation.differences import equal_items
 from wiretest.conversation.exchange import Exchange, Reply, Step
 from wiretest.conversation.http import Request, Response
-from wiretest.conversation.long_strings import LongStrings
 from wiretest.conversation.origins import Origins
+from wiretest.conversation.resent import Resent
 from wiretest.conversation.steps import pair_results, split_steps
 from wiretest.errors import check_body_size
 from wiretest.wires import WIRES, recognise
+from wiretest.wires.base import LOOK_BACK
 from wiretest.wires.conductor import Conductor
 from wiretest.wires.hosts import dialect_of, provider_in_dialect, provider_of
 
@@ -20,7 +22,7 @@ class Reader:
         self._as_in_0_1 = as_in_0_1
         self.exchanges: list[Exchange] = []
         self._model_exchanges: list[Exchange] = []
-        self.strings = LongStrings()
+        self.resent = Resent()
         self._origins = Origins()
         self._latest_reports: dict[str, Exchange] = {}
         self._fresh: list[Exchange] = []
@@ -28,7 +30,7 @@ class Reader:
     def add(self, request: Request, response: Response | None = None) -> Exchange:
         """Read a request. If its response comes later, set it on the exchange and call `complete`."""
         check_body_size(request.size)
-        request.share(self.strings)
+        request.share(self.resent)
         exchange = Exchange(len(self.exchanges), request, response)
         exchange.redact = self._redact
         wire = recognise(request)
@@ -43,9 +45,8 @@ class Reader:
             exchange.dialect = dialect_of(wire.name, provider_in_dialect(request), prompt.model)
             if not self._as_in_0_1:
                 wire.read_for_host(exchange)
-            steps = self._repeated_steps(exchange)
+            steps, taken = self._repeated_steps(exchange)
             exchange.repeated_steps = len(steps)
-            taken = sum(len(step.said) + len(step.answer) for step in steps)
             exchange.steps = split_steps(prompt.messages[taken:], steps)
             self._origins.link(exchange)
             if continued := exchange.steps[0].source:
@@ -92,21 +93,23 @@ class Reader:
                 return next((one for one in asked if one.reply.id == reply_id), None)
         return None
 
-    def _repeated_steps(self, exchange: Exchange) -> list[Step]:
-        """The last request's leading steps that this one repeats whole, and follows with a model turn."""
-        if not self._model_exchanges or exchange.prompt.stateful:
-            return []
-        last, messages = self._model_exchanges[-1], exchange.prompt.messages
-        is_same_model = (last.request.url, last.prompt.model) == (exchange.request.url, exchange.prompt.model)
-        if last.prompt.stateful or not is_same_model:
-            return []
-        end = 0
-        for count, step in enumerate(last.steps):
-            end += len(step.said) + len(step.answer)
-            whole = step.answer and end < len(messages) and messages[end - 1] is step.answer[-1]
-            if not (whole and messages[end].role == "assistant"):
-                return last.steps[:count]
-        return list(last.steps)
+    def _repeated_steps(self, exchange: Exchange) -> tuple[list[Step], int]:
+        """An earlier request's leading steps that this one repeats whole and follows with a model turn.
+
+        Also gives the number of their messages, and sets `repeats`.
+        """
+        prompt, messages = exchange.prompt, exchange.prompt.messages
+        for last in () if prompt.stateful else reversed(self._model_exchanges[-LOOK_BACK:]):
+            if last.prompt.stateful or (last.request.url, last.prompt.model) != (exchange.request.url, prompt.model):
+                continue
+            same, end = equal_items(last.prompt.messages, messages), len(last.prompt.messages)
+            for count in range(len(last.steps), 0, -1) if same and last.steps[0].answer else ():
+                step = last.steps[count - 1]
+                if step.answer and end <= same and end < len(messages) and messages[end].role == "assistant":
+                    exchange.repeats = last
+                    return last.steps[:count], end
+                end -= len(step.said) + len(step.answer)
+        return [], 0
 
 
 def _says_more(later: Reply, known: Reply) -> bool:

@@ -47,7 +47,8 @@ class Script:
         self._answered: tuple[Lane, Played] | None = None
         self._taken_by_stranger = ""
         self._drafts: dict[Exchange, Draft] = {}
-        self._uncounted_bytes: list[int] = []
+        self._uncounted_bytes: dict[object, int] = {}
+        """For each step of a history, those up to its end."""
         self._uploads = Uploads()
 
     def extend(
@@ -205,13 +206,14 @@ class Script:
         return played
 
     def _count_files(self, exchange: Exchange) -> None:
-        del self._uncounted_bytes[exchange.repeated_steps :]
+        total = self._uncounted_bytes.get(exchange.steps[exchange.repeated_steps - 1], 0) if exchange.repeats else 0
         for step in exchange.new_steps:
-            self._uncounted_bytes.append(sum(_uncounted(part) for message in step.answer for part in message.parts))
+            total += sum(_uncounted(part) for message in step.answer for part in message.parts)
+            self._uncounted_bytes[step] = total
 
     def _input_tokens(self, exchange: Exchange) -> int:
         held = self._drafts.get(source) if (source := exchange.steps[0].source) else None
-        own = max(1, (exchange.request.size - sum(self._uncounted_bytes)) // BYTES_PER_TOKEN)
+        own = max(1, (exchange.request.size - self._uncounted_bytes.get(exchange.steps[-1], 0)) // BYTES_PER_TOKEN)
         return own + (held.total_tokens if held else 0)
 
     def _no_step(self, exchange: Exchange, lanes: list[Lane]) -> Miss:
