@@ -1,4 +1,4 @@
-"""The CPU time of whole programs, start-up included."""
+"""The CPU time and memory of whole programs, start-up included."""
 
 import os
 import resource
@@ -10,6 +10,13 @@ from statistics import median
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
+# A process's peak starts from its parent's, so a small one goes between.
+_LAUNCHER = """
+import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ), 0)
+print("", usage.ru_maxrss, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Command(NamedTuple):
@@ -21,16 +28,23 @@ class Command(NamedTuple):
     status: int = 0
 
     def cpu(self, **variables):
+        return self._run([], variables)[0]
+
+    def usage(self):
+        """The CPU seconds, and the peak memory in bytes of the largest process."""
+        seconds, output = self._run(["-I", "-S", "-c", _LAUNCHER], {})
+        return seconds, int(output.split()[-1]) * 1024
+
+    def _run(self, launcher, variables):
         # Each run names its pytest plugins, so that the others in the environment cost it nothing.
         environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": str(ROOT)} | variables
+        command = [sys.executable, *launcher, *self.arguments]
         before = _children_cpu()
-        done = subprocess.run(
-            [sys.executable, *self.arguments], cwd=self.folder, env=environment, capture_output=True, text=True
-        )
+        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
         output = done.stdout + done.stderr
         if done.returncode != self.status or self.says not in output:
             raise SystemExit(f"{self.arguments} ended with {done.returncode} and said:\n{output[-3000:]}")
-        return _children_cpu() - before
+        return _children_cpu() - before, output
 
 
 def _children_cpu():

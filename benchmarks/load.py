@@ -42,6 +42,8 @@ class Load:
     """The calls of a later run, if they differ from those that were recorded."""
     options: dict[str, Any] = field(default_factory=dict)
     """For wiretest's session."""
+    builds_client: bool = False
+    """Whether each run builds an SDK client of its own, as most tests do."""
     media: list[bytes] = field(default_factory=list)
 
     def add(self, call, answer, expected):

@@ -16,6 +16,7 @@ _PLUGINS = {
     "only wiretest": ["-p", "wiretest.plugin"],
 }
 _SUITE = """
+import functools
 import pickle
 from pathlib import Path
 
@@ -23,13 +24,17 @@ import openai
 import pytest
 
 LOADS = pickle.loads(Path("loads.pickle").read_bytes())
-client = openai.OpenAI(base_url="{url}/v1", api_key="{key}", max_retries=0)
+
+
+{keep}
+def build_client():
+    return openai.OpenAI(base_url="{url}/v1", api_key="{key}", max_retries=0)
 
 
 @pytest.mark.{marker}
 @pytest.mark.parametrize("number", range(len(LOADS)))
 def test_turn(number{fixture}):
-    load = LOADS[number]
+    load, client = LOADS[number], build_client()
     assert [client.chat.completions.create(**call.arguments).id for call in load.calls] == load.expected
 """
 _SURVIVED = """\
@@ -44,18 +49,19 @@ def pytest_run(folder, plugins, tests, *arguments):
     return Command(arguments, folder, f"{tests} passed")
 
 
-def recorded_suite(folder: Path, recorder, tests, provider, *, snapshots=False):
+def recorded_suite(folder: Path, recorder, tests, provider, *, snapshots=False, shares_client=True):
     """Write and record a suite of tool turns, each with a small image. Gives the command that replays it."""
     folder.mkdir()
     loads = [chats.tool_loops(first=number, size=chats.SMALL_SIZE) for number in range(tests)]
     (folder / "loads.pickle").write_bytes(pickle.dumps(loads))
     (folder / "pytest.ini").write_text("[pytest]\n")
+    keep = "@functools.cache" if shares_client else ""
     if recorder == "wiretest":
-        source = _SUITE.format(url=provider.url, key=KEY, marker="wiretest", fixture=", wiretest")
+        source = _SUITE.format(url=provider.url, key=KEY, keep=keep, marker="wiretest", fixture=", wiretest")
         source += _SURVIVED + _SNAPSHOT * snapshots
         recording = ["--wiretest=record", "--snapshot-update"]
     else:
-        source = _SUITE.format(url=provider.url, key=KEY, marker="vcr", fixture="")
+        source = _SUITE.format(url=provider.url, key=KEY, keep=keep, marker="vcr", fixture="")
         recording = ["--record-mode=once"]
     (folder / "test_suite.py").write_text(source)
     provider.expect(answer for load in loads for answer in load.answers)
@@ -70,6 +76,12 @@ def suite_seconds(folder, tests, provider, rounds):
         recorded_suite(folder / "survived", "wiretest", tests, provider),
         recorded_suite(folder / "snapshots", "wiretest", tests, provider, snapshots=True),
     ]
+    return medians([suite.cpu for suite in suites], rounds)
+
+
+def own_client_seconds(folder, tests, provider, rounds):
+    """A suite that builds a client in each test: under wiretest with `assert_survived`, and under vcrpy."""
+    suites = [recorded_suite(folder / one, one, tests, provider, shares_client=False) for one in ("wiretest", "vcrpy")]
     return medians([suite.cpu for suite in suites], rounds)
 
 

@@ -13,7 +13,7 @@ RIVAL = "cassetter, body"
 TURN, QUESTIONS, MANY = "2 small requests: a tool turn", "2 small requests: no tools", "300 small requests"
 SCREENSHOTS, EVENTS, CHUNKS = "21 screenshot turns", "2,000 SSE events", "2,000 SSE events, a chunk each"
 # Each gives the load at some number of times its bytes. Those of a loop grow with the square of its turns.
-_LOADS = {
+LOADS = {
     TURN: lambda bench, times: chats.tool_loops(times),
     QUESTIONS: lambda bench, times: chats.questions(2 * times),
     MANY: lambda bench, times: chats.tool_loops(bench.size(150 * times)),
@@ -21,22 +21,25 @@ _LOADS = {
     EVENTS: lambda bench, times: chats.event_stream(bench.size(2000 * times)),
     CHUNKS: lambda bench, times: chats.event_stream(bench.size(2000 * times), chunked=True),
 }
-_ROUNDS = {TURN: 41, QUESTIONS: 41, MANY: 11, SCREENSHOTS: 11, EVENTS: 41, CHUNKS: 41}
+ROUNDS = {TURN: 41, QUESTIONS: 41, MANY: 11, SCREENSHOTS: 11, EVENTS: 41, CHUNKS: 41}
 
 
 def run(bench):
     races = {}
     heading("CPU time, as a multiple of the floor's", "load", "floor", *PEERS, "wiretest")
-    for name, load in _LOADS.items():
-        races[name] = done = race(load(bench, 1), PEERS, bench.provider, bench.rounds(_ROUNDS[name]))
+    for name, load in LOADS.items():
+        peers = [RIVAL] if bench.quick and name != SCREENSHOTS else PEERS
+        races[name] = done = race(load(bench, 1), peers, bench.provider, bench.rounds(ROUNDS[name]))
         for mode in reversed(MODES):
             floor = done.cpu("floor", mode)
-            multiples = [ratio(done.cpu(one, mode), floor) for one in (*PEERS, "wiretest")]
+            multiples = [
+                ratio(done.cpu(one, mode), floor) if one in done.results else "" for one in (*PEERS, "wiretest")
+            ]
             row(f"{mode}, {name}", milliseconds(floor), *multiples)
     for name, done in races.items():
-        for peer in PEERS:
-            if error := done.results[peer].error:
-                print(f"\n{peer} on {name} {error[:200]}")
+        for peer, result in done.results.items():
+            if result.error:
+                print(f"\n{peer} on {name} {result.error[:200]}")
 
     heading("Targets", "load", "measure", "figure", "target", "")
     for load, measure, value, base, target in _measures(bench, races):
@@ -45,9 +48,6 @@ def run(bench):
 
 
 def _measures(bench, races):
-    for name, target in ((TURN, 1 / 2), (QUESTIONS, 1 / 2), (MANY, 1 / 2), (SCREENSHOTS, 1 / 4)):
-        overheads = map(races[name].overhead, ("wiretest", RIVAL))
-        yield f"replay, {name}", "overhead ÷ that of cassetter, body", *overheads, target
     disks = {name: result.disk for name, result in races[SCREENSHOTS].results.items()}
     yield SCREENSHOTS, "disk ÷ the smaller peer's", disks["wiretest"], min(map(disks.get, PEERS)), 1 / 12
     floor = races[EVENTS].cpu("floor")
@@ -56,8 +56,8 @@ def _measures(bench, races):
         fastest = min(filter(None, (done.cpu(peer, "record") for peer in PEERS)))
         yield f"record, {name}", "CPU ÷ the faster peer's", done.cpu("wiretest", "record"), fastest, 1
     yield from _long_loop(bench)
-    for name in (TURN, MANY, SCREENSHOTS, EVENTS):
-        larger = race(_LOADS[name](bench, 10), [], bench.provider, bench.rounds(7), record_rounds=0)
+    for name in (TURN,) if bench.quick else (TURN, MANY, SCREENSHOTS, EVENTS):
+        larger = race(LOADS[name](bench, 10), [], bench.provider, bench.rounds(7), record_rounds=0)
         per_byte = (done.overhead("wiretest") / done.bytes_moved for done in (larger, races[name]))
         yield f"replay, ten times {name}", "overhead per byte ÷ that at one time", *per_byte, 1
     yield from _pytest_runs(bench)

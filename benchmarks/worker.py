@@ -57,8 +57,12 @@ class Contender:
     def __init__(self, name, load, folder, url):
         self._open, self._options = CONTENDERS[name]
         self._load, self._folder, self.url = load, folder, url
-        self.http = httpx2.Client(transport=_in_memory(load) if name == "floor" else None, trust_env=False)
-        self.openai = openai.OpenAI(base_url=f"{url}/v1", api_key=KEY, max_retries=0, http_client=self.http)
+        self._transport = _in_memory(load) if name == "floor" else None
+        self._build_client()
+
+    def _build_client(self):
+        self.http = httpx2.Client(transport=self._transport, trust_env=False)
+        self.openai = openai.OpenAI(base_url=f"{self.url}/v1", api_key=KEY, max_retries=0, http_client=self.http)
 
     def run(self, record):
         """The CPU seconds for opening a cassette, making the calls and closing it."""
@@ -69,6 +73,8 @@ class Contender:
         calls = load.calls if record else load.replayed or load.calls
         start = time.process_time()
         with self._open(self._folder, record, load, **self._options):
+            if load.builds_client:
+                self._build_client()
             received = [call.send(self) for call in calls]
         seconds = time.process_time() - start
         if received != load.expected and [*map(_value, received)] != [*map(_value, load.expected)]:

@@ -1,0 +1,74 @@
+"""One conversation of text turns, short and long, through each feature. Each is a whole process, start-up included."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import talker
+from benchmarks.commands import Command
+from benchmarks.report import heading, ratio, row
+
+_TASKS = {
+    "script": "a script",
+    "record": "recording",
+    "replay": "replay",
+    "variables": "replay, with a variable that has moved",
+    "drift": "replay, in which every request drifts",
+    "when": "a script with `when`",
+    "side": "a script, with a side request after each turn",
+    "quirks": "a script with the quirk `split-bytes`",
+    "cache": "a script and `assert_cache_stable`",
+    "proxy": "a script through the proxy",
+    "watch": "watching",
+    "run": "`wiretest run` with a script",
+    "check": "`wiretest check`",
+    "show": "`wiretest show`",
+    "diff": "`wiretest diff`",
+}
+_IN_A_QUICK_RUN = ("record", "drift", "run", "diff")
+
+
+def run(bench):
+    sizes = [bench.size(1000)] if bench.quick else [10, 1000]
+    heading("One conversation", "task", *(f"{turns:,} turns: {what}" for turns in sizes for what in ("CPU", "memory")))
+    with tempfile.TemporaryDirectory() as name:
+        floors = {turns: _measure("alone", turns, Path(name), bench.provider) for turns in sizes}
+        row("the client alone", *(cell for cpu, peak in floors.values() for cell in (f"{cpu:.2f} s", _megabytes(peak))))
+        for task in _IN_A_QUICK_RUN if bench.quick else _TASKS:
+            cells = []
+            for turns, (floor, _) in floors.items():
+                cpu, peak = _measure(task, turns, Path(name), bench.provider)
+                cells += [f"{ratio(cpu, floor)} times", _megabytes(peak)]
+            row(_TASKS[task], *cells)
+
+
+def _megabytes(size):
+    return f"{size / 1e6:.0f} MB"
+
+
+def _measure(task, turns, root, provider):
+    (folder := root / str(turns)).mkdir(exist_ok=True)
+    provider.expect(("application/json", [json.dumps(talker.reply(turn, turns)).encode()]) for turn in range(turns + 1))
+    return _command(task, turns, folder, provider.url).usage()
+
+
+def _command(task, turns, folder, url):
+    def talk(task):
+        return Command(["-m", "benchmarks.talker", task, str(turns), url], folder)
+
+    match task:
+        case "check" | "show":
+            return Command(["-m", "wiretest", task, talker.CASSETTE], folder, says=f"{turns + 1} ")
+        case "diff":
+            text = (folder / talker.CASSETTE).read_text()
+            for side, word in (("before", "each"), ("after", "every")):
+                (folder / side).mkdir()
+                (folder / side / talker.CASSETTE).write_text(text.replace("Read each", f"Read {word}"))
+            return Command(["-m", "wiretest", "diff", "before", "after"], folder, says="every")
+        case "run":
+            steps = [{"name": "read", "arguments": {"page": turn}} for turn in range(turns)]
+            (folder / "script.json").write_text(json.dumps([*steps, "Done."]))
+            child = [sys.executable, *talk("child").arguments]
+            return Command(["-m", "wiretest", "run", "--script", "script.json", "--", *child], folder)
+    return talk(task)
