@@ -112,9 +112,9 @@ def test_a_frame_with_no_direction_is_damage(repo):
 def test_cassetter_is_watched_while_it_records_and_replays(tmp_path):
     cassetter = pytest.importorskip("cassetter")
 
-    async def talk(url):
+    async def talk(url, beside=({**ASK, "content": [IMAGE]},)):
         async with websockets.asyncio.client.connect(f"{url.replace('http', 'ws')}/v1/realtime?model=m") as socket:
-            for turn in ([SET_UP, create(ASK)], [result("call_1")]):
+            for turn in ([SET_UP, create(ASK)], [result("call_1"), *map(create, beside)]):
                 for frame in [*turn, RESPOND]:
                     await socket.send(json.dumps(frame))
                 while "response.done" not in await socket.recv():
@@ -126,6 +126,12 @@ def test_cassetter_is_watched_while_it_records_and_replays(tmp_path):
             with recorder, Session(mode="watch") as session:
                 asyncio.run(talk(url))
                 session.assert_survived("screenshot", text=TEXT)
+    with (
+        pytest.raises(AssertionError, match="image moved → lost"),
+        cassetter.use_cassette(str(tmp_path / "a.yaml"), record_mode="none", intercept=["websockets"]),
+        Session(mode="watch"),
+    ):
+        asyncio.run(talk(url, beside=()))
     wiretest.load(tmp_path / "a.yaml").assert_survived("screenshot", text=TEXT)
 
 

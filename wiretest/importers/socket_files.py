@@ -34,6 +34,9 @@ class _Slot:
     def fail(self, reason: str) -> None:
         pass
 
+    def played(self, stored: Request, file: str) -> None:
+        pass
+
 
 def read_with_sockets(document: dict[str, Any]) -> Iterator[Pair] | None:
     if not (sockets := as_list(document.get("ws_interactions"))):

@@ -17,7 +17,6 @@ from wiretest.conversation.diagnostic import diagnostic, printable, subject
 from wiretest.conversation.differences import Difference
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, is_socket_url, split_url
-from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.noise import without_region
 from wiretest.conversation.volatile import Volatile
 from wiretest.secrets.detection import REDACTED
@@ -119,13 +118,9 @@ class Replay:
 
     @cached_property
     def _turns(self) -> dict[str, list[int]]:
-        from wiretest.wires.duplex import PREVIOUS
+        from wiretest.wires.duplex import turns_by_previous
 
-        turns: dict[str, list[int]] = {}
-        for index, entry in enumerate(self.entries):
-            if is_socket_url(entry.url) and "frames" in (body := as_object(entry.request.json)):
-                turns.setdefault(as_text(body.get(PREVIOUS)), []).append(index)
-        return turns
+        return turns_by_previous({at: one.request for at, one in enumerate(self.entries) if is_socket_url(one.url)})
 
     def left_over(self, *, more_may_come: bool) -> list[int]:
         """`more_may_come` spares other traffic at the cassette's end, which a fixture's teardown may yet send."""

@@ -1,5 +1,6 @@
 """Cuts the frames that pass between a client and a real server into exchanges, as they pass or from a file."""
 
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
@@ -16,6 +17,7 @@ from wiretest.wires.openai_responses import OpenAIResponses, ends_response
 
 _REFUSING_CLOSES = (1002, 1003, 1007, 1008, 1009)
 _FAILING_CLOSES = (1011, 1012, 1013, 1014)
+_FOLLOWS = re.compile(rb'^\{"previous_response_id":"turn_\d+"')
 Report = Callable[[Exception], None]
 
 
@@ -28,6 +30,8 @@ class Slot(Protocol):
         """Can come again with a longer response, since frames trail after a reply."""
 
     def fail(self, reason: str) -> None: ...
+
+    def played(self, stored: Request, file: str) -> None: ...
 
 
 @dataclass(eq=False)
@@ -59,6 +63,20 @@ class Transcript(ABC):
 
     def opened(self, protocol: str | None) -> None:
         self._is_open = True
+
+    def played_from(self, stored: Iterator[Request], file: str) -> None:
+        """Hear that another recorder answers from `file`, where it keeps these requests for the socket."""
+        add = self._add
+
+        def add_with_recording(request: Request) -> Slot:
+            slot = add(request)
+            if old := next(stored, None):
+                # Turns are numbered through the session, and the stored ones from this socket's first.
+                number = _FOLLOWS.match(request.body)
+                slot.played(Request("POST", old.url, body=_FOLLOWS.sub(number[0], old.body)) if number else old, file)
+            return slot
+
+        self._add = add_with_recording
 
     def refused(self, response: Response | str) -> None:
         """Hear that the handshake failed, with the server's answer or the name of an error."""

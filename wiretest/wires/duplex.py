@@ -5,7 +5,7 @@ holds by then: `model`, `tools` and `previous_response_id`. Its response is a ta
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -103,6 +103,15 @@ class DuplexWire(Wire):
 
         ordered = [frame for group in (groups[0], *sorted(groups[1:], key=call_of)) for frame in group]
         return {**body, "frames": ordered + sent[end:]}
+
+
+def turns_by_previous(requests: Mapping[int, Request]) -> dict[str, list[int]]:
+    """Group requests by the reply that each follows on its socket. Those that open one are under the empty id."""
+    turns: dict[str, list[int]] = {}
+    for index, request in requests.items():
+        if "frames" in (body := as_object(request.json)):
+            turns.setdefault(as_text(body.get(PREVIOUS)), []).append(index)
+    return turns
 
 
 def reply_id(response: Response) -> str:

@@ -2,6 +2,7 @@
 
 import sys
 from inspect import signature
+from itertools import count
 from typing import Any
 
 from wiretest.capture.clients.websockets import wrap_asyncio
@@ -74,12 +75,21 @@ def _wrap_record(original: Any, _: Any) -> Any:
 def _wrap_replayed_socket(original: Any, _: Any) -> Any:
     """A socket that cassetter replays makes no connection, so its frames are heard here."""
 
-    def init(socket: Any, interaction: Any, *args: Any, **kwargs: Any) -> None:
-        original(socket, interaction, *args, **kwargs)
-        if not watching() or not (transcript := open_socket(interaction.uri, _headers(interaction.headers))[1]):
+    def init(socket: Any, interaction: Any, cassette: Any = None, *args: Any, **kwargs: Any) -> None:
+        original(socket, interaction, cassette, *args, **kwargs)
+        if not (route := watching()) or not (
+            transcript := open_socket(interaction.uri, _headers(interaction.headers))[1]
+        ):
             return
+        from wiretest.importers.socket_files import exchanges_of
         from wiretest.wires.frames import Frame
 
+        with unnoticed(route):
+            frames = (one for one in interaction.frames if one.frame_type != "close")
+            heard = ((one.direction == "send", Frame(_body(one.body), one.frame_type == "binary")) for one in frames)
+            stored = (request for request, _ in exchanges_of(transcript.handshake, heard, count(1)))
+            if cassette is not None:
+                transcript.played_from(stored, cassette.path)
         send, receive, close = socket.send, socket.recv, socket.close
 
         async def heard_send(message: Any) -> None:
