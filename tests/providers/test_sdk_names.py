@@ -40,7 +40,7 @@ def asked(wire, model, host=GATEWAY):
 
 def signs_its_calls(exchange):
     wire = WIRES[exchange.wire]
-    parts = wire.read_reply(wire.write_reply(exchange, Draft(1, calls=[Call("look")]))).parts
+    parts = wire.read_reply(wire.write_reply(exchange, Draft(1, [Call("look")]))).parts
     return any(isinstance(part, Reasoning) or getattr(part, "signature", "") for part in parts)
 
 
