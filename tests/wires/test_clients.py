@@ -115,6 +115,7 @@ def test_any_reply_can_be_looked_at_and_repeated(events, stream):
     body = b"".join(b"data: %s\n\n" % dump(event) for event in [*events, last]) if stream else dump(events[0])
     for kind in CLIENTS.values():
         client, response = kind("model", stream=stream), Response(200, {}, body)
+        assert client.quirks_in(response) <= {"finish-stop", "no-index"}
         assert isinstance(client.flaw(response), str)
         assert isinstance(client.input_tokens(response), int | None)
         client.repeat(response)

@@ -142,11 +142,13 @@ def test_a_stream_that_only_a_lenient_reader_gets_through_is_broken(through, wir
     assert says in streamed["losses"][0]["message"]
 
 
-def test_a_lost_stop_reason_warns(through):
-    ran = through(
-        lambda proxy: relay(proxy, back=replacing(rb'n":"tool_calls"', b'n":"stop"')), "openai-chat", "-k^text$"
-    )
-    assert (ran.status, ran.cells[0]["warnings"]) == (0, ["stop-reason-lost"])
+@pytest.mark.parametrize(
+    ("back", "warning"),
+    [((rb'n":"tool_calls"', b'n":"stop"'), "finish-stop"), ((rb'(?<=calls":\[\{)"index":0,', b""), "no-index")],
+)
+def test_a_quirk_that_the_gateway_adds_warns(through, back, warning):
+    ran = through(lambda proxy: relay(proxy, back=replacing(*back)), "openai-chat", "-k^text$")
+    assert (ran.status, ran.cells[1]["warnings"]) == (0, [warning])
 
 
 def test_a_cut_call_that_is_passed_on_as_whole_runs(through):

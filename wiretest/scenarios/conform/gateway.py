@@ -16,7 +16,7 @@ from wiretest.scenarios.cell import Cell, error_cell, make_cell
 from wiretest.scenarios.conform.gateway_client import ErrorReply, NoReply, Play, Route
 from wiretest.scenarios.conform.gateway_door import KEY_VARIABLE, Door
 from wiretest.scenarios.conform.gateway_provider import Provider, Switchboard
-from wiretest.scenarios.conform.gateway_verdicts import STOP_REASON, loses_stop_reason
+from wiretest.scenarios.conform.gateway_verdicts import warnings_on
 from wiretest.scenarios.known_losses import KnownLoss
 from wiretest.scenarios.run import Conclusion, conclude
 from wiretest.scenarios.scenario import Scenario
@@ -80,16 +80,9 @@ class _Run:
 
     def greet(self, route: Route) -> Route:
         """Find out where the route leads, and whether it takes a wish for reasoning. Raises if it leads elsewhere."""
-        play, _ = self._greeting(route._replace(thinks=True))
-        if asked := play.provider.asked:
-            reasons = any(
-                isinstance(part, Reasoning) and (part.text or part.signature) for part in asked[0].reply.parts
-            )
-            if reasons and not any(one.severity == "error" and not one.exchange for one in play.provider.findings):
-                return route._replace(thinks=True, out=asked[0].dialect)
         play, error = self._greeting(route)
         if seen := play.provider.asked or [exchange for exchange in play.provider.exchanges if exchange.wire]:
-            return route._replace(out=seen[0].dialect)
+            return self._with_reasoning(route) or route._replace(out=seen[0].dialect)
         status = play.inbound.exchanges[-1].response.status
         advice = (
             f"put the gateway's own key in {KEY_VARIABLE}"
@@ -117,12 +110,22 @@ class _Run:
             )
         self._timeouts = 0
         end = conclude(play.scenario, play.provider, known, error, judge=play.verdicts, wire=label)
-        end.warnings += [STOP_REASON] if any(map(loses_stop_reason, play.hops)) else []
+        end.warnings += sorted({name for hops in play.hops for name in warnings_on(hops)})
         return make_cell(scenario, end, _TEST, variant)
 
     @property
     def _waited(self) -> float:
         return time.monotonic() - self._start
+
+    def _with_reasoning(self, route: Route) -> Route | None:
+        """The route with that wish, if it makes the provider reason, and is no fault there."""
+        with suppress(TimeoutError):
+            provider = self._play(_GREETING, route._replace(thinks=True))[0].provider
+            parts = provider.asked[0].reply.parts if provider.asked else []
+            reasons = any(isinstance(part, Reasoning) and (part.text or part.signature) for part in parts)
+            if reasons and not any(one.severity == "error" and not one.exchange for one in provider.findings):
+                return route._replace(thinks=True, out=provider.asked[0].dialect)
+        return None
 
     def _greeting(self, route: Route) -> tuple[Play, Exception | None]:
         """A gateway can listen before it is ready, and say so or hang up."""

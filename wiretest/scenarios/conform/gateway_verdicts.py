@@ -16,8 +16,6 @@ from wiretest.rules.signatures import same_signature
 from wiretest.wires.clients import CLIENTS
 from wiretest.wires.clients.base import Client
 
-STOP_REASON = "stop-reason-lost"
-"""A warning: the reply has calls, but ends as one without does. Some loops then run none."""
 ABOUT_CALLS = (Item.REPLY_CALL, Item.REPLY_NAME, Item.REPLY_ARGUMENTS, Item.REPLY_ID)
 
 
@@ -61,10 +59,10 @@ def judge_reply(hops: Hops) -> list[Verdict]:
     return [*broken, *_calls(hops), *_text(hops), *_reasoning(hops)]
 
 
-def loses_stop_reason(hops: Hops) -> bool:
-    pattern, behind = hops.client.stops_for_calls, CLIENTS[hops.outbound.wire or ""].stops_for_calls
-    was_right = re.search(behind, hops.outbound.response.body)
-    return bool(hops.inbound.reply.calls and was_right and not re.search(pattern, hops.inbound.response.body))
+def warnings_on(hops: Hops) -> set[str]:
+    """The quirks that the gateway added to a reply. Real servers have them too, and some clients trip on them."""
+    behind = CLIENTS[hops.outbound.wire or ""](hops.outbound.prompt.model)
+    return hops.client.quirks_in(hops.inbound.response) - behind.quirks_in(hops.outbound.response)
 
 
 def _calls(hops: Hops) -> Iterator[Verdict]:

@@ -148,6 +148,11 @@ class Client(ABC):
     def ran_out_of_tokens(self, response: Response) -> bool:
         return bool(_OUT_OF_TOKENS.search(response.body))
 
+    def quirks_in(self, response: Response) -> set[str]:
+        """Those of `wiretest quirks` that a reply has, and that can cost a client its calls."""
+        stops_wrongly = self.wire.read_reply(response).calls and not re.search(self.stops_for_calls, response.body)
+        return {"finish-stop"} if stops_wrongly else set()
+
     def flaw(self, response: Response) -> str:
         """What in a 2xx reply would trip the wire's SDKs, although our own lenient reader gets past it."""
         is_plain = isinstance(jsontext.parse(response.body), dict)

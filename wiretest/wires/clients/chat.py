@@ -96,16 +96,24 @@ class ChatClient(_ChatShaped, OpenAIStyle):
         limit = "max_completion_tokens" if _WANTS_NEW_LIMIT.search(self.model) else "max_tokens"
         return super()._body() | {limit: self.max_tokens, "reasoning_effort": "low" if self.thinks else None}
 
+    def quirks_in(self, response: Response) -> set[str]:
+        lacks_index = None in _indexes(_deltas(streams.read_events(response.body)))
+        return super().quirks_in(response) | ({"no-index"} if lacks_index else set())
+
     def _stream_flaw(self, events: list[streams.Event]) -> str:
         """SDKs tell calls apart by their index alone, and join whatever comes under one."""
-        deltas = [as_object(as_object(one).get("delta")) for event in events for one in as_list(event.get("choices"))]
-        pieces = [as_object(piece) for delta in deltas for piece in as_list(delta.get("tool_calls"))]
-        indexes = [piece.get("index") for piece in pieces]
-        if any(type(index) is not int for index in indexes):
-            return "a call's delta has no `index`"
-        if len(set(indexes)) < len(assemble(deltas)["tool_calls"]):
-            return "two calls are streamed under one `index`"
-        return ""
+        indexes = _indexes(deltas := _deltas(events))
+        is_shared = None not in indexes and len(indexes) < len(assemble(deltas)["tool_calls"])
+        return "two calls are streamed under one `index`" if is_shared else ""
+
+
+def _deltas(events: list[streams.Event]) -> list[Json]:
+    return [as_object(as_object(one).get("delta")) for event in events for one in as_list(event.get("choices"))]
+
+
+def _indexes(deltas: list[Json]) -> set[int | None]:
+    given = (as_object(piece).get("index") for delta in deltas for piece in as_list(delta.get("tool_calls")))
+    return {index if isinstance(index, int) else None for index in given}
 
 
 class CohereClient(_ChatShaped):
