@@ -1,27 +1,15 @@
 """Which requests a session takes, and which it leaves alone."""
 
 import socket
-from collections.abc import Container, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Container
 
 from wiretest.conversation.http import Request, port_of
+from wiretest.conversation.loopback import is_listed as is_listed
 from wiretest.wires import answer_side_request, recognise
 from wiretest.wires.hosts import provider_of
 
 # Only a provider's SDK sends these, so they mark its uploads and embeddings on a local server too.
 _SDK_HEADERS = ("x-stainless-lang", "anthropic-version", "x-goog-api-key", "x-goog-upload-command")
-
-
-def is_listed(host: str, port: int, passthrough: Sequence[str]) -> bool:
-    """Port 0 is a name look-up, which any entry for that host allows."""
-    for entry in passthrough:
-        address = entry.lower().split("://")[-1].rstrip("/")
-        name, _, listed_port = address.rpartition(":")
-        if not name or not listed_port.isdigit():
-            name, listed_port = address, ""
-        if fnmatchcase(host.lower(), name.strip("[]")) and (not port or listed_port in ("", str(port))):
-            return True
-    return False
 
 
 def is_from_an_sdk(headers: Container[str]) -> bool:

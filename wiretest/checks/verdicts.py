@@ -19,7 +19,7 @@ from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Data, Media, Part, Text, ToolResult
 from wiretest.conversation.tool_calls import Delivery, ToolCall
 from wiretest.conversation.words import words_of
-from wiretest.rules.media_support import UNSEEN, fate_in_result
+from wiretest.rules.media_support import UNSEEN, fate_of, measured_fate
 from wiretest.rules.written_media import files_as_text, files_in
 from wiretest.wires import WIRES
 from wiretest.wires.blocks import is_text_document
@@ -191,13 +191,15 @@ class Examination:
             loss = f"the {actual} was lost: it sits in an image block"
             advice = f"send {with_article(actual)} block"
             return self.fail(Item(actual), Outcome.LOST, loss, advice, block.path, block.raw)
-        if block not in self._result.content or is_narrated(self._delivery):
-            return self._pass(kind, Outcome.MOVED)
-        fate = fate_in_result(self._exchange, block)
+        is_moved = block not in self._result.content or is_narrated(self._delivery)
+        fate, source = fate_of(self._exchange, block, is_moved=is_moved, is_error=self._result.is_error)
         if fate not in UNSEEN:
-            return self._pass(kind, Outcome.INTACT)
-        loss = f"the {kind} was lost: inside a tool result it is {fate} by this host or model"
+            return self._pass(kind, Outcome.MOVED if is_moved else Outcome.INTACT)
+        place = "after the results" if is_moved else "inside a tool result"
+        loss = f"the {kind} was lost: {place} it is {fate} by this host or model{source and f', as {source}'}"
         advice = f"send the {kind} in a user message after the turn's last result"
+        if measured_fate(self._exchange, block, "after-results") in UNSEEN:
+            advice = f"use a model that takes {with_article(kind)}, or send a description in its place"
         return self.fail(kind, Outcome.LOST, loss, advice, block.path, block.raw)
 
     def text_documents(self) -> Iterator[tuple[Text, Outcome]]:

@@ -24,6 +24,7 @@ _COMMANDS = {
     "rules": ("explain", "list the rules, or explain one"),
     "quirks": ("quirks", "list the ways in which a script can stream, as real servers do"),
     "import": ("import_", "convert other recorders' files to scrubbed cassettes that replay"),
+    "probe": ("probe", "ask a real server what it refuses, and what its model sees"),
     "run": ("run", "run a program in any language behind the proxy, and check its model traffic"),
     "conform": ("conform", "run the scenarios on an agent or a gateway in any language, and print what it loses"),
     "mcp": ("mcp", "serve the tools of a `conform` run on stdio"),

@@ -1,7 +1,6 @@
 """`wiretest conform`: the scenarios on an agent or a gateway in any language, with no pytest."""
 
 import argparse
-import math
 import os
 import shutil
 import sys
@@ -11,7 +10,9 @@ from pathlib import Path
 
 from wiretest.child import supervising
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
+from wiretest.cli.numbers import above_zero, count
 from wiretest.cli.output import add_output_argument, write_report
+from wiretest.cli.progress import progress
 from wiretest.cli.saving import check_may_save, save_run
 from wiretest.errors import WiretestError
 from wiretest.scenarios import matrix
@@ -48,12 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--allow", action="append", default=[], metavar="RULE", help="waive a rule; can be repeated")
     add(
         "--timeout",
-        type=_seconds,
+        type=above_zero,
         default=TIMEOUT,
         metavar="SECONDS",
         help="for an agent's run or a gateway's start and each of its replies",
     )
-    add("--jobs", type=_count, metavar="N", help=f"runs of an agent at once; by default one a core, up to {_MOST_JOBS}")
+    add("--jobs", type=count, metavar="N", help=f"runs of an agent at once; by default one a core, up to {_MOST_JOBS}")
     add("--format", choices=("text", *matrix.WRITERS), default="text")
     add_output_argument(parser)
     add("--save", type=Path, metavar="FOLDER", help="keep each run of an agent there, for `wiretest show`")
@@ -128,18 +129,6 @@ def _saver(folder: Path | None, scenarios: Sequence[Scenario]) -> Callable[[Scen
     return save
 
 
-def _seconds(text: str) -> float:
-    if not 0 < (seconds := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError("give a number of seconds above 0")
-    return seconds
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("give a whole number, from 1 up")
-    return int(text)
-
-
 @contextmanager
 def _saying_why_it_stopped() -> Iterator[None]:
     try:
@@ -152,19 +141,11 @@ def _saying_why_it_stopped() -> Iterator[None]:
 @contextmanager
 def _progress(cells: list[Cell], total: int) -> Iterator[Callable[[Cell], None]]:
     """Gives the function that adds to `cells`."""
-    if not sys.stderr.isatty():
-        yield cells.append
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("scenarios", total=total)
+    with progress("scenarios", total) as advance:
 
         def add(cell: Cell) -> None:
             cells.append(cell)
-            bar.advance(task)
+            advance()
 
         yield add
 

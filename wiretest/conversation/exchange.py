@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wiretest.conversation.http import Request, Response
+from wiretest.conversation.measurement import Measurement
 from wiretest.conversation.parts import Message, Part, Tool, ToolResult, ToolUse
 
 
@@ -72,6 +73,8 @@ class Exchange:
     """The earlier exchange that sent its `repeated_steps`."""
     retrieves: "Exchange | None" = None
     """The earlier exchange whose reply this one fetches, as in background mode."""
+    measured: Measurement | None = None
+    """What the project has measured of this host, wire and model."""
 
     def __init__(self, index: int, request: Request, response: Response | None = None) -> None:
         self.index = index

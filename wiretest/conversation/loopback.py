@@ -1,5 +1,7 @@
-"""Tells this machine's own addresses from the outside, with no name look-up."""
+"""Tells this machine's own addresses from the outside, and listed hosts from others, with no name look-up."""
 
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
 
@@ -15,3 +17,15 @@ def is_loopback(host: str) -> bool:
         address = address.ipv4_mapped or address
     # Connecting to 0.0.0.0 reaches this machine, and servers often print it as their address.
     return address.is_loopback or address.is_unspecified
+
+
+def is_listed(host: str, port: int, entries: Sequence[str]) -> bool:
+    """Port 0 is a name look-up, which any entry for that host allows."""
+    for entry in entries:
+        address = entry.lower().split("://")[-1].rstrip("/")
+        name, _, listed_port = address.rpartition(":")
+        if not name or not listed_port.isdigit():
+            name, listed_port = address, ""
+        if fnmatchcase(host.lower(), name.strip("[]")) and (not port or listed_port in ("", str(port))):
+            return True
+    return False

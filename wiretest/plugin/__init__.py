@@ -45,6 +45,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     parser.addini("wiretest_allow", "Rules to waive.", type="linelist")
     parser.addini("wiretest_ignore", "JSON paths and patterns of volatile values, one a line.", type="linelist")
     parser.addini("wiretest_passthrough", "Hosts to leave alone.", type="linelist")
+    parser.addini("wiretest_hosts", "Hosts to judge as a provider: HOST=PROVIDER.", type="linelist")
     parser.addini("wiretest_secrets", "More secrets to remove, one a line.", type="linelist")
     parser.addini("wiretest_headers", "More response headers to keep.", type="linelist")
     parser.addini("wiretest_drift", "What a changed request does: fail (default) or report.", default="fail")

@@ -1,10 +1,15 @@
 """Builds each rule's bad and good request. The manual prints them, and the tests run them."""
 
 import base64
+import json
 import struct
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.http import Request
+from wiretest.wires.reader import Reader
 
 Json = dict[str, Any]
 
@@ -12,8 +17,9 @@ PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/
 PNG_URL = f"data:image/png;base64,{PNG}"
 PDF = "JVBERi0xLjQKMSAwIG9iago8PC9UeXBlL0NhdGFsb2c+PgplbmRvYmoKdHJhaWxlcgo8PC9Sb290IDEgMCBSPj4KJSVFT0YK"
 TOOL = "screenshot"
+SIGNATURE = "c2lnbmVk"
 REASONING = {"type": "reasoning", "id": "rs_1", "summary": []}
-THINKING = {"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}
+THINKING = {"type": "thinking", "thinking": "Look first.", "signature": SIGNATURE}
 _ASK = "Check the page."
 _SCHEMA = {"type": "object", "properties": {}}
 
@@ -31,6 +37,10 @@ class Example(NamedTuple):
 
     def after(self, reply: Json, **fields: Any) -> "Example":
         return self._replace(earlier_reply=reply, earlier_fields=fields)
+
+    def read(self) -> Exchange:
+        """The request by itself, without the one before."""
+        return Reader().add(Request("POST", self.url, self.headers, json.dumps(self.body).encode()))
 
     def to(self, url: str) -> "Example":
         return self._replace(url=url)
@@ -121,7 +131,7 @@ def responses(*items: Json, **fields: Any) -> Example:
     return Example("https://api.openai.com/v1/responses", body)
 
 
-def gemini_call(signature: str = "c2lnbmVk", **fields: Any) -> Json:
+def gemini_call(signature: str = SIGNATURE, **fields: Any) -> Json:
     call = {"functionCall": {"name": TOOL, "args": {}, **fields}}
     return {**call, "thoughtSignature": signature} if signature else call
 

@@ -7,6 +7,8 @@ from wiretest.conversation.diagnostic import diagnostic, subject
 
 Severity = Literal["error", "warning"]
 Effect = Literal["rejected", "lost"]
+REFUSALS = (400, 413, 415, 422)
+"""The statuses that are about a request's body."""
 _SURENESS = {"A": "certain", "B": "likely", "C": "possible"}
 
 
@@ -41,8 +43,8 @@ class Finding:
         return f"grade {self.grade}, {sureness}: {self.source}" if self.grade else ""
 
     def is_confirmed_by(self, status: int) -> bool:
-        """Whether the provider's answer to that request agrees. A 401, 404 or 429 is not about the body."""
-        return self.effect == "rejected" and status in (400, 413, 415, 422)
+        """Whether the provider's answer to that request agrees."""
+        return self.effect == "rejected" and status in REFUSALS
 
     def __str__(self) -> str:
         pointer = f"see `wiretest rules {self.rule}`"

@@ -11,6 +11,7 @@ from wiretest.conversation.lineage import Lineage
 from wiretest.conversation.parts import Data, Message, Text, Tool, ToolResult, ToolUse
 from wiretest.rules.catalogue import RULES
 from wiretest.rules.finding import Finding
+from wiretest.rules.measured import as_measured
 from wiretest.rules.native import declaration_of
 from wiretest.rules.prefix_changes import Sequel
 from wiretest.rules.rule import UNDECIDED, Fault, Place, Rule, Scope
@@ -32,7 +33,7 @@ def _plan_for(target: Target) -> _Plan:
     for rule in RULES.values():
         # A report on a run is no request to a model, so only rules that name its wire hold for it.
         scopes = (scope for scope in rule.scopes if scope.where.wires or WIRES[target.wire].is_model)
-        if scope := next((scope for scope in scopes if scope.where.holds(target)), None):
+        if scope := as_measured(rule, next((scope for scope in scopes if scope.where.holds(target)), None), target):
             for subject in rule.subjects:
                 plan[subject].append((rule, scope))
     return plan
@@ -107,7 +108,7 @@ class Judge:
         self._noted.discard(UNDECIDED)
 
     def _report(self, rule: Rule, fault: Fault, subject: object, at: Place) -> list[Finding]:
-        exchange, scope = at.exchange, at.scope
+        exchange, scope = at.exchange, fault.scope or at.scope
         about = fault.about or (subject if isinstance(subject, ToolUse | ToolResult | Tool) else at.result)
         doubt = _doubt(fault, scope, at.target)
         severity = "warning" if doubt else scope.severity

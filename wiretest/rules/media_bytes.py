@@ -19,6 +19,7 @@ _SAME_TYPE = {"image/jpg": "image/jpeg"}
 _URL_BLOCK_OF_WIRE = {"openai-chat": "image_url", "cohere": "image_url", "openai-responses": "input_image"}
 _BARE_BASE64 = re.compile(r"[\w+/-]{40}")
 _CLAUDE_BASE64 = Scope(on.CLAUDE, "B", "openclaw/openclaw#18219, #18263", "invalid base64 data")
+_OLLAMA_BASE64 = Scope(on.OLLAMA_MESSAGES, "A", on.PROBED, "invalid base64 image data")
 _ELSEWHERE = Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")
 _HALF_A_PNG = ex.PNG[:64]
 
@@ -68,7 +69,7 @@ def _has_real_header(data: bytes, media_type: str | None) -> bool:
     Media,
     item=MEDIA,
     help="send the whole file as standard base64, and keep output limits and text decoding away from it",
-    scopes=[_CLAUDE_BASE64, _ELSEWHERE],
+    scopes=[_CLAUDE_BASE64, _OLLAMA_BASE64, _ELSEWHERE],
     bad=ex.anthropic(ex.tool_result([ex.image(f"{_HALF_A_PNG}... [truncated]")])),
     good=ex.anthropic(ex.tool_result([ex.image()])),
 )
@@ -137,6 +138,7 @@ def double_encoded_media(part: Media, at: Place) -> Iterator[Fault]:
     help="OpenAI's wires and Cohere take `data:TYPE;base64,...` with one prefix; the others take bare base64",
     scopes=[
         _CLAUDE_BASE64,
+        _OLLAMA_BASE64,
         Scope(on.OPENAI, "B", "code-yeongyu/senpi#1260; strands-agents/harness-sdk#3576"),
         _ELSEWHERE,
     ],

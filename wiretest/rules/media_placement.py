@@ -7,11 +7,13 @@ from typing import NamedTuple
 from wiretest.conversation import media
 from wiretest.conversation.diagnostic import with_article
 from wiretest.conversation.exchange import Prompt
+from wiretest.conversation.measurement import Fate
 from wiretest.conversation.outcomes import MEDIA, Outcome
 from wiretest.conversation.parts import Media, Text
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.media_support import SUPPORT, UNSEEN, fate_in_result, support_for
+from wiretest.rules.measured import ONLY_IF_MEASURED, measured_scope
+from wiretest.rules.media_support import SUPPORT, UNSEEN, fate_in_result, measured_fate, support_for
 from wiretest.rules.native import contents_of, holds
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
@@ -55,7 +57,12 @@ def image_in_error_result(part: Media, at: Place) -> Iterator[Fault]:
     can fail with a screenshot, so forwarding their content as it is breaks this. The SDK documents
     `status: "failed"` as the same thing as `is_error`.
     """
-    if at.result and at.result.is_error:
+    if not (at.result and at.result.is_error):
+        return
+    if (fate := measured_fate(at.exchange, part, "in-failed-result")) != "unknown":
+        if fate_in_result(at.exchange, part) not in UNSEEN:  # Else it is `media-in-result`.
+            yield from _as_measured(part, at, fate, "a failed result")
+    elif at.scope is not ONLY_IF_MEASURED:
         message = f"a failed result holds {with_article(part.kind)} block, but may hold only text"
         yield Fault(part.path, message, part.raw)
 
@@ -94,10 +101,18 @@ def media_in_result(part: Media, at: Place) -> Iterator[Fault]:
     if at.result is None:
         return
     row = support_for(at.target, part.kind)
-    if row is None and at.target.wire == "openai-chat" and not at.target.provider:
+    if (fate := measured_fate(at.exchange, part, "in-result")) != "unknown":
+        yield from _as_measured(part, at, fate, "the result")
+    elif row is None and at.target.wire == "openai-chat" and not at.target.provider:
         yield Fault(part.path, f"the {part.kind} is inside a tool message, where many hosts ignore it", part.raw)
     elif row and row.fate in UNSEEN:
         yield Fault(part.path, f"the {part.kind} is inside the result, where it is {row.fate}", part.raw)
+
+
+def _as_measured(part: Media, at: Place, fate: Fate, holder: str) -> Iterator[Fault]:
+    if fate in UNSEEN and at.exchange.measured:
+        scope = measured_scope(at.exchange.measured, "lost" if fate == "ignored" else "rejected")
+        yield Fault(part.path, f"the {part.kind} is inside {holder}, where it is {fate}", part.raw, scope=scope)
 
 
 _NO_TYPE = "(?!)"
@@ -114,6 +129,7 @@ class _Types(NamedTuple):
 
 
 _NO_MEDIA = dict.fromkeys(("image", "document", "audio", "video"), _NO_TYPE)
+_NO_DOCUMENTS = _Types({"document": _NO_TYPE})
 _TEXT_MODELS = r"gpt-oss|gpt-3\.5|\bo[13]-mini|llama-?3\.[13]|glm-(4\.[5-7]|5)(?![\d.]*v)|minimax-m2|qwen[\d.]*-coder"
 _GEMINI_TYPES = {
     "image": r"image/(?!svg|tiff|x-icon|vnd|gif).*",
@@ -168,6 +184,8 @@ _CONVERSE_TYPES = {"image": _COMMON_IMAGES, "document": r"(?!document/).*"}
             "Unsupported MIME type",
             terms=_Types(_GEMINI_TYPES, _IN_GEMINI_RESULTS, "image/.*"),
         ),
+        Scope(on.LOCAL_OPENAI, "A", on.PROBED, terms=_NO_DOCUMENTS),
+        Scope(on.LOCAL_MESSAGES, "A", on.PROBED, effect="lost", terms=_NO_DOCUMENTS),
         Scope(Where("openai-chat", models=_TEXT_MODELS), "C", "inferred from DeepSeek", terms=_Types(_NO_MEDIA)),
         Scope(Where(models=f"claude|grok|{on.GPT}"), "C", on.INFERRED, terms=_Types({"image": _COMMON_IMAGES})),
     ],
@@ -180,13 +198,15 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
     Claude, OpenAI and Converse take PNG, JPEG, GIF and WebP images, and `jpg` is not a name for JPEG. Claude's
     base64 documents are PDF, and it takes no video. OpenAI takes no audio as a file, nor from GPT-5 on. Gemini takes
     no SVG, archive or office file, and documents only PNG, JPEG, WebP, PDF and plain text inside a function response.
-    Text models, such as DeepSeek's, take no media, even from the user.
+    Text models, such as DeepSeek's, take no media, even from the user. Ollama and llama.cpp take no document.
     """
     types: _Types = at.scope.terms
     pattern, declared = types.taken.get(part.kind), part.media_type.lower()
     if part.encoded is None and not declared and pattern != _NO_TYPE:
         return
     if at.result and fate_in_result(at.exchange, part) in UNSEEN:
+        return
+    if pattern == _NO_TYPE and measured_fate(at.exchange, part, "after-results") == "seen":
         return
     stated = declared or at.target.wire == "anthropic" or pattern == _NO_TYPE
     if pattern and stated and not re.fullmatch(pattern, declared):

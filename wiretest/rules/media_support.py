@@ -1,14 +1,14 @@
 """What each provider does with media inside a tool result."""
 
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.measurement import Fate, Position
 from wiretest.conversation.parts import Media
 from wiretest.rules import targets as on
 from wiretest.rules.where import BEFORE_GEMINI_3, FROM_GEMINI_3, Target, Where, target_of
 
-Fate = Literal["seen", "ignored", "refused", "unknown"]
 UNSEEN = ("ignored", "refused")
 """The fates of media that is known not to reach the model."""
 
@@ -32,6 +32,10 @@ _USER_ONLY = "Image URLs are only allowed for messages with role 'user'"
 # The first row that fits decides.
 SUPPORT = (
     Support(Where("anthropic", "deepseek"), _ALL, "unknown", "C", _MATRIX),
+    Support(on.LOCAL_MESSAGES, "document", "ignored", "A", on.PROBED),
+    Support(on.LOCAL_OPENAI, "document", "refused", "A", on.PROBED),
+    Support(Where("anthropic", "llama.cpp"), "image", "ignored", "A", on.PROBED),
+    Support(Where("openai-responses", "llama.cpp"), "image", "refused", "A", on.PROBED, "should be 'Input text'"),
     Support(Where("anthropic"), "image document", "seen", "A", "anthropic SDK types"),
     Support(Where(_CHAT, "openai"), _ALL, "ignored", "B", "OpenHands/OpenHands#7700; openai/openai-openapi#523"),
     Support(Where(_CHAT, "azure", "gpt-4o"), _ALL, "refused", "A", "a recording in crmne/ruby_llm", _USER_ONLY),
@@ -75,7 +79,24 @@ def support_for(target: Target, kind: str) -> Support | None:
     return next((row for row in SUPPORT if kind in row.kinds.split() and row.where.holds(target)), None)
 
 
+def measured_fate(exchange: Exchange, media: Media, position: Position) -> Fate:
+    return exchange.measured.fate(media.kind, position) if exchange.measured else "unknown"
+
+
 def fate_in_result(exchange: Exchange, media: Media) -> Fate:
     """What becomes of a media block that sits inside a tool result of this request."""
+    if (fate := measured_fate(exchange, media, "in-result")) != "unknown":
+        return fate
     row = support_for(target_of(exchange), media.kind)
     return row.fate if row else "unknown"
+
+
+def fate_of(exchange: Exchange, media: Media, *, is_moved: bool, is_error: bool) -> tuple[Fate, str]:
+    """What becomes of a result's block, in the result or after it. If that was measured, the text says when."""
+    positions: list[Position] = ["in-failed-result", "in-result"] if is_error else ["in-result"]
+    if is_moved:
+        positions = ["after-results"]
+    for position in positions:
+        if exchange.measured and (fate := exchange.measured.fate(media.kind, position)) != "unknown":
+            return fate, exchange.measured.source
+    return "unknown" if is_moved else fate_in_result(exchange, media), ""

@@ -54,6 +54,8 @@ class Fault(NamedTuple):
     """Set where it differs from the scope's."""
     was: str = ""
     """What an earlier request had in place of `sent`."""
+    scope: Scope | None = None
+    """Set where the fault has other evidence than the scope that holds."""
 
 
 @dataclass(slots=True)

@@ -31,6 +31,9 @@ CONVERSE = Where("bedrock-converse")
 CONVERSE_CLAUDE = Where("bedrock-converse", models="claude")
 COHERE = Where("cohere")
 OLLAMA = Where("ollama")
+OLLAMA_MESSAGES = Where("anthropic", "ollama")
+LOCAL_MESSAGES = Where("anthropic", "ollama llama.cpp")
+LOCAL_OPENAI = Where("openai-chat openai-responses", "ollama llama.cpp")
 
 RECORDED = "recordings in pydantic/pydantic-ai"
 QUOTED = "several codebases quote the error"
@@ -44,6 +47,7 @@ COHERE_SDK = "the cohere SDK's types"
 BOTOCORE = "botocore's service model"
 MISTRAL_COMMON = "mistralai/mistral-common, validator.py"
 OLLAMA_SOURCE = "ollama/ollama, api/types.go"
+PROBED = "recordings of Ollama 0.24 and llama.cpp b9222 in tests/live/probes"
 CLAUDE_GUIDE = "anthropics/skills, claude-api"
 RIG = "recordings in 0xPlaygrounds/rig"
 VISION_GUIDE = "platform.claude.com/docs/en/build-with-claude/vision"

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.measurement import Measurement
 from wiretest.providers.table import PROVIDERS
 from wiretest.wires.hosts import gemini_version
 
@@ -22,12 +23,15 @@ _OTHER_HOSTS = {
     "cerebras": r"api\.cerebras\.ai",
     "dashscope": r".*(dashscope.*|\.maas)\.aliyuncs\.com",
     "fireworks": r"api\.fireworks\.ai",
+    "llama.cpp": r"(?!)",  # It has no host or port of its own, so only the option `hosts` names it.
     "minimax": r"api\.minimaxi?\.(io|com|chat|cn)",
     "moonshot": r"api\.(moonshot|kimi)\.(ai|cn|com)",
     "perplexity": r"api\.perplexity\.ai",
     "xiaomi": r".+\.xiaomimimo\.com",
     "zai": r"api\.z\.ai|open\.bigmodel\.cn",
 }
+JUDGED_PROVIDERS = sorted({*(name for name, row in PROVIDERS.items() if row.hosts), *_OTHER_HOSTS})
+"""The names that rules go by."""
 
 
 class Target(NamedTuple):
@@ -45,11 +49,14 @@ class Target(NamedTuple):
     """The version is that of an alias that has not answered yet, so a rule that goes by it only warns."""
     other_host: str = ""
     """The name of a host that has no row among the providers, but has scopes of its own."""
+    measured: Measurement | None = None
 
 
 def target_of(exchange: Exchange) -> Target:
     model = exchange.prompt.model
     target = _target(exchange.wire or "", exchange.provider, exchange.request.host, model)
+    if exchange.measured:
+        target = target._replace(measured=exchange.measured)
     if "gemini" not in target.model:
         return target
     if version := _version(target.model):
@@ -81,6 +88,8 @@ def _target(wire: str, provider: str, host: str, model: str) -> Target:
     row = PROVIDERS.get(provider)
     if row and row.resells and wire != "bedrock-converse" and _OTHER_VENDORS.search(model):
         return Target(wire, "", model, relayed=True)
+    if provider in _OTHER_HOSTS:
+        return Target(wire, "", model, relayed=False, other_host=provider)
     if provider:
         return Target(wire, provider, model, relayed=False)
     if other := next((name for name, hosts in _OTHER_HOSTS.items() if re.fullmatch(hosts, host)), ""):

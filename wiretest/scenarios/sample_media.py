@@ -47,7 +47,11 @@ def jpeg(seed: str) -> bytes:
 
 def pdf(line: str) -> bytes:
     """One page that shows a line of letters, digits and spaces."""
-    drawing = f"BT /F1 18 Tf 36 72 Td ({line}) Tj ET"
+    return pdf_page(f"BT /F1 18 Tf 36 72 Td ({line}) Tj ET")
+
+
+def pdf_page(drawing: str) -> bytes:
+    """A page of 432 by 144 points, drawn by these operators. Its font is `/F1`."""
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",

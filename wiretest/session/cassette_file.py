@@ -192,7 +192,7 @@ class CassetteFile:
         return problems + (self._losses(replay, sent) if replay.may_hide_a_loss or unused else [])
 
     def _losses(self, replay: Replay, sent: list[Exchange]) -> list[str]:
-        reader = Reader()
+        reader = Reader(hosts=self._options.known_hosts)
         for index, entry in enumerate(self.entries):
             # The calls of a reply that was never played must not stand in for those whose results are now missing.
             is_played = index not in replay.unused or entry.response.status >= 400
@@ -206,7 +206,10 @@ class CassetteFile:
     def _losses_of_recording(self, sent: list[Exchange]) -> list[str]:
         if not (old := self._old_entries):
             return []
-        reader, relocation = Reader(), Relocation(old[0].variables, self._volatile.variables)
+        reader, relocation = (
+            Reader(hosts=self._options.known_hosts),
+            Relocation(old[0].variables, self._volatile.variables),
+        )
         try:
             for entry in old:
                 _read_as_now(reader, entry, relocation)

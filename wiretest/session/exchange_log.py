@@ -26,7 +26,7 @@ class ExchangeLog:
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
         self.scrubber = Scrubber(self.options.secrets, self.options.headers)
-        self.reader = Reader(self.scrubber.text)
+        self.reader = Reader(self.scrubber.text, self.options.known_hosts)
         self.exchanges = self.reader.exchanges
         self.verdicts: list[Verdict] = []
         """Those of every survival check so far."""

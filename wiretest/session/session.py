@@ -40,6 +40,7 @@ class Session(Traffic):
         allow: str | Sequence[str] | None = None,
         ignore: str | re.Pattern[str] | Sequence[str | re.Pattern[str]] | None = None,
         passthrough: str | Sequence[str] | None = None,
+        hosts: str | Sequence[str] | None = None,
         secrets: str | Sequence[str] | None = None,
         headers: str | Sequence[str] | None = None,
         variables: Mapping[str, str | int | os.PathLike[str] | UUID] | None = None,

@@ -46,7 +46,7 @@ class Watch:
                 self._compare_file(self._shorten(file), played)
 
     def _compare_file(self, file: str, played: list[tuple[Request, Exchange]]) -> None:
-        reader = Reader(self._scrubber.text)
+        reader = Reader(self._scrubber.text, self._options.known_hosts)
         # The recorder took the two for one address, and the stored one can hold a placeholder.
         read = (
             (reader.add(Request("POST", sent.request.url, sent.request.headers, stored.body), sent.response), sent)

@@ -10,6 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from wiretest.conversation.volatile import is_path
+from wiretest.rules.where import JUDGED_PROVIDERS
 
 _COMMENT = re.compile(r"(?:^|\s+)(?:#(?!\S)|##+|;\s).*")
 _NOTE = re.compile(r"(?:^|\s+)[#;].*")
@@ -38,6 +39,16 @@ def hosts(line: str) -> list[str]:
     if not all(map(_HOST.fullmatch, found)):
         # The entry is not shown, since a URL can hold a key.
         raise ValueError("an entry is no host; write `host`, `host:port` or `*.domain`, with no path")
+    return found
+
+
+def named_hosts(line: str) -> list[str]:
+    found = words(re.sub(r"\s*=\s*", "=", line))
+    for host, _, provider in (entry.partition("=") for entry in found):
+        if not (_HOST.fullmatch(host) and provider):
+            raise ValueError("write `HOST=PROVIDER`, such as `llm.example.com:8443=anthropic`, with no path")
+        if provider not in JUDGED_PROVIDERS:
+            raise ValueError(f"there is no provider {provider[:40]!r}; use one of {', '.join(JUDGED_PROVIDERS)}")
     return found
 
 

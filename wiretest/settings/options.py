@@ -8,16 +8,19 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self, get_type_hints
 
+from wiretest.conversation.measurement import Measurement
 from wiretest.conversation.volatile import Volatile
 from wiretest.errors import WiretestError
 from wiretest.rules import Finding, check_rule_names
 from wiretest.settings import lists
+from wiretest.wires.hosts import KnownHosts
 
 Mode = Literal["replay", "record", "rerecord", "live", "watch"]
 LISTS = {
     "allow": lists.words,
     "ignore": lists.volatile_values,
     "passthrough": lists.hosts,
+    "hosts": lists.named_hosts,
     "secrets": lists.secrets,
     "headers": lists.header_names,
 }
@@ -33,6 +36,9 @@ class Options:
     """JSON paths and patterns of volatile values."""
     passthrough: tuple[str, ...] = ()
     """Hosts to leave alone: `host`, `host:port` or `*.domain`."""
+    hosts: tuple[str, ...] = ()
+    """`HOST=PROVIDER`: hosts to judge as a provider."""
+    measured: tuple[Measurement, ...] = field(default=(), repr=False)
     secrets: tuple[str, ...] = field(default=(), repr=False)
     headers: tuple[str, ...] = ()
     """More response headers to keep, in lower case. `*` stands for any text."""
@@ -58,6 +64,10 @@ class Options:
     """The flag by which a failure says that a value is ignored, if not by the ini option."""
     subjects: tuple[str, ...] = ()
     """The test id and the files that these options are for."""
+
+    @property
+    def known_hosts(self) -> KnownHosts:
+        return KnownHosts(self.hosts, self.measured)
 
     def command(self, mode: Mode) -> str:
         return self.record_command.replace("{mode}", mode)

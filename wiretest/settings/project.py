@@ -14,6 +14,7 @@ from typing import Any
 from wiretest.conversation.jsontext import as_object
 from wiretest.errors import WiretestError
 from wiretest.settings.lists import without_comment
+from wiretest.settings.measured import MEASURED_FILE, read_measurements
 from wiretest.settings.options import LISTS, Options
 
 PREFIX = "wiretest_"
@@ -32,13 +33,14 @@ class Project:
 
     @cached_property
     def options(self) -> Options:
+        measured = read_measurements(self.root / MEASURED_FILE)
         try:
             for name in self._values.keys() - set(_NAMES):
                 [closest] = get_close_matches(name, _NAMES, 1, 0)
                 raise WiretestError(f"there is no option `{PREFIX}{name}`; did you mean `{PREFIX}{closest}`?")
             values = {name: self._lines(name) for name in LISTS} | {"max_age": self._values.get("max_age")}
             values |= {name: value for name in ("drift", "error_marker", "socket_wait") if (value := self._value(name))}
-            return Options().stored(values, PREFIX)
+            return Options(measured=measured).stored(values, PREFIX)
         except WiretestError as error:
             raise WiretestError(f"{self.config or 'pytest'}: {error}") from None
 

@@ -1,11 +1,40 @@
 """Which provider stands behind a URL. The host and the model decide which rules apply to a wire."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from wiretest.conversation.http import Request
+from wiretest.conversation.http import Request, port_of
 from wiretest.conversation.jsontext import as_object
+from wiretest.conversation.loopback import is_listed, is_loopback
+from wiretest.conversation.measurement import Measurement
 from wiretest.providers.table import PROVIDERS
+
+
+class KnownHosts(NamedTuple):
+    """What a project says of its hosts."""
+
+    providers: Sequence[str] = ()
+    """Entries of the option `hosts`, of which the last that fits holds."""
+    measurements: Sequence[Measurement] = ()
+
+    def provider_of(self, request: Request) -> str:
+        named = (entry.partition("=") for entry in reversed(self.providers))
+        return next((provider for host, _, provider in named if _is_at(host, request)), "") or provider_of(request)
+
+    def measurement(self, request: Request, wire: str, model: str) -> Measurement | None:
+        alike = (one for one in self.measurements if (one.wire, one.model) == (wire, model))
+        return next((one for one in alike if _is_at(one.host, request)), None)
+
+
+def _is_at(entry: str, request: Request) -> bool:
+    """This machine has several names."""
+    names = (request.host, "localhost", "127.0.0.1") if is_loopback(request.host) else (request.host,)
+    try:
+        return any(is_listed(name, port_of(request.url), [entry]) for name in names)
+    except ValueError:  # Other recorders put placeholders where the port was.
+        return False
 
 
 def provider_of(request: Request) -> str:

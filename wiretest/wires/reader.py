@@ -12,13 +12,16 @@ from wiretest.errors import check_body_size
 from wiretest.wires import WIRES, recognise
 from wiretest.wires.base import LOOK_BACK
 from wiretest.wires.conductor import Conductor
-from wiretest.wires.hosts import dialect_of, provider_in_dialect, provider_of
+from wiretest.wires.hosts import KnownHosts, dialect_of, provider_in_dialect
 
 
 class Reader:
-    def __init__(self, redact: Callable[[str], str] = str, *, as_in_0_1: bool = False) -> None:
+    def __init__(
+        self, redact: Callable[[str], str] = str, hosts: KnownHosts | None = None, *, as_in_0_1: bool = False
+    ) -> None:
         """`as_in_0_1` reads no fetched replies and no host's own blocks, as when 0.1 wrote its snapshots."""
         self._redact = redact
+        self._hosts = hosts or KnownHosts()
         self._as_in_0_1 = as_in_0_1
         self.exchanges: list[Exchange] = []
         self._model_exchanges: list[Exchange] = []
@@ -41,7 +44,8 @@ class Reader:
             exchange.wire = wire.name
             exchange.read_reply = wire.read_reply
             exchange.prompt = prompt = wire.read_request(request, self._model_exchanges)
-            exchange.provider = provider_of(request)
+            exchange.provider = self._hosts.provider_of(request)
+            exchange.measured = self._hosts.measurement(request, wire.name, prompt.model)
             exchange.dialect = dialect_of(wire.name, provider_in_dialect(request), prompt.model)
             if not self._as_in_0_1:
                 wire.read_for_host(exchange)
