@@ -189,7 +189,7 @@ def test_compaction_is_answered_and_its_output_goes_on():
     assert session.findings == []
 
 
-@pytest.mark.parametrize("url", ["https://api.openai.com", NOWHERE])
+@pytest.mark.parametrize("url", ["https://api.openai.com", NOWHERE], ids=["by host", "by client"])
 def test_advice_never_passes_a_provider_through(url):
     session = Session()
     session.script()
