@@ -39,7 +39,7 @@ def test_links_lead_somewhere(page):
     broken = []
     for path, anchor in set(re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose)):
         target = page.parent / path if path else page
-        if not target.exists() or (anchor and target.name != "compatibility.md" and anchor not in anchors(target)):
+        if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{path}#{anchor}")
     assert broken == []
 
