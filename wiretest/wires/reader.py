@@ -103,11 +103,13 @@ class Reader:
         Also gives the number of their messages, and sets `repeats`.
         """
         prompt, messages = exchange.prompt, exchange.prompt.messages
-        for last in () if prompt.stateful else reversed(self._model_exchanges[-LOOK_BACK:]):
-            if last.prompt.stateful or (last.request.url, last.prompt.model) != (exchange.request.url, prompt.model):
+        for last in () if prompt.stateful or len(messages) < 2 else reversed(self._model_exchanges[-LOOK_BACK:]):
+            if last.prompt.stateful or messages[0] not in last.prompt.messages[:1]:
+                continue
+            if (last.request.url, last.prompt.model) != (exchange.request.url, prompt.model):
                 continue
             same, end = equal_items(last.prompt.messages, messages), len(last.prompt.messages)
-            for count in range(len(last.steps), 0, -1) if same and last.steps[0].answer else ():
+            for count in range(len(last.steps), 0, -1) if last.steps[0].answer else ():
                 step = last.steps[count - 1]
                 if step.answer and end <= same and end < len(messages) and messages[end].role == "assistant":
                     exchange.repeats = last
