@@ -73,3 +73,12 @@ find_node() {
         exit 2
     }
 }
+
+# on_loopback COMMAND...: where Linux allows it, run other people's code with no network but loopback.
+on_loopback() {
+    if unshare -rn ip link set lo up 2>/dev/null; then
+        unshare -rn sh -c 'ip link set lo up && exec "$@"' sh "$@"
+    else
+        "$@"
+    fi
+}

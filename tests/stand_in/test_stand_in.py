@@ -44,11 +44,11 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_output_form(form):
     with Session() as session:
-        session.script(TEXT, CLOCK, ProviderError(529, "Overloaded."))
+        session.script(ProviderError(529, "Overloaded."), TEXT, CLOCK)
         session.cli(form.split()[0])
+        failed = start(*form.split())
         assert FORMS[form](start(*form.split()).stdout) == TEXT
         assert json.loads(FORMS[form](start(*form.split(), prompt=LISTED).stdout))["tool_calls"][0]["name"] == "clock"
-        failed = start(*form.split())
     assert failed.returncode == 1
     assert "Overloaded." in failed.stdout + failed.stderr
     assert [call.name for call in session.tool_calls] == ["clock"]

@@ -17,7 +17,7 @@ from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import FROM_GEMINI_3, Where
 
 _PLACEHOLDERS = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
-_VENDORS = re.compile(r"claude|gemini|deepseek|kimi|minimax|glm|grok|qwen|mimo|(?P<openai>gpt-\d|\bo\d\b|codex)")
+_VENDORS = re.compile(r"claude|gemini|deepseek|kimi|minimax|glm|grok|qwen|mimo|(?P<openai>gpt-\d|\bo\d\d?\b|codex)")
 # OpenAI's encrypted content, an item that a client has packed as JSON, and an id that stands in for a signature.
 _NOT_CLAUDES = re.compile(r'gAAAAA|\{"|[0-9a-f]{8}-[0-9a-f]{4}-')
 _NO_REASONING = re.compile(r"nova-(micro|lite|pro|premier)|llama|mistral-|pixtral|claude-3-(5|haiku|opus)")

@@ -2,7 +2,7 @@
 
 from wiretest.rules.where import FROM_GEMINI_3, Where
 
-GPT = r"(^|/)(gpt-\d|o\d\b)"
+GPT = r"(^|/)(gpt-\d|o\d\d?\b)"
 """OpenAI's closed models, as gateways name them."""
 EVERYWHERE = Where()
 ANTHROPIC = Where("anthropic")
