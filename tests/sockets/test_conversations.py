@@ -4,6 +4,7 @@ import base64
 import json
 import random
 import threading
+import time
 import tracemalloc
 from functools import partial
 
@@ -30,6 +31,7 @@ from tests.support.sockets import (
     until,
 )
 from wiretest import Call, Cut, ProviderError, Session
+from wiretest.sockets.duplex_player import DuplexPlayer
 
 REALTIME, LIVE = "/v1/realtime?model=gpt-realtime", "/ws/google.ai.GenerativeService.BidiGenerateContent"
 SETUP = {"setup": {"model": "models/gemini-live", "tools": [{"functionDeclarations": [{"name": "screenshot"}]}]}}
@@ -379,7 +381,10 @@ def test_sockets_that_are_open_at_once_each_get_their_own_turns(path):
     run(url, "replay", "ba")
 
 
-def test_a_socket_that_is_left_open_ends_with_the_session_and_is_judged():
+def test_a_socket_that_is_left_open_ends_with_the_session_and_is_judged(monkeypatch):
+    # The last frame is then still on its way when the session ends.
+    hear = DuplexPlayer._hear
+    monkeypatch.setattr(DuplexPlayer, "_hear", lambda *arguments: time.sleep(0.15) or hear(*arguments))
     threads = set(threading.enumerate())
     with pytest.raises(AssertionError, match="as text"), Session() as session:  # noqa: PT012
         session.script(Call("screenshot"))

@@ -1,6 +1,7 @@
 """The server's end of one WebSocket. No extension is accepted, so frames are as the client's code gave them."""
 
 import logging
+import selectors
 import socket
 import threading
 from collections.abc import Callable
@@ -41,6 +42,15 @@ class Link:
         self._handshake: Handshake | None = None
         self._events: list[object] = []
         self._has_listened = threading.Event()
+        self._is_waiting = False
+
+    @property
+    def is_drained(self) -> bool:
+        """Whether all that has arrived was handed on."""
+        with suppress(OSError, ValueError), selectors.DefaultSelector() as selector:
+            selector.register(self._socket, selectors.EVENT_READ)
+            return not selector.select(0) and self._is_waiting
+        return True
 
     def read_handshake(self) -> list[str] | None:
         """Give the subprotocols that the client offers, or `None` if it sent no handshake."""
@@ -109,6 +119,11 @@ class Link:
 
     def _read(self) -> bool:
         try:
+            if not self._unread:
+                # Wait without taking anything, so that bytes are never out of the socket while this looks idle.
+                self._is_waiting = True
+                self._socket.recv(1, socket.MSG_PEEK)
+                self._is_waiting = False
             data, self._unread = self._unread or self._socket.recv(_READ_SIZE), b""
         except OSError:
             return False

@@ -148,17 +148,19 @@ class Player(ABC):
     def _silences(self, is_progress: Callable[[], object] = lambda: False) -> Iterator[tuple[float, float]]:
         """Wait for the client's next frame, until it has left. Give for how long it has been quiet, and stuck."""
         quiet = stuck = 0.0
-        activity = self._answers.activity
+        activity, ticks_left = self._answers.activity, _STOP_SECONDS / _TICK / 2
         while True:
-            has_left = self.link.has_left  # Read first, since its last frame comes before that.
-            if self._inbox or has_left or (self._is_stopped and quiet):
+            # Read first, since the last frame comes before either. An open microphone is never drained.
+            is_done = self.link.has_left or (self._is_stopped and (self.link.is_drained or ticks_left <= 0))
+            ticks_left -= self._is_stopped
+            if self._inbox or is_done:
                 return
             began, worked = time.monotonic(), time.process_time()
             is_stirred = self._stirred.wait(_TICK)
             self._stirred.clear()
             # Whole ticks are counted and not timed, since a test may have frozen or moved the clock.
             passed = min(max(time.monotonic() - began, 0), _TICK) if is_stirred else _TICK
-            quiet = 0 if is_stirred and not self._is_stopped else quiet + _TICK
+            quiet = 0 if is_stirred else quiet + _TICK
             if is_progress() or activity != self._answers.activity or (self.is_reading and not self.is_reading()):
                 stuck, activity = 0, self._answers.activity
             else:
