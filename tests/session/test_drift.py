@@ -10,8 +10,8 @@ from tests.support.chat import ask, body, echo
 from tests.support.loopback import NOWHERE
 from tests.support.recorded import calls_of
 from tests.support.sdks import anthropic
-from tests.support.server import Server
-from wiretest import Session
+from tests.support.server import Server, stand_in
+from wiretest import Call, Session
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.volatile import Volatile
 from wiretest.reports.stale import drift_lines
@@ -246,3 +246,13 @@ def test_long_lists_of_drift_are_whole_only_on_request():
     assert "12 rarer causes, which -v names" in short
     assert "25 more, which -v names" in short
     assert all(f"`{drift.cause}`" in whole and f"  {drift.file}" in whole for _, drift in found)
+
+
+def test_a_loss_is_named_before_its_drift_and_a_session_is_told_its_own_options(tmp_path):
+    with stand_in(Call("screenshot")) as server, Session(tmp_path / "c.json", "record"):
+        anthropic.run(url=server.url)
+    with pytest.raises(AssertionError) as raised, Session(tmp_path / "c.json"):
+        anthropic.run(fault="drop-image")
+    first, *_, last = str(raised.value).split("\n\n")
+    assert "a loss against" in first
+    assert 'accept it with Session(..., drift="accept")' in last

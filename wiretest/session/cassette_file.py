@@ -189,7 +189,9 @@ class CassetteFile:
                 problems.append(replay.describe_unused(unused))
             first = printable(f"request {unused[0] + 1}: {Position.recorded(self.entries[unused[0]])}")
             self._note_drift([Drift(UNUSED, self._name, self._scrubber.text(f"  was   {first}"))], "")
-        return problems + (self._losses(replay, sent) if replay.may_hide_a_loss or unused else [])
+        for loss in self._losses(replay, sent) if replay.may_hide_a_loss or unused else ():
+            self._ledger.add(loss, leads=True)
+        return problems
 
     def _losses(self, replay: Replay, sent: list[Exchange]) -> list[str]:
         reader = Reader(hosts=self._options.known_hosts)

@@ -12,21 +12,22 @@ class Miss(Exception):
 class Ledger:
     def __init__(self, redact: Callable[[str], str]) -> None:
         self._redact = redact
-        self._problems: dict[str, None] = {}
+        self._problems: dict[str, bool] = {}
         self.ever_failed = False
         self.on_late_problem: Callable[[str], None] | None = None
         """Hears of a problem that came too late to be raised, from a thread that outlived the session."""
 
-    def add(self, problem: str) -> str:
+    def add(self, problem: str, *, leads: bool = False) -> str:
+        """One that `leads` is shown before the others, as a loss is before the drift that it explains."""
         problem = self._redact(problem)
-        self._problems[problem] = None
+        self._problems[problem] = leads
         self.ever_failed = True
         return problem
 
     def drain(self) -> list[str]:
         """The problems since the last call, one by one."""
-        problems, self._problems = list(self._problems), {}
-        return problems
+        problems, self._problems = self._problems, {}
+        return sorted(problems, key=problems.__getitem__, reverse=True)
 
     def take(self) -> str:
         """The problems since the last call as one message, which is empty if there were none."""

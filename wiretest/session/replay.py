@@ -316,7 +316,7 @@ class Replay:
 
     @property
     def _ways_on(self) -> str:
-        return f"accept it with --snapshot-update, or {self._record_again}"
+        return f"accept it with {self._options.update_flag}, or {self._record_again}"
 
     @cached_property
     def _positions(self) -> list[Position]:

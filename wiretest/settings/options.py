@@ -69,6 +69,11 @@ class Options:
     def known_hosts(self) -> KnownHosts:
         return KnownHosts(self.hosts, self.measured)
 
+    @property
+    def update_flag(self) -> str:
+        """How a failure says that drift is accepted."""
+        return self.accept_flags.split()[0] if self.accept_flags.startswith("--") else 'Session(..., drift="accept")'
+
     def command(self, mode: Mode) -> str:
         return self.record_command.replace("{mode}", mode)
 

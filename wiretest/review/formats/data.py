@@ -1,4 +1,4 @@
-"""A review as JSON, with nothing cut short. docs/review.md describes it."""
+"""A review as JSON, with nothing cut short. docs/diff.md describes it."""
 
 import json
 from dataclasses import asdict
