@@ -118,7 +118,7 @@ def _routes(arguments: argparse.Namespace, command: Sequence[str]) -> list[tuple
 
 
 def _saver(folder: Path | None, scenarios: Sequence[Scenario]) -> Callable[[Scenario, SessionCore], None]:
-    paths = {scenario.name: folder / f"{scenario.name}.yaml" for scenario in scenarios} if folder else {}
+    paths = {scenario.name: folder / f"{scenario.name}.json" for scenario in scenarios} if folder else {}
     for path in paths.values():
         check_may_save(path)
 

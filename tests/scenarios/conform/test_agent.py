@@ -140,12 +140,12 @@ def test_output_is_scrubbed_and_stays_text(conform, monkeypatch):
 
 def test_a_saved_run_shows_what_was_offered(conform, command, tmp_path):  # noqa: F811
     conform("-k pdf --save runs", "hides")
-    assert "tool_search" in command("show", "runs/pdf.yaml").out
+    assert "tool_search" in command("show", "runs/pdf.json").out
     assert conform("-k pdf --save runs").status == 0
-    assert "The invoice has one sheet." in command("show", "runs/pdf.yaml").out
-    (tmp_path / "runs/pdf.yaml").write_text("My notes.")
+    assert "The invoice has one sheet." in command("show", "runs/pdf.json").out
+    (tmp_path / "runs/pdf.json").write_text("My notes.")
     assert conform("-k pdf --save runs").status == 2
-    assert (tmp_path / "runs/pdf.yaml").read_text() == "My notes."
+    assert (tmp_path / "runs/pdf.json").read_text() == "My notes."
 
 
 def test_a_missing_program(conform):
