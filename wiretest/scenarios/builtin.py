@@ -58,7 +58,7 @@ _RESULTS = (
     ),
 )
 
-_TWO_CALLS = [[_read("Größen 日本語 🧾", "The sizes run small."), _shot("café ☕", "The café is closed.", ())]]
+_TWO_CALLS = [[_read("Größen 日本語 🧾", "The sizes run small."), _shot("hours", "The café is closed.", ())]]
 _SAVE = [
     [Answer("save_page", {"page": "about", "text": "We have sold lamps since 1984, and desks too."}, Output("Saved."))]
 ]
