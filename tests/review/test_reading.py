@@ -130,12 +130,14 @@ def test_the_filter_finds_wires_and_escape_leaves_it(review):
 def test_the_keys_keep_the_reader_in_place(review):
     press, heads = review.keyboard.press, review.locator("#worse > details > summary")
     for width in at_each_width(review, (360, 790, 1280)):
+        review.evaluate("history.scrollRestoration = 'manual'")  # The browser would restore it at a time of its own.
         review.reload()
         review.evaluate("scrollTo(0, 0)")
         review.keyboard.type("jjj")
         press("Enter")
         assert focus_is_in_sight(review), width
-        assert review.locator("#worse > details").nth(2).locator("img").first.evaluate(IN_SIGHT), width
+        image = review.locator("#worse > details").nth(2).locator("img").first
+        review.wait_for_function(f"image => image.complete && ({IN_SIGHT})(image)", arg=image.element_handle())
 
         review.evaluate(OPEN_ALL)
         for key, expected in (("j", 4), ("k", 3)):

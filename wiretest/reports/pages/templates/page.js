@@ -127,7 +127,11 @@ function onClick(event) {
   if (head && !event.detail && !head.parentElement.open) {
     event.preventDefault();
     head.parentElement.open = true;
+    showImages(head.parentElement);
     bringIntoView(head);
+    // An image that is still loading has no height yet.
+    for (const image of head.parentElement.querySelectorAll("img"))
+      if (!image.complete) image.onload = () => document.activeElement === head && bringIntoView(head);
   }
   if (thumb) zoomIn(thumb.firstElementChild);
   if (event.target.id === "zoom") event.target.close();
