@@ -62,7 +62,8 @@ class Project:
         self.monkeypatch.setattr("wiretest.session.exchange_log.OPENED_FILES", opened := set())
         self.monkeypatch.setattr("wiretest.session.cassette_file.OPENED_FILES", opened)
         run = self.pytester.runpytest_subprocess if apart else self.pytester.runpytest_inprocess
-        return run("-p", "no:cacheprovider", *arguments)
+        # In this process, the garbage of an earlier test could be collected during the run, and fail it.
+        return run("-p", "no:cacheprovider", *([] if apart else ["-p", "no:unraisableexception"]), *arguments)
 
     def files(self, folder):
         paths = sorted((self.path / folder).rglob("*"))
