@@ -72,7 +72,9 @@ class Options:
     @property
     def update_flag(self) -> str:
         """How a failure says that drift is accepted."""
-        return self.accept_flags.split()[0] if self.accept_flags.startswith("--") else 'Session(..., drift="accept")'
+        if self.accept_flags.startswith("--"):
+            return "--snapshot-update"
+        return 'Session(..., drift="accept") (under the fixture, --snapshot-update)'
 
     def command(self, mode: Mode) -> str:
         return self.record_command.replace("{mode}", mode)
