@@ -15,13 +15,12 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.loopback import is_loopback
 from wiretest.errors import MAX_BODY_BYTES
 from wiretest.proxy.connection import HOP_BY_HOP, Client, Head, TurnedAway, hang_up
-from wiretest.sockets.link import SILENT, Link
+from wiretest.sockets.link import NO_CODE, SILENT, Link
 from wiretest.sockets.players import Player
 from wiretest.sockets.transcripts import Transcript
 from wiretest.wires.frames import DROPPED, Frame
 
 _SET_ANEW = HOP_BY_HOP | {"host", "content-length"}
-_NO_CODE = 1005
 
 
 def carry(listener: SocketListener, client: Client, head: Head, url: str) -> None:
@@ -104,5 +103,5 @@ def _relay(link: Link, upstream: ClientConnection, transcript: Transcript | None
     if code == DROPPED:
         hang_up(upstream.socket)
     else:
-        upstream.close(1000 if code == _NO_CODE else code, reason)
+        upstream.close(1000 if code == NO_CODE else code, reason)
     back.join()

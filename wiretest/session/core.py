@@ -123,9 +123,10 @@ class SessionCore(ExchangeLog):
 
     def cut_verdicts(self) -> list[Verdict]:
         """Whether each call that the script cut ran all the same, as far as that can be told."""
-        calls = self.tool_calls if self.player and self.player.cuts else []
-        verdicts = (judge_cut_call(played, calls, self.spies) for played in (self.player.cuts if self.player else ()))
-        return [verdict for verdict in verdicts if verdict]
+        if not (self.player and self.player.cuts):
+            return []
+        calls = self.tool_calls
+        return [verdict for played in self.player.cuts if (verdict := judge_cut_call(played, calls, self.spies))]
 
     def read_files(self) -> None:
         """Read all that the run needs from disk, which it may not touch from within an event loop."""
@@ -319,9 +320,8 @@ class SessionCore(ExchangeLog):
             exchange.response = (self.player or self.cassette).answer(exchange)
         except Miss as miss:
             if self.player:
-                exchange.response = refusal_response(
-                    exchange.request, self.scrubber.text(str(miss))
-                )  # For a saved run.
+                # For a saved run.
+                exchange.response = refusal_response(exchange.request, self.scrubber.text(str(miss)))
             raise
         finally:
             self._note_errors(found)  # Only now is it known whether the recording confirms them.

@@ -23,7 +23,7 @@ SILENT = logging.Logger("wiretest.sockets", logging.CRITICAL + 1)
 """The library logs handshakes, keys and all."""
 _READ_SIZE = 2**16
 _LONGEST_REASON = 123
-_NO_CODE = 1005
+NO_CODE = 1005
 _GOODBYE_SECONDS = 1.0
 
 
@@ -109,7 +109,7 @@ class Link:
         if self._protocol.close_rcvd or self._protocol.parser_exc:
             self._act(lambda: None)
         elif code != DROPPED and self._protocol.state is State.OPEN:
-            self._act(lambda: self._protocol.send_close(*(() if code == _NO_CODE else (code, said))))
+            self._act(lambda: self._protocol.send_close(*(() if code == NO_CODE else (code, said))))
             self._has_listened.wait(_GOODBYE_SECONDS)
         self.hang_up(socket.SHUT_WR)
 

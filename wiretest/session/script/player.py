@@ -41,7 +41,7 @@ class Script:
         self._quirks_used: dict[str, bool] = {}
         self._offers = offers
         self._lanes: dict[str, Lane] = {}
-        self._side: Planned | None = None
+        self._side: Step | None = None
         self._planned = self._played = 0
         self._last: Played | None = None
         self._answered: tuple[Lane, Played] | None = None
@@ -59,7 +59,7 @@ class Script:
             self._planned += 1
             lane.steps.append(Planned(self._planned, step, quirks))
         if side is not None:
-            self._side = Planned(_FIRST_SIDE_NUMBER, checked(side), ())
+            self._side = checked(side)
 
     def judge(self, exchange: Exchange, found: list[Finding]) -> list[Finding]:
         """Add to the rules' findings on a request, before it is answered."""
@@ -82,12 +82,12 @@ class Script:
         refusal = None
         for lane in (lane for lane in lanes if lane.steps):
             try:
-                if own_lane or lane.admits(exchange, has_side=bool(self._side)):
+                if own_lane or lane.admits(exchange, has_side=self._side is not None):
                     return self._play_next(lane, exchange, answered)
             except NotOffered as error:
                 refusal = refusal or error
             lane.passed_over.append(exchange)
-        if (own_lane and refusal) or not (self._side or not (own_lane or has_tools(exchange))):
+        if (own_lane and refusal) or (self._side is None and (own_lane or has_tools(exchange))):
             raise refusal or self._no_step(exchange, lanes)
         return self._answer_aside(exchange, is_answer=bool(own_lane))
 
@@ -172,7 +172,9 @@ class Script:
                 diagnostic(headline, help="the code may be asking until it likes the answer; set `side=` to one")
             )
         exchange.is_side = not is_answer
-        planned = Planned(_FIRST_SIDE_NUMBER + self.side_requests, self._side.step if self._side else stock_answer, ())
+        planned = Planned(
+            _FIRST_SIDE_NUMBER + self.side_requests, stock_answer if self._side is None else self._side, ()
+        )
         step, cut = _resolve(planned.step, exchange)
         if isinstance(step, ProviderError):
             return WIRES[exchange.wire or ""].write_error(exchange, step.status, step.message)
