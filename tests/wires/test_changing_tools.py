@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.bodies import read
 from wiretest import Call, Session
+from wiretest.wires.reader import Reader
 
 USER = {"role": "user", "content": "Go."}
 LOOK = {"type": "function", "name": "look", "parameters": {"type": "object", "properties": {}}, "strict": False}
@@ -57,6 +58,17 @@ def test_a_script_calls_a_tool_that_is_on(tools, requests):
 def test_a_script_cannot_call_a_tool_that_is_off(tools, requests):
     with pytest.raises(AssertionError, match="no longer offered"):
         call_look(tools, *requests)
+
+
+@pytest.mark.parametrize("stored", [False, True], ids=["previous response", "conversation"])
+@pytest.mark.parametrize("adds_first", [True, False])
+def test_another_conversation_in_between_neither_hides_nor_lends_a_tool(adds_first, stored):
+    reader, added = Reader(), [update(add=[{"definition": LOOK}])]
+    for name, adds in (("ours", adds_first), ("other", not adds_first)):
+        body = {"model": "m", "input": [*added * adds, USER], "conversation": name if stored else None}
+        read("/v1/responses", body, reader, {"id": name, "output": []})
+    link = {"conversation": {"id": "ours"}} if stored else {"previous_response_id": "ours"}
+    assert read("/v1/responses", {"model": "m", "input": [USER], **link}, reader).prompt.tools_hidden is adds_first
 
 
 def runner_with(answer):

@@ -8,7 +8,7 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Message, Text, Unknown
 from wiretest.wires import blocks, openai_service, streams
-from wiretest.wires.base import Wire, json_response
+from wiretest.wires.base import LOOK_BACK, Wire, json_response
 from wiretest.wires.drafts import Draft
 from wiretest.wires.openai_responses import replies
 from wiretest.wires.openai_responses.items import is_provider_run, is_reference, read_item
@@ -144,8 +144,18 @@ def _may_have_loaded_tools(body: dict[str, Any], earlier: Sequence[Exchange]) ->
     """Whether tools may have come in as items. Unlike `tools`, those stay in the server's history."""
     if any(as_object(tool).get("type") == "tool_search" for tool in as_list(body.get("tools"))):
         return True
-    last = earlier[-1].prompt if earlier else Prompt("", [])
+    if not earlier:
+        return False
+    # Side requests and other agents come in between.
+    last = next((one for one in reversed(earlier[-LOOK_BACK:]) if _follows(body, one)), earlier[-1]).prompt
     return last.tools_hidden or any(tool.path.startswith("input") for tool in last.tools)
+
+
+def _follows(body: dict[str, Any], other: Exchange) -> bool:
+    if previous := body.get("previous_response_id"):
+        return bool(previous == other.reply.id)
+    ours, theirs = (fields.get("conversation") for fields in (body, other.prompt.raw))
+    return bool(ours and as_object(ours).get("id", ours) == as_object(theirs).get("id", theirs))
 
 
 def _leave_hosted_shell(messages: list[Message]) -> list[Message]:
