@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from wiretest.conversation.differences import ABSENT
@@ -45,7 +46,8 @@ class Spelling:
         place = ".".join(keys)
         if path.endswith("]") and not path.endswith('"]'):
             return value if keys[-1] in self.users_json else self._item(place, value, defaults)
-        return self._member(place, value, defaults)
+        inner = value if self._is_users(place) else self._item(place, value, defaults)
+        return self._member(place, inner, defaults)
 
     def with_one_case(self, value: Any) -> Any:
         """Give the body with its keys in camel case, if the wire takes both."""
@@ -53,31 +55,41 @@ class Spelling:
             return value
         if isinstance(value, list):
             return [*map(self.with_one_case, value)]
-        members = ((_camel(key), member) for key, member in value.items())
-        return {key: member if key in self.users_json else self.with_one_case(member) for key, member in members}
+        members = {}
+        for key, member in zip(map(_camel, value), value.values(), strict=True):
+            members[key] = member if key in self.users_json else self.with_one_case(member)
+        return members
+
+    def _item(self, place: str, value: Any, defaults: Mapping[str, Any]) -> Any:
+        # One frame for each level, with no comprehension, or the deepest JSON that is allowed would fill the stack.
+        if isinstance(value, list):
+            return [*map(self._item, repeat(place), value, repeat(defaults))]
+        if not isinstance(value, dict):
+            return value
+        members = {}
+        for key, given in value.items():
+            at = f"{place}.{key}".lstrip(".")
+            inner = given if self._is_users(at) else self._item(at, given, defaults)
+            if (member := self._member(at, inner, defaults)) is not ABSENT:
+                members[key] = member
+        return members
+
+    def _is_users(self, place: str) -> bool:
+        return place.rpartition(".")[2] in self.users_json
 
     def _member(self, place: str, value: Any, defaults: Mapping[str, Any]) -> Any:
-        key = place.rpartition(".")[2]
+        """The shortest spelling of an object's member, whose own members are plain already."""
         if value is None or value is ABSENT:
             return ABSENT
-        if key not in self.users_json:
-            value = self._item(place, value, defaults)
-            if self.is_protobuf and value == []:
+        if self.is_protobuf and not self._is_users(place):
+            if value == []:
                 return ABSENT
-            if self.is_protobuf and key in ("data", "thoughtSignature") and isinstance(value, str):
+            if place.rpartition(".")[2] in ("data", "thoughtSignature") and isinstance(value, str):
                 return value.translate(_STANDARD_BASE64)
         default = defaults.get(place, ABSENT)
         if value == default and isinstance(value, bool) == isinstance(default, bool):
             return ABSENT
         return self._as_string(place, value)
-
-    def _item(self, place: str, value: Any, defaults: Mapping[str, Any]) -> Any:
-        if isinstance(value, list):
-            return [self._item(place, item, defaults) for item in value]
-        if not isinstance(value, dict):
-            return value
-        members = ((key, self._member(f"{place}.{key}".lstrip("."), item, defaults)) for key, item in value.items())
-        return {key: member for key, member in members if member is not ABSENT}
 
     def _as_string(self, place: str, value: Any) -> Any:
         match value:
