@@ -13,10 +13,11 @@ from typing import NamedTuple
 from wiretest.conversation.exchange import Exchange, Prompt
 from wiretest.conversation.parts import Media, Message, Text
 from wiretest.wires.text.calls import Written, find_calls, tool_use
+from wiretest.wires.text.echoes import find_echoes
 from wiretest.wires.text.line_changes import LineChange, PromptLine, compare
 from wiretest.wires.text.literals import objects_in
 from wiretest.wires.text.tools import read_tools
-from wiretest.wires.text.turns import LABEL, PromptTurn, find_echoes, read_turn
+from wiretest.wires.text.turns import LABEL, PromptTurn, read_turn
 
 _CANDIDATES = 128
 """How many prompts back to look, which keeps a long run of unrelated ones linear."""
@@ -185,7 +186,11 @@ def _without_words(text: str, words: str, echoes: list[Written]) -> str:
 def _answer(turn: PromptTurn, media: list[Media], path: str) -> list[Message]:
     messages = [Message(path, "tool", [result], result.raw) for result in turn.results]
     messages += [Message(path, "user", [Text(path, turn.rest)], turn.rest)] if turn.rest else []
-    return messages + [Message(one.path, "user", [one], one.raw) for one in media]
+    return messages + _attached(media)
+
+
+def _attached(media: list[Media]) -> list[Message]:
+    return [Message(one.path, "user", [one], one.raw) for one in media]
 
 
 def _with_media_sent(addition: Addition, media: list[Media]) -> Addition:
@@ -216,11 +221,7 @@ def _read_alone(text: str, media: list[Media], path: str) -> list[Message]:
         if len(turn.results) == len(made) and LABEL.search(text, group[-1].end, group[-1].end + 4 * _NEAR):
             opening = opening if history else text[:first]
             history += [Message(path, "assistant", [*made]), *_answer(turn._replace(rest=""), [], path)]
-    return [
-        Message(path, "user", [Text(path, opening)], opening),
-        *history,
-        *_answer(PromptTurn([], [], ""), media, path),
-    ]
+    return [Message(path, "user", [Text(path, opening)], opening), *history, *_attached(media)]
 
 
 def _start_of_conversation(text: str) -> int:
@@ -234,13 +235,11 @@ def _start_of_conversation(text: str) -> int:
 def _calls_in_any_form(text: str, path: str) -> list[Written]:
     written = find_calls(text, path)
     for found in objects_in(text):
-        if text[found.end : found.end + 1] == ")" and (
-            name := _NAME_BEFORE_OBJECT.search(text[max(0, found.start - 130) : found.start])
-        ):
+        lead = text[max(0, found.start - 130) : found.start]
+        if text.startswith(")", found.end) and (name := _NAME_BEFORE_OBJECT.search(lead)):
             start = found.start - len(name[0])
-            written.append(
-                Written(start, found.end + 1, [tool_use(path, name[1], found.value, text[start : found.end])])
-            )
+            call = tool_use(path, name[1], found.value, text[start : found.end])
+            written.append(Written(start, found.end + 1, [call]))
     return sorted(written, key=lambda one: one.start)
 
 

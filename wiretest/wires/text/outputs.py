@@ -113,9 +113,8 @@ def _write_claude(command: Command, text: str, conversation: str, failed: bool) 
         result["structured_output"] = structured
     said: Event = {"type": "assistant", "message": message, "parent_tool_use_id": None}
     events = [{**event, "session_id": conversation} for event in (init, said, result)]
-    return CommandOutput(
-        _lines(events if form == "stream-json" else [events if verbose else events[-1]]), "", int(failed)
-    )
+    printed: list[Any] = events if form == "stream-json" else [events] if verbose else events[-1:]
+    return CommandOutput(_lines(printed), "", int(failed))
 
 
 def _codex_events(text: str, conversation: str, failed: bool) -> list[Event]:

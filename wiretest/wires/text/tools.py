@@ -63,10 +63,8 @@ def read_tools(text: str, path: str) -> list[Tool]:
     introduced = 0
     for found in objects:
         if is_schema(found.value):
-            for name in _names_before(
-                text[max(introduced, found.start - _LONGEST_INTRODUCTION) : found.start], schemas
-            ):
-                schemas[name] = found.value
+            introduction = text[max(introduced, found.start - _LONGEST_INTRODUCTION) : found.start]
+            schemas |= dict.fromkeys(_names_before(introduction, schemas), found.value)
         introduced = found.end
     return [Tool(path, name, schema) for name, schema in schemas.items()]
 

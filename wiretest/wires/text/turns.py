@@ -1,4 +1,4 @@
-"""Finds repeated calls and their results in a stretch of prompt.
+"""Finds the results of the model's calls in a stretch of prompt.
 
 Labels such as `TOOL RESULT [id]:`, `<tool_response>` and `Observation:` are used where there are
 any. Where there are none, a result is whatever new text follows its call and is not scaffolding.
@@ -8,21 +8,20 @@ import json
 import re
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from wiretest.conversation.jsontext import as_object, as_text
-from wiretest.conversation.origins import same_call
 from wiretest.conversation.parts import Text, ToolResult, ToolUse
-from wiretest.wires.text.calls import Written, find_calls, tool_use
+from wiretest.wires.text.calls import Written
 from wiretest.wires.text.line_changes import find_id
 from wiretest.wires.text.literals import object_at
 
 _ROLE = r"(?:system|user|human|assistant|ai|model)"
 _OUTCOME = r"(?:result|response|output|return|error)s?"
 LABEL = re.compile(
-    rf"<(?P<tag>(?:(?:tool|function)(?:_call)?[_-]?)?{_OUTCOME}|observation|tool)(?P<attributes> [^<>\n]{{0,300}})?>"
-    rf"|^[ \t#*>\[<|(-]{{0,8}}(?:{_ROLE}\]?: \[?)?(?:Call id: (?P<id>\S{{1,80}})\n)?"
+    rf"<(?P<tag>(?:(?:tool|function)(?:_call)?[_-]?)?{_OUTCOME}|observation|tool)(?: [^<>\n]{{0,300}})?>"
+    rf"|^[ \t#*>\[<|(-]{{0,8}}(?:{_ROLE}\]?: \[?)?(?:Call id: \S{{1,80}}\n)?"
     rf"(?P<word>(?:tool|function)[ _-]?(?:call[ _-])?{_OUTCOME}|observation|{_OUTCOME}|tool|function)\b"
     r"(?P<label>[^\n:\[\]()]{0,140}+(?:\[[^\n\]]{0,200}\]|\([^\n)]{0,200}\))?[^\n:\[\]()]{0,60}+)(?:[\])*]{0,2}:|\]|$)",
     re.IGNORECASE | re.MULTILINE,
@@ -38,16 +37,12 @@ _NUDGE = re.compile(
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(rf"\A(?:\[?{_ROLE}\]?:|[-=]>|→|:)\s*+", re.IGNORECASE)
-_CALL_WORD = re.compile(r"call|invo[kc]|\bus(?:e|ed|ing)\b|\bran\b|execut|request|action|assistant|\bai\b", re.I)
-_RESULT_WORD = re.compile(rf"\b{_OUTCOME}\b|\b(?:returned|gave|got|failed|observation)\b|[-=]>|→", re.IGNORECASE)
-_BEFORE_OBJECT = re.compile(r"""[^\n{]{0,60}+(?:\n[^\n{]{0,30}+){0,2}(?=\{)""")
-_CLOSERS = re.compile(r"""[)\]"'`./>]*+(?:\s*+</\w++>)*+(?:[\w .\])]{0,60}+$)?""", re.MULTILINE)
+RESULT_WORD = re.compile(rf"\b{_OUTCOME}\b|\b(?:returned|gave|got|failed|observation)\b|[-=]>|→", re.IGNORECASE)
 _RESULT_KEYS = ("result", "output", "observation", "error")
 _ENVELOPE_KEYS = frozenset(["name", "tool", "tool_name", "id", "tool_call_id", "call_id", "role", "type"])
 _EITHER = ("tool", "function")
 """Words that label calls as well as results."""
-_REACH = 300
-_MOST_MENTIONS = 200
+REACH = 300
 
 
 class PromptTurn(NamedTuple):
@@ -65,119 +60,6 @@ class _Candidate(NamedTuple):
     text: str
     raw: str
     rest: str = ""
-
-
-def find_echoes(text: str, made: Sequence[ToolUse], path: str) -> list[Written]:
-    """Where the text repeats the model's calls. Of many copies the last count, since older turns come first."""
-    unclaimed = find_calls(text, path)[::-1]
-    echoes, missing = [], list(made)
-    for same in _LIKENESSES:
-        passed_over = []
-        for written in unclaimed:
-            # One call that is the model's makes the whole list its turn.
-            if any(same(call, origin) for call in written.calls for origin in missing):
-                echoes.append(written)
-                for call in written.calls:
-                    _strike_off(call, missing)
-            else:
-                passed_over.append(written)
-        unclaimed = passed_over
-    for exact in (True, False):
-        for origin in reversed(list(missing)):
-            mentions = _mentions(text, origin, path, exact=exact)
-            free = [one for one in mentions if not any(one.start < e.end and e.start < one.end for e in echoes)]
-            if free:
-                echoes.append(free[-1])
-                missing.remove(origin)
-    return sorted(echoes, key=lambda echo: echo.start)
-
-
-def _strike_off(call: ToolUse, missing: list[ToolUse]) -> None:
-    alike = (made for same in _LIKENESSES for made in missing if same(call, made))
-    if origin := next(alike, None):
-        missing.remove(origin)
-
-
-def _same_name(call: ToolUse, made: ToolUse) -> bool:
-    return call.name == made.name
-
-
-def _same_arguments(call: ToolUse, made: ToolUse) -> bool:
-    return bool(made.arguments and call.arguments == made.arguments)
-
-
-_LIKENESSES = (same_call, _same_name, _same_arguments)
-"""From the surest to the weakest."""
-
-
-def _mentions(text: str, made: ToolUse, path: str, *, exact: bool) -> Iterator[Written]:
-    """The call in a bridge's own words: `exact` with the model's arguments, else with any or none."""
-    for name in islice(re.finditer(rf"(?<![\w.-]){re.escape(made.name)}(?![\w-])", text), _MOST_MENTIONS):
-        before = text[max(0, name.start() - _REACH) : name.start()]
-        lead = before.rpartition("\n")[2]
-        after = text[name.end() : name.end() + _REACH + 2 * len(repr(made.arguments))]
-        direct = after.lstrip("`'\" ").startswith(("(", "{"))
-        label = LABEL.search(lead + after[:_REACH])
-        in_result = bool(label and label.start() < len(lead) and _kind(label) not in _EITHER)
-        announced = bool(_CALL_WORD.search("".join(before.split("\n")[-2:])))
-        arguments, end = _arguments_after(text, name.end(), after, made)
-        if arguments == made.arguments and arguments:
-            is_call = direct or not in_result
-        elif exact:
-            is_call = not made.arguments and bool(re.match(r"\(\)|[^\w\s:]{0,2} ?\{\}", after))
-        else:
-            answers = in_result or _RESULT_WORD.search(lead) or _RESULT_WORD.match(after.lstrip("`'\" "))
-            is_call = after.startswith("(") or (announced and not answers and not after.startswith(": "))
-        if is_call:
-            start = name.start()
-            call = tool_use(path, made.name, arguments, text[start - len(lead) : end])
-            closers = next(_CLOSERS.finditer(text, end))
-            # The rest of a sentence belongs to the call, unless it tells the result.
-            yield Written(start, end if _RESULT_WORD.search(closers[0]) else closers.end(), [call])
-
-
-def _arguments_after(text: str, start: int, after: str, made: ToolUse) -> tuple[Any, int]:
-    """The arguments that follow a name, and where they end."""
-    after = after[: cut.start()] if (cut := LABEL.search(after, 1)) and "\n" in after[: cut.end()] else after
-    gap = _BEFORE_OBJECT.match(after)
-    given = object_at(text, start + gap.end()) if gap and not _RESULT_WORD.search(gap[0]) else None
-    if given and given.value == made.arguments:
-        return given.value, given.end
-    if not (given and gap and gap[0] == "(") and (end := _end_of_values(after, made.arguments)):
-        return made.arguments, start + end
-    if given and gap and "\n" not in gap[0]:
-        return given.value, given.end
-    parenthesis = re.match(r"\(([^\n()]*+)\)", after)
-    return (parenthesis[1] or {}, start + parenthesis.end()) if parenthesis else ({}, start)
-
-
-def _end_of_values(after: str, arguments: Any) -> int:
-    """Where arguments in any other notation end, such as `(city='Paris')`; 0 unless each value is there."""
-    values = list(_leaves(arguments))
-    keys = [key for key in arguments if key in after] if isinstance(arguments, dict) else [""]
-    if not values or not (keys or after.startswith("(")):
-        return 0
-    end = 0
-    for value in values:
-        forms = {str(value), json.dumps(value).strip('"'), repr(value).strip("'\"")}
-        places = [(place, place + len(form)) for form in forms if (place := after.find(form)) >= 0]
-        if not places:
-            return 0
-        end = max(end, min(places)[1])
-    spelled = after[:end]
-    for word in [*map(str, values), *keys]:
-        spelled = spelled.replace(word, "")
-    if _RESULT_WORD.search(spelled):
-        return 0
-    return end + next(re.finditer(r"""[\\"'}\])]*+(?:\s*+</\w++>)*+""", after[end:])).end()
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(member)
-    elif value not in (None, ""):
-        yield value
 
 
 def read_turn(
@@ -220,7 +102,7 @@ def _sections(text: str, echoes: list[Written]) -> Iterator[tuple[int, str]]:
         yield start, label + text[start : line or (echo.start if start else 0)]
         lead = LABEL.match(f"{text[max(line, start) : echo.start]}:")
         # `Result of name(...): text` is a call and a label in one.
-        label = "Result" if lead and _RESULT_WORD.search(lead[0]) and text.startswith(":", echo.end) else ""
+        label = "Result" if lead and RESULT_WORD.search(lead[0]) and text.startswith(":", echo.end) else ""
         start = echo.end
     yield start, label + text[start:]
 
@@ -254,6 +136,10 @@ def _is_within_a_result(start: int, label: re.Match[str], after: int) -> bool:
 
 def _kind(label: re.Match[str]) -> str:
     return (label["tag"] or label["word"]).lower()
+
+
+def labels_only_results(label: re.Match[str]) -> bool:
+    return _kind(label) not in _EITHER
 
 
 def _counts(label: re.Match[str], names: Collection[str]) -> bool:
@@ -320,7 +206,7 @@ def _is_filler(line: str) -> bool:
 def _divide(piece: _Candidate, made: Sequence[ToolUse]) -> list[_Candidate]:
     """Share out one stretch of text among parallel calls: by their names, by paragraph, or by line."""
     names, lines = {call.name for call in made}, [line for line in piece.text.split("\n") if line.strip()]
-    heads = [index for index, line in enumerate(lines) if _identifies(line[:_REACH], names)]
+    heads = [index for index, line in enumerate(lines) if _identifies(line[:REACH], names)]
     if piece.label.strip() and piece.label.strip() in piece.text:
         parts = [part.strip() for part in piece.text.split(piece.label.strip())]
     elif heads:
@@ -333,7 +219,7 @@ def _divide(piece: _Candidate, made: Sequence[ToolUse]) -> list[_Candidate]:
         # Where no cut can be told, each call gets the whole.
         is_many = len(lines) > len(made) or re.search(r"[;|]|\A\W*\[.*,", piece.text)
         parts = [piece.text] * len(made) if is_many else lines or [""]
-    return [_Candidate(piece.start, part[:_REACH] if heads else "", part, part, piece.rest) for part in parts]
+    return [_Candidate(piece.start, part[:REACH] if heads else "", part, part, piece.rest) for part in parts]
 
 
 def _result(piece: _Candidate, names: Collection[str], path: str) -> ToolResult:
