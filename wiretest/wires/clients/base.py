@@ -30,6 +30,9 @@ class Offer(NamedTuple):
     description: str
     schema: Json
 
+    def declared(self, schema_key: str = "parameters") -> Json:
+        return {"name": self.name, "description": self.description, schema_key: self.schema}
+
 
 class File(NamedTuple):
     media_type: str
@@ -48,6 +51,10 @@ class File(NamedTuple):
     @property
     def format(self) -> str:
         return self.media_type.partition("/")[2]
+
+    @property
+    def filename(self) -> str:
+        return f"{self.name}.{self.format}"
 
     @property
     def url(self) -> str:
@@ -97,7 +104,7 @@ class Client(ABC):
         """Add a turn in which the model makes this call, although it never did."""
 
     @abstractmethod
-    def _add_results(self, results: Sequence[Result], after: Sequence[File]) -> None: ...
+    def _add_results(self, results: Sequence[Result]) -> None: ...
 
     @abstractmethod
     def _path(self) -> str: ...
@@ -118,7 +125,12 @@ class Client(ABC):
             stays = self.holds_files(failed=result.failed) if in_result is None else in_result
             placed.append(result if stays else result._replace(files=()))
             after += () if stays else result.files
-        self._add_results(placed, after)
+        self._add_results(placed)
+        if after:
+            self._add_after_results(after)
+
+    def _add_after_results(self, files: Sequence[File]) -> None:
+        self.say("", files)
 
     def request(self, base_url: str, key: str = "") -> Request:
         body = {name: value for name, value in self._body().items() if value is not None}
@@ -175,3 +187,8 @@ class OpenAIStyle(Client):
 
     def _versioned(self, base: str) -> str:
         return base if re.search(rf"{_VERSION}(/|$)", urlsplit(base).path) else base + self.version
+
+
+def text_blocks(text: str, kind: str = "text") -> list[Json]:
+    """None for no text, since providers refuse an empty block."""
+    return [{"type": kind, "text": text}] if text else []

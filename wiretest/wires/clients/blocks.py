@@ -10,7 +10,7 @@ from wiretest.wires import streams
 from wiretest.wires.anthropic import Anthropic
 from wiretest.wires.bedrock_converse import BedrockConverse
 from wiretest.wires.blocks import arguments_value
-from wiretest.wires.clients.base import NO_TEXT, THINKING_BUDGET, Client, File, Json, Result
+from wiretest.wires.clients.base import NO_TEXT, THINKING_BUDGET, Client, File, Json, Result, text_blocks
 
 _THINKING = {"type": "enabled", "budget_tokens": THINKING_BUDGET}
 _MAX_TOKENS = 4 * THINKING_BUDGET
@@ -28,8 +28,11 @@ class _BlockClient(Client):
         blocks = [self._blocks(part.text) if isinstance(part, Text) else [getattr(part, "raw", {})] for part in parts]
         self.history.append({"role": "assistant", "content": [block for some in blocks for block in some]})
 
-    def _add_results(self, results: Sequence[Result], after: Sequence[File]) -> None:
-        self.history.append({"role": "user", "content": [*map(self._result, results), *self._blocks("", after)]})
+    def _add_results(self, results: Sequence[Result]) -> None:
+        self.history.append({"role": "user", "content": [*map(self._result, results)]})
+
+    def _add_after_results(self, files: Sequence[File]) -> None:
+        self.history[-1]["content"] += self._blocks("", files)
 
     @abstractmethod
     def _blocks(self, text: str, files: Sequence[File] = ()) -> list[Json]: ...
@@ -51,8 +54,7 @@ class AnthropicClient(_BlockClient):
         sources = (
             (file.kind, {"type": "base64", "media_type": file.media_type, "data": file.base64}) for file in files
         )
-        said = [{"type": "text", "text": text}] if text else []
-        return [*said, *({"type": kind, "source": source} for kind, source in sources)]
+        return [*text_blocks(text), *({"type": kind, "source": source} for kind, source in sources)]
 
     def _result(self, result: Result) -> Json:
         text = result.text or NO_TEXT * result.failed
@@ -70,13 +72,12 @@ class AnthropicClient(_BlockClient):
         return {"x-api-key": key}
 
     def _body(self) -> Json:
-        tools = [{"name": name, "description": about, "input_schema": schema} for name, about, schema in self.tools]
         return {
             "model": self.model,
             "max_tokens": self.max_tokens or _MAX_TOKENS,
             "stream": self.stream or None,
             "thinking": _THINKING if self.thinks else None,
-            "tools": tools or None,
+            "tools": [tool.declared("input_schema") for tool in self.tools] or None,
             "messages": self.history,
         }
 

@@ -9,7 +9,7 @@ from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.conversation.parts import Call, Text
 from wiretest.wires import streams
 from wiretest.wires.blocks import arguments_text, arguments_value
-from wiretest.wires.clients.base import Client, File, Json, OpenAIStyle, Result
+from wiretest.wires.clients.base import Client, File, Json, OpenAIStyle, Result, text_blocks
 from wiretest.wires.cohere import Cohere
 from wiretest.wires.ollama import Ollama
 from wiretest.wires.openai_chat import OpenAIChat
@@ -52,30 +52,23 @@ class _ChatShaped(Client):
     def _arguments(self, call: Call) -> Any:
         return arguments_text(call)
 
-    def _add_results(self, results: Sequence[Result], after: Sequence[File]) -> None:
+    def _add_results(self, results: Sequence[Result]) -> None:
         self.history += map(self._result, results)
-        if after:
-            self.say("", after)
 
     def _result(self, result: Result) -> Json:
         return {"role": "tool", "tool_call_id": result.call.id, **self._content(result.text, result.files)}
 
     def _content(self, text: str, files: Sequence[File]) -> Json:
-        blocks: list[Json] = [{"type": "text", "text": text}] if text else []
+        blocks = text_blocks(text)
         for file in files:
             if file.kind == "image":
                 blocks.append({"type": "image_url", "image_url": {"url": file.url}})
             else:
-                blocks.append(
-                    {"type": "file", "file": {"filename": f"{file.name}.{file.format}", "file_data": file.url}}
-                )
+                blocks.append({"type": "file", "file": {"filename": file.filename, "file_data": file.url}})
         return {"content": blocks if files else text}
 
     def _body(self) -> Json:
-        tools = [
-            {"type": "function", "function": {"name": name, "description": about, "parameters": schema}}
-            for name, about, schema in self.tools
-        ]
+        tools = [{"type": "function", "function": tool.declared()} for tool in self.tools]
         return {"model": self.model, "stream": self.stream or None, "tools": tools or None, "messages": self.history}
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from wiretest.conversation.http import Response
 from wiretest.conversation.parts import Call, Text
 from wiretest.wires.blocks import arguments_value
-from wiretest.wires.clients.base import NO_TEXT, Client, File, Json, Result
+from wiretest.wires.clients.base import NO_TEXT, Client, File, Json, Result, text_blocks
 from wiretest.wires.gemini import Gemini
 from wiretest.wires.gemini_interactions import GeminiInteractions
 from wiretest.wires.hosts import gemini_version
@@ -43,15 +43,13 @@ class GeminiClient(_GoogleClient):
         made = {"functionCall": {"name": call.name, "args": arguments_value(call)}, "thoughtSignature": NO_SIGNATURE}
         self.history.append({"role": "model", "parts": [made]})
 
-    def _add_results(self, results: Sequence[Result], after: Sequence[File]) -> None:
+    def _add_results(self, results: Sequence[Result]) -> None:
         parts = []
         for call, text, files, failed in results:
             response = {"error": text or NO_TEXT} if failed else {"output": text}
             fields = {"id": call.id, "name": call.name, "response": response, "parts": list(map(_inline, files))}
-            parts.append({"functionResponse": {key: value for key, value in fields.items() if value}})
+            parts.append({"functionResponse": _given(fields)})
         self.history.append({"role": "user", "parts": parts})
-        if after:
-            self.say("", after)
 
     def _path(self) -> str:
         verb = "streamGenerateContent?alt=sse" if self.stream else "generateContent"
@@ -65,7 +63,7 @@ class GeminiClient(_GoogleClient):
         ]
         config = {"maxOutputTokens": self.max_tokens, "thinkingConfig": self.thinks and {"includeThoughts": True}}
         return {
-            "generationConfig": {key: value for key, value in config.items() if value} or None,
+            "generationConfig": _given(config) or None,
             "tools": [{"functionDeclarations": declared}] if declared else None,
             "contents": self.history,
         }
@@ -90,30 +88,28 @@ class InteractionsClient(_GoogleClient):
         made = {"type": "function_call", "id": call_id, "name": call.name, "arguments": arguments_value(call)}
         self.history += [{"type": "thought", "signature": NO_SIGNATURE}, made]
 
-    def _add_results(self, results: Sequence[Result], after: Sequence[File]) -> None:
+    def _add_results(self, results: Sequence[Result]) -> None:
         for call, text, files, failed in results:
             result = {"call_id": call.id, "name": call.name, "result": _blocks(text, files) or NO_TEXT}
             self.history.append({"type": "function_result", **result, **({"is_error": True} if failed else {})})
-        if after:
-            self.say("", after)
 
     def _path(self) -> str:
         return "/interactions"
 
     def _body(self) -> Json:
-        tools = [
-            {"type": "function", "name": name, "description": about, "parameters": schema}
-            for name, about, schema in self.tools
-        ]
         config = {"max_output_tokens": self.max_tokens, "thinking_summaries": self.thinks and "auto"}
         return {
             "model": self.model,
             "store": False,
             "stream": self.stream or None,
-            "generation_config": {key: value for key, value in config.items() if value} or None,
-            "tools": tools or None,
+            "generation_config": _given(config) or None,
+            "tools": [{"type": "function", **tool.declared()} for tool in self.tools] or None,
             "input": self.history,
         }
+
+
+def _given(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value}
 
 
 def _inline(file: File) -> Json:
@@ -121,5 +117,7 @@ def _inline(file: File) -> Json:
 
 
 def _blocks(text: str, files: Sequence[File] = ()) -> list[Json]:
-    said = [{"type": "text", "text": text}] if text else []
-    return [*said, *({"type": file.kind, "mime_type": file.media_type, "data": file.base64} for file in files)]
+    return [
+        *text_blocks(text),
+        *({"type": file.kind, "mime_type": file.media_type, "data": file.base64} for file in files),
+    ]

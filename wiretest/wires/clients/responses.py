@@ -8,7 +8,7 @@ from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Call
 from wiretest.wires import streams
 from wiretest.wires.blocks import arguments_text, decode_arguments
-from wiretest.wires.clients.base import File, Json, OpenAIStyle, Result
+from wiretest.wires.clients.base import File, Json, OpenAIStyle, Result, text_blocks
 from wiretest.wires.openai_responses import OpenAIResponses, whole_response
 
 
@@ -26,20 +26,14 @@ class ResponsesClient(OpenAIStyle):
         made = {"type": "function_call", "call_id": call_id, "name": call.name, "arguments": arguments_text(call)}
         self.history.append(made)
 
-    def _add_results(self, results: Sequence[Result], after: Sequence[File]) -> None:
+    def _add_results(self, results: Sequence[Result]) -> None:
         for call, text, files, _ in results:
             self.history.append({"type": "function_call_output", "call_id": call.id, "output": _content(text, files)})
-        if after:
-            self.say("", after)
 
     def _path(self) -> str:
         return "/responses"
 
     def _body(self) -> Json:
-        tools = [
-            {"type": "function", "name": name, "description": about, "parameters": schema, "strict": False}
-            for name, about, schema in self.tools
-        ]
         reasoning = {"effort": "low", "summary": "auto"}
         thinking = {"reasoning": reasoning, "store": False, "include": ["reasoning.encrypted_content"]}
         return {
@@ -47,7 +41,7 @@ class ResponsesClient(OpenAIStyle):
             "max_output_tokens": self.max_tokens,
             "stream": self.stream or None,
             **(thinking if self.thinks else {}),
-            "tools": tools or None,
+            "tools": [{"type": "function", **tool.declared(), "strict": False} for tool in self.tools] or None,
             "input": self.history,
         }
 
@@ -72,10 +66,10 @@ class ResponsesClient(OpenAIStyle):
 
 
 def _content(text: str, files: Sequence[File]) -> str | list[Json]:
-    blocks: list[Json] = [{"type": "input_text", "text": text}] if text else []
+    blocks = text_blocks(text, "input_text")
     for file in files:
         if file.kind == "image":
             blocks.append({"type": "input_image", "image_url": file.url, "detail": "auto"})
         else:
-            blocks.append({"type": "input_file", "filename": f"{file.name}.{file.format}", "file_data": file.url})
+            blocks.append({"type": "input_file", "filename": file.filename, "file_data": file.url})
     return blocks if files else text
