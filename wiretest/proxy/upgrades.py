@@ -15,10 +15,10 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.loopback import is_loopback
 from wiretest.errors import MAX_BODY_BYTES
 from wiretest.proxy.connection import HOP_BY_HOP, Client, Head, TurnedAway, hang_up
-from wiretest.sockets.link import NO_CODE, SILENT, Link
+from wiretest.sockets.link import SILENT, Link
 from wiretest.sockets.players import Player
 from wiretest.sockets.transcripts import Transcript
-from wiretest.wires.frames import DROPPED, Frame
+from wiretest.wires.frames import DROPPED, NO_CODE, Frame
 
 _SET_ANEW = HOP_BY_HOP | {"host", "content-length"}
 

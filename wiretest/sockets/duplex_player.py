@@ -5,7 +5,6 @@ A reply never waits for the next request's frames, so a client may answer a call
 """
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -35,8 +34,7 @@ class DuplexPlayer(Player):
         super().__init__(handshake, answers)
         self._talk = talk_for(handshake)
         self._upcoming = answers.upcoming(handshake, "")
-        self._audio_heard = self._audio_answered = self._audio_recorded = self._audio_forgiven = 0
-        self._audio_seen = 0
+        self._audio_heard = self._audio_answered = self._audio_recorded = self._audio_forgiven = self._audio_seen = 0
         self._ids: dict[bytes, bytes] = {}
         """Each id that the client made up when this was recorded, and the one that it has made up now."""
 
@@ -53,9 +51,8 @@ class DuplexPlayer(Player):
             self.link.reject(response)
             return False
         chosen = [note.get("protocol") for note in frames.notes_in(response.body, frames.OPEN)]
-        return self.link.accept(
-            next((name for name in offered if without_key(name) in chosen), offered[0] if chosen and offered else None)
-        )
+        as_recorded = [name for name in offered if without_key(name) in chosen]
+        return super()._open((as_recorded or offered) if chosen else [])
 
     def _hear(self, frame: Frame) -> None:
         role = self._talk.role(frame.event) if self._talk.is_model else "request"
@@ -107,7 +104,7 @@ class DuplexPlayer(Player):
         return played, None
 
     def _reply(self, response: Response, played: int) -> None:
-        lines: Iterator[Line] = self._lines(response)
+        lines = self._lines(response)
         # The cassette may have paired another connection's turn, whose lead-in has another length.
         for line in islice(lines, played):
             if line.kind == frames.REPLY:
@@ -184,7 +181,7 @@ class DuplexPlayer(Player):
         self._say(talk.confirm(event) if self._answers.is_scripted else [])
         if event.get("type") == "input_audio_buffer.commit":
             self._audio_answered = self._audio_heard
-        if asks and (empty := talk.put_off(event, None if self._answers.is_scripted else self._recorded_frames)):
+        if asks and (empty := talk.put_off(None if self._answers.is_scripted else self._recorded_frames)):
             self._say(empty)
             return None
         return "client" if asks else None

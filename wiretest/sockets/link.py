@@ -17,13 +17,12 @@ from websockets.server import ServerProtocol
 
 from wiretest.conversation.http import Response
 from wiretest.errors import MAX_BODY_BYTES
-from wiretest.wires.frames import DROPPED, Frame
+from wiretest.wires.frames import DROPPED, NO_CODE, Frame
 
 SILENT = logging.Logger("wiretest.sockets", logging.CRITICAL + 1)
 """The library logs handshakes, keys and all."""
 _READ_SIZE = 2**16
 _LONGEST_REASON = 123
-NO_CODE = 1005
 _GOODBYE_SECONDS = 1.0
 
 

@@ -223,7 +223,7 @@ class ResponsesPlayer(Player):
 
     def _send(self, request: Request, response: Response) -> None:
         asked = as_object(request.json)
-        is_whole = asked.get("type") != "response.create"
+        lane, is_whole = asked.get("stream_id"), asked.get("type") != "response.create"
         if response.status >= 400 and not frames.is_tape(response):
             error = as_object(jsontext.parse(response.body))
             error = as_object(error.get("error")) or {**error, "message": error.get("message") or error.get("error")}
@@ -233,12 +233,9 @@ class ResponsesPlayer(Player):
                 raise self._close_as(line)
             event, frame = line.frame.event, line.frame
             is_whole |= ends_response(event)
-            lane = asked.get("stream_id")
-            if (
-                event
-                and lane is not None
-                and event.get("stream_id", None if self._answers.is_scripted else lane) != lane
-            ):
+            # A recorded event that named no lane stays as it was.
+            names_lane = "stream_id" in event or (event and self._answers.is_scripted)
+            if names_lane and lane is not None and event.get("stream_id") != lane:
                 frame = Frame(jsontext.dump({**event, "stream_id": lane}))
             if frame.data != b"[DONE]":
                 self.link.send(frame)

@@ -4,8 +4,8 @@ Recording and playing put the same frames to the same code, so both cut a conver
 """
 
 import re
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal
 from urllib.parse import parse_qsl
 
 import xxhash
@@ -17,8 +17,8 @@ from wiretest.secrets.detection import REDACTED
 from wiretest.wires import socket_wire
 from wiretest.wires.duplex import BEGUN_BY, PREVIOUS
 from wiretest.wires.frames import Frame
-from wiretest.wires.gemini import each, field
-from wiretest.wires.gemini_live import GeminiLive, non_blocking
+from wiretest.wires.gemini.fields import each, field
+from wiretest.wires.gemini_live import GeminiLive, ends_speech, non_blocking
 from wiretest.wires.openai_realtime import OpenAIRealtime
 from wiretest.wires.streams import Event
 
@@ -96,7 +96,7 @@ class Talk:
     def notice_speech(self) -> list[Event]:
         return []
 
-    def put_off(self, event: Event, recorded: list[Any] | None) -> list[Event]:
+    def put_off(self, recorded: list[Any] | None) -> list[Event]:
         """Take back the frame that has just asked for a reply, if more results are due, and give an empty reply."""
         return []
 
@@ -108,11 +108,11 @@ class Talk:
 
 
 class RealtimeTalk(Talk):
-    is_model = names_replies = True
+    is_model = names_replies = listens = True
     _PASSING = frozenset(
         {"response.cancel", "conversation.item.truncate", "conversation.item.retrieve", "output_audio_buffer.clear"}
     )
-    _CONFIRMED = {  # noqa: RUF012
+    _CONFIRMED: ClassVar = {
         "conversation.item.delete": "conversation.item.deleted",
         "conversation.item.truncate": "conversation.item.truncated",
         "input_audio_buffer.clear": "input_audio_buffer.cleared",
@@ -126,7 +126,6 @@ class RealtimeTalk(Talk):
         self._joins_a_call = "call_id" in query
         self._count = self._results = 0
         self._items: dict[str, Any] = {}
-        self.listens = True
 
     def role(self, event: Event) -> Role:
         kind, changed = as_text(event.get("type")), as_object(event.get("session")).keys()
@@ -136,9 +135,8 @@ class RealtimeTalk(Talk):
         return "audio" if kind == "input_audio_buffer.append" else "passing" if kind in self._PASSING else "request"
 
     def hear(self, event: Event) -> None:
-        if event.get("type") == "response.output_item.done" and (
-            call_id := as_object(event.get("item")).get("call_id")
-        ):
+        call_id = as_object(event.get("item")).get("call_id")
+        if call_id and event.get("type") == "response.output_item.done":
             self.open_calls.add(str(call_id))
 
     def has_audio(self, event: Event) -> bool:
@@ -187,7 +185,7 @@ class RealtimeTalk(Talk):
             *self._committed(item_id),
         ]
 
-    def put_off(self, event: Event, recorded: list[Any] | None) -> list[Event]:
+    def put_off(self, recorded: list[Any] | None) -> list[Event]:
         """Some clients ask after each result unless a reply is still under way, which in a replay it never is."""
         is_due = recorded is None or self._results < sum(bool(OpenAIRealtime().results_in(one)) for one in recorded)
         if not (self._results and self.open_calls and is_due):
@@ -214,12 +212,10 @@ class RealtimeTalk(Talk):
     def _held(self) -> dict[str, Any]:
         settings, self._asked, self._results = self._session | self._asked, {}, 0
         tools = as_list(settings.get("tools"))
-        is_hidden = (
-            self._joins_a_call or settings.get("prompt") or any(as_object(t).get("type") == "mcp" for t in tools)
-        )
+        has_mcp = any(as_object(tool).get("type") == "mcp" for tool in tools)
         flags = {
             "speaks": "audio" in as_list(settings.get("output_modalities") or settings.get("modalities") or ["audio"]),
-            "tools_hidden": is_hidden,
+            "tools_hidden": self._joins_a_call or settings.get("prompt") or has_mcp,
             "resumed": self._joins_a_call,
         }
         return {"model": settings["model"], **{name: True for name, is_set in flags.items() if is_set}, "tools": tools}
@@ -258,21 +254,20 @@ class LiveTalk(Talk):
 
     def role(self, event: Event) -> Role:
         given = field(event, "realtimeInput")
-        chunks = [*each(given, "audio", ""), *each(given, "video", ""), *each(given, "mediaChunks", "")]
+        chunks = [*each(given, "audio"), *each(given, "video"), *each(given, "mediaChunks")]
         return "request" if not chunks else "audio" if _any_audio(chunks) else "passing"
 
     def hear(self, event: Event) -> None:
-        for at, call in each(field(event, "toolCall"), "functionCalls", ""):
+        for at, call in each(field(event, "toolCall"), "functionCalls"):
             if field(call, "name") not in [*non_blocking(self._setup)]:
                 self.open_calls.add(as_text(field(call, "id")) or f"{at} {len(self.open_calls)}")
-        for _, call_id in each(field(event, "toolCallCancellation"), "ids", ""):
+        for _, call_id in each(field(event, "toolCallCancellation"), "ids"):
             self._cancelled.append(call_id)
             self.open_calls.discard(as_text(call_id))
 
     def has_audio(self, event: Event) -> bool:
-        content = field(event, "serverContent")
-        parts = [part for _, part in each(field(content, "modelTurn"), "parts", "")]
-        return len(parts) == 1 and _any_audio(each(parts[0], "inlineData", ""))
+        parts = [part for _, part in each(field(event, "serverContent", "modelTurn"), "parts")]
+        return len(parts) == 1 and _any_audio(each(parts[0], "inlineData"))
 
     def opens_reply(self, event: Event) -> bool:
         content = field(event, "serverContent")
@@ -283,7 +278,7 @@ class LiveTalk(Talk):
         return bool(says_something) and not (self.open_calls and not self.frames)
 
     def ends_reply(self, event: Event) -> bool:
-        return bool(field(event, "toolCall") or field(field(event, "serverContent"), "turnComplete"))
+        return bool(field(event, "toolCall") or field(event, "serverContent", "turnComplete"))
 
     def confirm(self, event: Event) -> list[Event]:
         return [{"setupComplete": {}}] if "setup" in event else []
@@ -291,23 +286,22 @@ class LiveTalk(Talk):
     def _take(self, event: Event) -> bool:
         if "setup" in event:
             self._setup = event["setup"]
-            detection = field(field(self._setup, "realtimeInputConfig"), "automaticActivityDetection")
-            self.listens = not field(detection, "disabled")
+            self.listens = not field(self._setup, "realtimeInputConfig", "automaticActivityDetection", "disabled")
         if results := GeminiLive().results_in(event):
             # By count, so that a result with a wrong id is judged at once.
             self._answers += len(results)
             return self._answers >= len(self.open_calls) and any(one.get("scheduling") != "SILENT" for one in results)
         given = field(event, "realtimeInput")
-        has_spoken = field(given, "text") or field(given, "audioStreamEnd") or field(given, "activityEnd") is not None
-        return bool(has_spoken or field(field(event, "clientContent"), "turnComplete"))
+        has_spoken = field(given, "text") or ends_speech(given)
+        return bool(has_spoken or field(event, "clientContent", "turnComplete"))
 
     def _held(self) -> dict[str, Any]:
         setup, cancelled = self._setup, self._cancelled
         self._cancelled, self._answers = [], 0
-        modalities = as_list(field(field(setup, "generationConfig"), "responseModalities"))
+        modalities = as_list(field(setup, "generationConfig", "responseModalities"))
         held = {
             "speaks": "AUDIO" in modalities,
-            "resumed": bool(field(field(setup, "sessionResumption"), "handle")),
+            "resumed": bool(field(setup, "sessionResumption", "handle")),
             # A token can hold the whole set-up.
             "tools_hidden": self.handshake.path.endswith("Constrained"),
             "cancelled": cancelled,
@@ -316,7 +310,7 @@ class LiveTalk(Talk):
         return {"model": as_text(field(setup, "model")), **{key: value for key, value in held.items() if value}}
 
 
-def _any_audio(blobs: list[tuple[str, Any]] | Iterator[tuple[str, Any]]) -> bool:
+def _any_audio(blobs: Iterable[tuple[str, Any]]) -> bool:
     return any(as_text(field(blob, "mimeType")).startswith("audio/") for _, blob in blobs)
 
 

@@ -49,6 +49,16 @@ class _Turn:
     is_answered: bool = False
     is_reported: bool = False
 
+    def receive(self, frame: Frame, *, has_audio: bool = False) -> None:
+        self.tape.add(frame, has_audio=has_audio)
+        self.is_reported = False
+        if self.slot:
+            self.slot.progress()
+
+    def close(self, code: int, reason: str) -> None:
+        self.tape.note(frames.CLOSE, {"code": code, "reason": reason})
+        self.is_reported = False
+
 
 class Transcript(ABC):
     """Hears one connection, from any thread. Its own errors go to `report`, and never to the client."""
@@ -104,9 +114,13 @@ class Transcript(ABC):
                 self.is_over = True
                 self._report(error)
 
-    def _fill(self, turn: _Turn) -> None:
-        if turn.slot is None and turn.request is not None:
+    def _submit(self, turn: _Turn) -> None:
+        """Hand the turn's request to the session, if that is still to do."""
+        if turn.request is not None:
             turn.slot, turn.request = self._add(turn.request), None
+
+    def _fill(self, turn: _Turn) -> None:
+        self._submit(turn)
         if turn.slot and not turn.is_reported:
             turn.is_reported = True
             turn.slot.fill(self._response(turn))
@@ -152,10 +166,7 @@ class ResponsesTranscript(Transcript):
         if not lane and "stream_id" not in event:
             lane = next(filter(None, self._lanes.values()), None)
         turn = lane[0] if lane else self._last
-        turn.tape.add(frame)
-        turn.is_reported = False
-        if turn.slot:
-            turn.slot.progress()
+        turn.receive(frame)
         if lane and ends_response(event):
             status = event.get("status", 400) if event.get("type") == "error" and not turn.has_begun else 200
             lane.popleft().status = status if type(status) is int and 200 <= status < 600 else 400
@@ -164,8 +175,7 @@ class ResponsesTranscript(Transcript):
 
     def _closed(self, code: int | None, reason: str) -> None:
         if code is not None:
-            self._last.tape.note(frames.CLOSE, {"code": code, "reason": reason})
-            self._last.is_reported = False
+            self._last.close(code, reason)
         for turn in (turn for lane in self._lanes.values() for turn in lane):
             turn.ending = "closed" if code is None else "cut"
             self._fill(turn)
@@ -203,14 +213,13 @@ class DuplexTranscript(Transcript):
 
     @property
     def _latest(self) -> _Turn:
-        turn = self._last if self._last and not self._talk.frames else self._next
-        turn.is_reported = False
-        return turn
+        return self._last if self._last and not self._talk.frames else self._next
 
     def _sent(self, frame: Frame) -> None:
         event = frame.event
         if (role := self._talk.role(event)) != "request":
             self._latest.tape.add(frame, frames.SENT, has_audio=role == "audio")
+            self._latest.is_reported = False
             return
         asks = self._talk.take(frame, event)
         if frame.is_raw:
@@ -226,11 +235,8 @@ class DuplexTranscript(Transcript):
         running = self._running.get(key) or (None if echo else next(reversed(self._running.values()), None))
         turn = running or next(iter(self._waiting), None) or self._latest
         self._note_gate(turn, echo)
-        turn.tape.add(frame, has_audio=talk.has_audio(event))
-        turn.is_reported = False
+        turn.receive(frame, has_audio=talk.has_audio(event))
         talk.hear(event)
-        if turn.slot:
-            turn.slot.progress()
         if talk.is_model and event.get("type") == "error" and turn in self._waiting:
             turn.status = 400  # Unless its reply begins after all.
             self._fill(turn)
@@ -246,8 +252,7 @@ class DuplexTranscript(Transcript):
         if code is not None:
             turn = open_turns[-1] if open_turns and not self._talk.frames else self._latest
             self._note_gate(turn, "")
-            turn.tape.note(frames.CLOSE, {"code": code, "reason": reason})
-            turn.is_reported = False
+            turn.close(code, reason)
             if self._talk.is_model and not turn.has_begun and code in _REFUSING_CLOSES + _FAILING_CLOSES:
                 turn.status = 400 if code in _REFUSING_CLOSES else 500
         for turn in (turn for turn in open_turns if turn.status == 200 and (turn.has_begun or not turn.is_answered)):
@@ -270,7 +275,7 @@ class DuplexTranscript(Transcript):
         self._next, self._last = _Turn(), turn
         self._waiting.append(turn)
         if not is_early:
-            turn.slot, turn.request = self._add(turn.request), None
+            self._submit(turn)
         return turn
 
     def _begin(self, key: str) -> None:
@@ -282,7 +287,7 @@ class DuplexTranscript(Transcript):
         if turn.request is not None:
             for earlier in self._running.values():
                 self._fill(earlier)
-            turn.slot, turn.request = self._add(turn.request), None
+            self._submit(turn)
         self._note_gate(turn, "")
         turn.tape.note(frames.REPLY, {"id": turn.id} if is_asked else {"id": turn.id, "unasked": True})
         turn.has_begun, turn.status, self._running[key] = True, 200, turn

@@ -54,10 +54,10 @@ class StandInAdapter:
     def serve(self, caller: Caller) -> Printed:
         command = Command(self.program, caller.argv, self.reads, self.writes)
         self.calls += not command.is_probe
-        first_wait = (
-            0 if command.is_probe else None if command.asks_a_model and command.needs_stdin else self.stdin_wait
+        first_wait = None if command.asks_a_model and command.needs_stdin else self.stdin_wait
+        stdin = caller.read_stdin(
+            0 if command.is_probe else first_wait, self.stdin_wait if command.has_json_input else None
         )
-        stdin = caller.read_stdin(first_wait, self.stdin_wait if command.has_json_input else None)
         try:
             return self._answer(command, caller, stdin)
         except Refused as refusal:
@@ -93,9 +93,8 @@ class StandInAdapter:
         if forward and printed.exit_code < 0:
             forward.fail(f"it was ended by signal {-printed.exit_code}")
         elif forward:
-            output = without_machine_details(
-                CommandOutput(_text(printed.stdout), _text(printed.stderr), printed[2], files)
-            )
+            output = CommandOutput(_text(printed.stdout), _text(printed.stderr), printed.exit_code, files)
+            output = without_machine_details(output)
             response = output.response(500 if has_failed(output) else 200)
             forward.finish(response.status, response.headers, response.body, "complete")
         return printed
@@ -158,7 +157,7 @@ class _NamedFiles:
             self.argv[position] = lead + value
 
     def _read(self, path: Path) -> str | None:
-        if len(str(path)) > _LONGEST_PATH or not os.path.isfile(path):  # noqa: PTH113 - a prompt here must not raise.
+        if not os.path.isfile(path):  # noqa: PTH113 - a prompt here must not raise.
             return None
         data, name = path.read_bytes(), f"<file {len(self.inputs) + 1}>"
         self.inputs[name] = {"base64": pybase64.b64encode_as_string(data)} if media.sniff(data) else _text(data)

@@ -9,10 +9,9 @@ from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Data, Media, Message, Part, Reasoning, Text, Tool, ToolResult, ToolUse, Unknown
-from wiretest.wires import streams
+from wiretest.wires import blocks, streams
 from wiretest.wires.base import Wire, json_response
-from wiretest.wires.blocks import SCRIPTED_REASONING, arguments_so_far, arguments_streamed, decode_arguments, read_role
-from wiretest.wires.drafts import SCRIPTED_ERROR, Draft, Stops
+from wiretest.wires.drafts import BYTES_PER_TOKEN, SCRIPTED_ERROR, Draft, Stops
 from wiretest.wires.hosts import claude_thinks
 
 # A model's ARN holds slashes once the path is decoded.
@@ -91,11 +90,11 @@ class BedrockConverse(Wire):
 
     def read_message(self, item: Any, path: str) -> Message:
         message = as_object(item)
-        role = read_role(message)
-        blocks = _blocks_in(message.get("content"), f"{path}.content")
-        calls = (as_object(as_object(raw).get("toolUse")) for _, raw in blocks)
+        role = blocks.read_role(message)
+        content = _blocks_in(message.get("content"), f"{path}.content")
+        calls = (as_object(as_object(raw).get("toolUse")) for _, raw in content)
         served = {as_text(call.get("toolUseId")) for call in calls if call.get("type") == "server_tool_use"}
-        return Message(path, role, [part for at, raw in blocks for part in _read_block(raw, at, served)], item)
+        return Message(path, role, [part for at, raw in content for part in _read_block(raw, at, served)], item)
 
     def read_reply(self, response: Response) -> Reply:
         if streams.is_aws_stream(response.body):
@@ -139,7 +138,7 @@ class BedrockConverse(Wire):
 
     def answer_side_request(self, request: Request) -> Response | None:
         if (found := _PATH.search(request.path)) and found["action"] == "count-tokens":
-            return json_response({"inputTokens": request.size // 4})
+            return json_response({"inputTokens": request.size // BYTES_PER_TOKEN})
         return None
 
 
@@ -152,15 +151,18 @@ def write_bedrock_error(status: int, message: str) -> Response:
 
 
 def _read_tools(body: dict[str, Any]) -> Iterator[Tool]:
-    for index, tool in enumerate(as_list(as_object(body.get("toolConfig")).get("tools"))):
-        if spec := as_object(as_object(tool).get("toolSpec")):
+    for path, tool in _tools_under(body, "toolConfig"):
+        if spec := as_object(tool.get("toolSpec")):
             schema = as_object(spec.get("inputSchema")).get("json")
-            yield Tool(f"toolConfig.tools[{index}].toolSpec", as_text(spec.get("name")), schema)
+            yield Tool(f"{path}.toolSpec", as_text(spec.get("name")), schema)
     # Claude's typed tools, such as computer use, are declared in Anthropic's own shape.
-    for index, tool in enumerate(as_list(as_object(body.get("additionalModelRequestFields")).get("tools"))):
-        if name := as_text(as_object(tool).get("name")):
-            path = f"additionalModelRequestFields.tools[{index}]"
+    for path, tool in _tools_under(body, "additionalModelRequestFields"):
+        if name := as_text(tool.get("name")):
             yield Tool(path, name, tool.get("input_schema"), as_text(tool.get("type")) or "function")
+
+
+def _tools_under(body: dict[str, Any], key: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    return blocks.each_object(as_object(body.get(key)).get("tools"), f"{key}.tools")
 
 
 def _switches(messages: list[Message]) -> Iterator[tuple[str, bool]]:
@@ -226,7 +228,7 @@ def _read_content(raw: Any, path: str) -> list[Part]:
 
 
 def _read_passages(passages: list[Any], path: str) -> list[Part]:
-    return [Text(at, as_text(as_object(passage).get("text"))) for at, passage in _blocks_in(passages, path)]
+    return [Text(at, as_text(passage.get("text"))) for at, passage in blocks.each_object(passages, path)]
 
 
 def _read_media(raw: Any, path: str) -> Part:
@@ -245,14 +247,14 @@ def _read_media(raw: Any, path: str) -> Part:
 
 def _assemble(events: list[tuple[str, streams.Event]]) -> list[dict[str, Any]]:
     """The blocks that a stream adds up to. Only some kinds have a start event."""
-    blocks: dict[str, tuple[dict[str, Any], list[dict[str, Any]]]] = {}
+    started: dict[str, tuple[dict[str, Any], list[dict[str, Any]]]] = {}
     for event_type, event in events:
         index = str(event.get("contentBlockIndex"))
         if event_type == "contentBlockStart":
-            blocks[index] = as_object(event.get("start")), []
+            started[index] = as_object(event.get("start")), []
         elif event_type == "contentBlockDelta":
-            blocks.setdefault(index, ({}, []))[1].append(as_object(event.get("delta")))
-    return [block for start, deltas in blocks.values() for block in _finish_block(start, deltas)]
+            started.setdefault(index, ({}, []))[1].append(as_object(event.get("delta")))
+    return [block for start, deltas in started.values() for block in _finish_block(start, deltas)]
 
 
 def _finish_block(start: dict[str, Any], deltas: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -267,7 +269,7 @@ def _finish_block(start: dict[str, Any], deltas: list[dict[str, Any]]) -> Iterat
     if text := "".join(as_text(delta.get("text")) for delta in deltas):
         yield {"text": text}
     if "toolUse" in start:
-        yield {"toolUse": {**as_object(start["toolUse"]), "input": decode_arguments(joined("toolUse", "input"))}}
+        yield {"toolUse": {**as_object(start["toolUse"]), "input": blocks.decode_arguments(joined("toolUse", "input"))}}
     elif start:
         yield start
 
@@ -278,19 +280,21 @@ def _write_content(prompt: Prompt, draft: Draft, is_forced: bool) -> list[dict[s
     # Bedrock takes Claude's setting under either name.
     setting = options.get("thinking") or options.get("reasoning_config")
     if claude_thinks(prompt.model, setting, chooses_calls=bool(draft.calls) and not is_forced):
-        written = {"text": SCRIPTED_REASONING, "signature": draft.token("think", 64)}
+        written = {"text": blocks.SCRIPTED_REASONING, "signature": draft.token("think", 64)}
         content.append({"reasoningContent": {"reasoningText": written}})
     for index, part in draft.numbered:
         if isinstance(part, str):
             content.append({"text": part})
         else:
             call_id = f"tooluse_{draft.token(index, 22)}"
-            content.append({"toolUse": {"toolUseId": call_id, "name": part.name, "input": arguments_so_far(part)}})
+            content.append(
+                {"toolUse": {"toolUseId": call_id, "name": part.name, "input": blocks.arguments_so_far(part)}}
+            )
     return content
 
 
 def _write_blocks(content: list[dict[str, Any]], draft: Draft) -> Iterator[tuple[str, streams.Event]]:
-    arguments = map(arguments_streamed, draft.calls)
+    arguments = map(blocks.arguments_streamed, draft.calls)
     yield "messageStart", {"role": "assistant"}
     for index, block in enumerate(content):
         place = {"contentBlockIndex": index}
@@ -298,9 +302,7 @@ def _write_blocks(content: list[dict[str, Any]], draft: Draft) -> Iterator[tuple
         if call := block.get("toolUse"):
             opening = {"toolUseId": call["toolUseId"], "name": call["name"]}
             yield "contentBlockStart", {**place, "start": {"toolUse": opening}}
-            pieces = [next(arguments)] if "whole-call" in draft.quirks else streams.in_pieces(next(arguments))
-            pieces = ["", *pieces] if "empty-arguments" in draft.quirks else pieces
-            deltas = [{"toolUse": {"input": piece}} for piece in pieces]
+            deltas = [{"toolUse": {"input": piece}} for piece in draft.argument_pieces(next(arguments))]
         elif reasoning := block.get("reasoningContent"):
             written = reasoning["reasoningText"]
             deltas = [{"reasoningContent": {"text": piece}} for piece in streams.in_pieces(written["text"])]

@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from wiretest.conversation import jsontext, media
 from wiretest.conversation.http import Request
-from wiretest.conversation.parts import Call, Media, Part, Role, Text, Unknown
+from wiretest.conversation.parts import Call, Media, Part, Role, Text, Tool, Unknown
 
 BlockReader = Callable[[dict[str, Any], str], Part | None]
 """Reads a block at a path. `None` stands for a block that is malformed or not in the wire's shape."""
@@ -29,6 +29,16 @@ def read_content(content: Any, path: str, read_block: BlockReader) -> list[Part]
         at = f"{path}[{index}]"
         parts.append((isinstance(block, dict) and read_block(block, at)) or Unknown(at, block))
     return parts
+
+
+def each_object(items: Any, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The path of each member of a list, and the member, which is empty if it is no object."""
+    for index, item in enumerate(jsontext.as_list(items)):
+        yield f"{path}[{index}]", jsontext.as_object(item)
+
+
+def read_function(declared: dict[str, Any], path: str) -> Tool:
+    return Tool(path, jsontext.as_text(declared.get("name")), declared.get("parameters"))
 
 
 def id_after(collection: str, request: Request) -> str:

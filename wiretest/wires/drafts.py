@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from wiretest.conversation.parts import Call
 from wiretest.wires.blocks import arguments_text
+from wiretest.wires.streams import in_pieces
 
 BYTES_PER_TOKEN = 4
 SCRIPTED_ERROR = "A scripted error."
@@ -73,6 +74,13 @@ class Draft:
             return words.calls if self.calls and "finish-stop" not in self.quirks else words.end
         meant = (word for word, synonyms in zip(words, _SYNONYMS, strict=True) if self.stop.lower() in synonyms.split())
         return next(meant, self.stop)
+
+    def argument_pieces(self, arguments: str) -> list[str]:
+        """A call's arguments as the deltas of a stream."""
+        if "done-only" in self.quirks:
+            return []
+        pieces = [arguments] if "whole-call" in self.quirks else in_pieces(arguments)
+        return ["", *pieces] if "empty-arguments" in self.quirks else pieces
 
     def sent(self, events: Iterable[Event], is_delta: Callable[[Event], object], *error: Event) -> list[Event]:
         """The events that go out: all of them, or those up to the last delta and then, if so scripted, the `error`."""

@@ -20,7 +20,9 @@ from wiretest.wires.base import Wire
 PREVIOUS = "previous_response_id"
 BEGUN_BY = "begun_by"
 """`server` for a reply that no frame asked for, as after speech, and `nobody` for the frames that no reply followed."""
-_QUIET_CLOSES = (1000, 1001, 1005, frames.DROPPED)
+SCRIPTED_SOUND = "A" * 1280
+"""20 ms of silence, in base64."""
+_QUIET_CLOSES = (1000, 1001, frames.NO_CODE, frames.DROPPED)
 
 
 class DuplexWire(Wire):
@@ -64,6 +66,7 @@ class DuplexWire(Wire):
             continues=continues,
             raw=body,
         )
+        # A copy, so that the prompt does not hold itself.
         prompt.may_wait = partial(self.may_wait, replace(prompt))
         return prompt
 

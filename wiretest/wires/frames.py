@@ -21,6 +21,8 @@ AFTER = "after"
 REPLY = "reply"
 """The request is complete here. It has the `id` that the next request on the connection names."""
 OPEN, CLOSE = "open", "close"
+NO_CODE = 1005
+"""The close code of a close frame that has none."""
 DROPPED = 1006
 """The close code of a connection that ended with no close frame."""
 
@@ -97,7 +99,7 @@ class Tape:
             self._end_chunk()
         repeats = bool(words) and words[-1].startswith(("raw=", "audio"))
         event_id = found[1] if repeats and (found := _EVENT_ID.search(data)) else b""
-        form = words, _with_id(data, b"") if event_id else data, bool(event_id)
+        form = words, _filled(data, _EVENT_ID, b"") if event_id else data, bool(event_id)
         if not (repeats and form == self._last and len(self._run) < _LONGEST_RUN):
             self._end_run()
         self._last = form
@@ -119,7 +121,7 @@ class Tape:
             if has_ids and len(self._run) > 1:
                 self._text += b"id: %b\n" % b" ".join(self._run)
             elif has_ids:
-                data = _with_id(data, self._run[0])
+                data = _filled(data, _EVENT_ID, self._run[0])
             self._text += b"data: %b\n\n" % data.replace(b"\n", b"\ndata: ")
         self._run.clear()
 
@@ -159,7 +161,7 @@ def read_tape(body: bytes, track: Sequence[bytes] = ()) -> Iterator[Line]:
             if size and not rest:
                 rest = memoryview(next(chunks, b""))
             sound, rest = bytes(rest[:size]), rest[size:]
-            named = _with_id(data, next(ids, b"")) if match[2] else data
+            named = _filled(data, _EVENT_ID, next(ids, b"")) if match[2] else data
             whole = sound if word == "raw" else _with_audio(named, sound, word) if sound else named
             yield Line(kind, Frame(whole, "binary" in words), 0 if word == "raw" else size)
             if not (size and track):
@@ -185,20 +187,13 @@ def _without_audio(data: bytes) -> tuple[str, bytes, bytes] | None:
     is_url_safe = b"-" in found[1] or b"_" in found[1]
     word, sound = "audio-url" if is_url_safe else "audio", _decoded(found[1], b"-_" if is_url_safe else None)
     silent = data[: found.start(1)] + data[found.end(1) :]
-    return (
-        (word, silent, sound)
-        if 0 < len(sound) <= _LARGEST_NUMBER and _with_audio(silent, sound, word) == data
-        else None
-    )
-
-
-def _with_id(data: bytes, event_id: bytes) -> bytes:
-    return data[: found.start(1)] + event_id + data[found.end(1) :] if (found := _EVENT_ID.search(data)) else data
+    is_exact = 0 < len(sound) <= _LARGEST_NUMBER and _with_audio(silent, sound, word) == data
+    return (word, silent, sound) if is_exact else None
 
 
 def _with_audio(data: bytes, sound: bytes, word: str) -> bytes:
-    if not (hole := _AUDIO.search(data)):
-        return data
-    return (
-        data[: hole.start(1)] + pybase64.b64encode(sound, b"-_" if word == "audio-url" else None) + data[hole.end(1) :]
-    )
+    return _filled(data, _AUDIO, pybase64.b64encode(sound, b"-_" if word == "audio-url" else None))
+
+
+def _filled(data: bytes, field: re.Pattern[bytes], value: bytes) -> bytes:
+    return data[: hole.start(1)] + value + data[hole.end(1) :] if (hole := field.search(data)) else data

@@ -11,33 +11,11 @@ from typing import Any, ClassVar
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import (
-    Data,
-    Media,
-    Message,
-    Part,
-    Reasoning,
-    Role,
-    Text,
-    Tool,
-    ToolResult,
-    ToolUse,
-    Unknown,
-)
-from wiretest.wires import streams
+from wiretest.conversation.parts import Data, Media, Message, Part, Reasoning, Role, Text, ToolResult, ToolUse, Unknown
+from wiretest.wires import blocks, streams
 from wiretest.wires.base import Wire, json_response
-from wiretest.wires.blocks import (
-    SCRIPTED_REASONING,
-    arguments_so_far,
-    arguments_streamed,
-    arguments_value,
-    decode_arguments,
-    id_after,
-    read_content,
-    schema_in,
-)
 from wiretest.wires.drafts import SCRIPTED_ERROR, Draft, Stops
-from wiretest.wires.gemini import write_signature
+from wiretest.wires.gemini.replies import write_signature
 
 _ROLES: dict[str, Role] = {
     "model": "assistant",
@@ -47,7 +25,7 @@ _ROLES: dict[str, Role] = {
     "system_input": "system",
 }
 _STEPS_WITH_CONTENT = ("user_input", "model_output", "system_input")
-_TOOLS_THAT_BRING_FUNCTIONS = ("computer_use", "tool_search")
+_BRING_FUNCTIONS = ("computer_use", "tool_search")
 _STOPS = Stops("completed", "requires_action", "incomplete", "incomplete")
 _STREAM_ERROR = {"event_type": "error", "error": {"code": "api_error", "message": SCRIPTED_ERROR}}
 _ERROR_CODES = {status.value: status.name.lower() for status in HTTPStatus} | {400: "invalid_request"}
@@ -78,18 +56,16 @@ class GeminiInteractions(Wire):
             messages = self.read_history(history, earlier)
         else:
             messages = [self.read_message(history, "input")]
-        declared = [as_object(tool) for tool in as_list(body.get("tools"))]
+        declared = dict(blocks.each_object(body.get("tools"), "tools"))
         continues = as_text(body.get("previous_interaction_id"))
+        has_stored_tools = bool(body.get("agent") or body.get("cached_content") or (continues and not declared))
         return Prompt(
             model=as_text(body.get("model") or body.get("agent")).removeprefix("models/"),
             messages=messages,
             tools=[
-                Tool(f"tools[{index}]", as_text(tool.get("name")), tool.get("parameters"))
-                for index, tool in enumerate(declared)
-                if tool.get("type") == "function"
+                blocks.read_function(tool, path) for path, tool in declared.items() if tool.get("type") == "function"
             ],
-            tools_hidden=bool(body.get("agent") or body.get("cached_content") or (continues and not declared))
-            or any(tool.get("type") in _TOOLS_THAT_BRING_FUNCTIONS for tool in declared),
+            tools_hidden=has_stored_tools or any(tool.get("type") in _BRING_FUNCTIONS for tool in declared.values()),
             stream=body.get("stream") is True,
             stateful=bool(continues),
             continues=continues,
@@ -113,7 +89,7 @@ class GeminiInteractions(Wire):
         return Reply(as_text(interaction.get("id")), [part for step in said for part in step.parts])
 
     def retrieved_id(self, request: Request) -> str:
-        return id_after("interactions", request)
+        return blocks.id_after("interactions", request)
 
     def error_in(self, event: streams.Event) -> Any:
         interaction = as_object(event.get("interaction")) or event
@@ -136,7 +112,7 @@ class GeminiInteractions(Wire):
         # Earlier versions of the API took the bare schema.
         if as_object(given).get("type") in ("object", "array"):
             return given
-        return next((found for found in map(schema_in, as_list(given) or [given]) if found is not None), None)
+        return next((found for found in map(blocks.schema_in, as_list(given) or [given]) if found is not None), None)
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
         return json_response({"error": {"code": _ERROR_CODES.get(status, "api_error"), "message": message}}, status)
@@ -150,7 +126,9 @@ def _read_step(raw: Any, path: str) -> list[Part]:
         return [_read_block(raw, path)]
     content = step.get("content")
     path = f"{path}.content"
-    return [_read_block(content, path)] if isinstance(content, dict) else read_content(content, path, _read_block)
+    return (
+        [_read_block(content, path)] if isinstance(content, dict) else blocks.read_content(content, path, _read_block)
+    )
 
 
 def _read_block(raw: Any, path: str) -> Part:
@@ -170,7 +148,11 @@ def _read_block(raw: Any, path: str) -> Part:
 
 
 def _read_result(result: Any, path: str) -> list[Part]:
-    return read_content(result, path, _read_output) if isinstance(result, str | list | None) else [Data(path, result)]
+    return (
+        blocks.read_content(result, path, _read_output)
+        if isinstance(result, str | list | None)
+        else [Data(path, result)]
+    )
 
 
 def _read_output(raw: Any, path: str) -> Part:
@@ -232,7 +214,7 @@ def _finish_step(step: dict[str, Any], deltas: list[dict[str, Any]]) -> dict[str
     if summary:
         step["summary"] = [*as_list(step.get("summary")), *summary]
     if written := "".join(arguments):
-        step["arguments"] = decode_arguments(written)
+        step["arguments"] = blocks.decode_arguments(written)
     if step.get("type") == "text":
         step["text"] = as_text(step.get("text")) + "".join(text)
     elif text:
@@ -243,7 +225,7 @@ def _finish_step(step: dict[str, Any], deltas: list[dict[str, Any]]) -> dict[str
 def _write_interaction(prompt: Prompt, draft: Draft) -> dict[str, Any]:
     thought: dict[str, Any] = {"type": "thought", "signature": write_signature(draft)}
     if as_object(prompt.raw.get("generation_config")).get("thinking_summaries") == "auto":
-        thought["summary"] = [{"type": "text", "text": SCRIPTED_REASONING}]
+        thought["summary"] = [{"type": "text", "text": blocks.SCRIPTED_REASONING}]
     steps = [
         {"type": "model_output", "content": [{"type": "text", "text": part}]}
         if isinstance(part, str)
@@ -251,11 +233,11 @@ def _write_interaction(prompt: Prompt, draft: Draft) -> dict[str, Any]:
             "type": "function_call",
             "id": draft.token(index, 8).lower(),
             "name": part.name,
-            "arguments": arguments_so_far(part),
+            "arguments": blocks.arguments_so_far(part),
         }
         for index, part in draft.numbered
         # As on generateContent, a plain reply has no unfinished call.
-        if prompt.stream or isinstance(part, str) or not isinstance(arguments_value(part), str)
+        if prompt.stream or isinstance(part, str) or not isinstance(blocks.arguments_value(part), str)
     ]
     counts = {"total_input_tokens": draft.input_tokens, "total_output_tokens": draft.output_tokens}
     return {
@@ -269,7 +251,7 @@ def _write_interaction(prompt: Prompt, draft: Draft) -> dict[str, Any]:
 
 
 def _write_events(interaction: dict[str, Any], draft: Draft) -> Iterator[streams.Event]:
-    arguments = map(arguments_streamed, draft.calls)
+    arguments = map(blocks.arguments_streamed, draft.calls)
     outline = {key: value for key, value in interaction.items() if key != "steps"}
     yield {"event_type": "interaction.created", "interaction": {**outline, "status": "in_progress"}}
     for index, step in enumerate(interaction["steps"]):

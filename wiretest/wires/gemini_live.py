@@ -10,11 +10,10 @@ from wiretest.conversation.parts import Call, Media, Message, Part, Text, Tool, 
 from wiretest.wires import frames, streams
 from wiretest.wires.blocks import arguments_value
 from wiretest.wires.drafts import SCRIPTED_ERROR, Draft
-from wiretest.wires.duplex import DuplexWire
-from wiretest.wires.gemini import Gemini, each, field, read_declarations, read_result, spelling
-from wiretest.wires.openai_realtime import SCRIPTED_SOUND
-
-_CONTENTS = Gemini()
+from wiretest.wires.duplex import PREVIOUS, SCRIPTED_SOUND, DuplexWire
+from wiretest.wires.gemini import Gemini
+from wiretest.wires.gemini.contents import declarations, read_content, read_declarations, read_parts, read_result
+from wiretest.wires.gemini.fields import each, field, spelling
 
 
 class GeminiLive(DuplexWire):
@@ -22,7 +21,7 @@ class GeminiLive(DuplexWire):
     last_event = rb'"(?:turnComplete|toolCall)"'
     arguments_as_text = "never"
     how_to_flag = Gemini.how_to_flag
-    id_keys = Gemini.id_keys | {"previous_response_id"}
+    id_keys = Gemini.id_keys | {PREVIOUS}
     opaque_keys = Gemini.opaque_keys
     payload_keys = Gemini.payload_keys
 
@@ -34,23 +33,23 @@ class GeminiLive(DuplexWire):
 
     def read_message(self, item: Any, path: str) -> Message:
         if field(item, "parts") is not None:  # As a snapshot has it.
-            return _CONTENTS.read_message(item, path)
+            return read_content(item, path)
         for at, response in each(item, "toolResponse", path):
             results = [read_result(result, where, where, result) for where, result in _results(response, at)]
             return Message(path, "tool", [*results], item)
         for at, given in each(item, "realtimeInput", path):
             if isinstance(text := field(given, "text"), str):
                 return Message(path, "user", [Text(f"{at}.text", text)], item)
-            if field(given, "audioStreamEnd") or field(given, "activityEnd") is not None:
+            if ends_speech(given):
                 return Message(path, "user", [Media(at, "audio", reference="the input stream", raw=given)], item)
         for at, instruction in each(field(item, "setup"), "systemInstruction", f"{path}.setup"):
-            return Message(at, "system", _CONTENTS.read_message(instruction, at).parts, instruction)
+            return Message(at, "system", read_parts(instruction, at), instruction)
         return Message(path, "system", [], item)
 
     def messages_in(self, message: Message) -> list[Message]:
         path = f"{message.path}.{spelling(as_object(message.raw), 'clientContent')}"
         turns = each(field(message.raw, "clientContent"), "turns", path)
-        return [message, *(_CONTENTS.read_message(turn, at) for at, turn in turns)]
+        return [message, *(read_content(turn, at) for at, turn in turns)]
 
     def results_in(self, frame: Any) -> list[Any]:
         return [result for _, result in _results(field(frame, "toolResponse"), "")]
@@ -73,11 +72,11 @@ class GeminiLive(DuplexWire):
         others: list[Part] = []
         for event in events:
             content = field(event, "serverContent")
-            turn = _CONTENTS.read_message(field(content, "modelTurn") or {}, "serverContent.modelTurn")
-            written += [part.text for part in turn.parts if type(part) is Text]
-            spoken.append(as_text(field(field(content, "outputTranscription"), "text")))
-            calls = [{"functionCall": call} for _, call in each(field(event, "toolCall"), "functionCalls", "")]
-            others += _CONTENTS.read_message({"parts": calls}, "toolCall").parts
+            turn = read_parts(field(content, "modelTurn") or {}, "serverContent.modelTurn")
+            written += [part.text for part in turn if type(part) is Text]
+            spoken.append(as_text(field(content, "outputTranscription", "text")))
+            calls = [{"functionCall": call} for _, call in each(field(event, "toolCall"), "functionCalls")]
+            others += read_parts({"parts": calls}, "toolCall")
             if field(event, "toolCallCancellation") or field(content, "interrupted"):
                 others.append(Unknown("cancellation", event))
         text = "".join(written) or "".join(spoken)
@@ -104,10 +103,13 @@ class GeminiLive(DuplexWire):
         return frames.write_tape([_write_close(status, message)], status)
 
 
+def ends_speech(realtime_input: Any) -> bool:
+    return bool(field(realtime_input, "audioStreamEnd")) or field(realtime_input, "activityEnd") is not None
+
+
 def non_blocking(setup: Any) -> set[str]:
     """The tools whose results the model does not wait for."""
-    declared = (one for _, toolset in each(setup, "tools", "") for _, one in each(toolset, "functionDeclarations", ""))
-    return {as_text(field(one, "name")) for one in declared if field(one, "behavior") == "NON_BLOCKING"}
+    return {as_text(field(one, "name")) for _, one in declarations(setup) if field(one, "behavior") == "NON_BLOCKING"}
 
 
 def _results(response: Any, path: str) -> list[tuple[str, dict[str, Any]]]:

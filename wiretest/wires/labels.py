@@ -6,7 +6,7 @@ Labels count as a tool's text in a survival check. They are no parts, since no r
 from collections.abc import Iterator
 from typing import Any
 
-from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.conversation.jsontext import as_list, as_object, as_text, strings_in
 
 _KEYS = {
     "anthropic": {
@@ -25,12 +25,5 @@ def labels_in(wire: str, holder: Any) -> Iterator[str]:
     for block in map(as_object, as_list(as_object(fields.get("toolResult", fields)).get("content"))):
         typed = block if wire == "bedrock-converse" else {as_text(block.get("type")): block}
         for kind, members in typed.items():
-            yield from _strings([as_object(members).get(key) for key in kinds.get(kind, ())])
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+            values = [as_object(members).get(key) for key in kinds.get(kind, ())]
+            yield from (text for _, text in strings_in(values))

@@ -11,11 +11,9 @@ from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Call, Media, Message, Part, Text, Tool, ToolUse, Unknown
 from wiretest.wires import blocks, frames, openai_service, streams
 from wiretest.wires.drafts import SCRIPTED_ERROR, Draft, Stops
-from wiretest.wires.duplex import DuplexWire
+from wiretest.wires.duplex import SCRIPTED_SOUND, DuplexWire
 from wiretest.wires.openai_responses.items import read_item
 
-SCRIPTED_SOUND = "A" * 1280
-"""20 ms of silence, in base64."""
 _PATH = re.compile(r"/(?:(?P<known>v1|openai|voice-live)/)?realtime/?$")
 _NAMES_A_MODEL = re.compile(r"(?:^|&)(?:model|deployment)=")
 _STOPS = Stops("", "", "max_output_tokens", "content_filter")
@@ -42,8 +40,8 @@ class OpenAIRealtime(DuplexWire):
 
     def read_tools(self, body: dict[str, Any]) -> list[Tool]:
         return [
-            Tool(f"tools[{index}]", as_text(tool.get("name")), tool.get("parameters"))
-            for index, tool in enumerate(map(as_object, as_list(body.get("tools"))))
+            blocks.read_function(tool, path)
+            for path, tool in blocks.each_object(body.get("tools"), "tools")
             if tool.get("type", "function") == "function"
         ]
 
@@ -70,7 +68,7 @@ class OpenAIRealtime(DuplexWire):
 
     def may_wait(self, prompt: Prompt, call: ToolUse) -> bool:
         """Clients also ask for a reply to each of several results as it comes, or for one outside the conversation."""
-        asked = as_object(as_object([{}, *as_list(prompt.raw.get("frames"))][-1]).get("response"))
+        asked = _asked_in(prompt)
         has_result = any(message.role == "tool" for message in prompt.messages)
         is_apart = asked.get("conversation") == "none" or bool(asked.get("instructions"))
         return has_result or is_apart or not self.asks_for_reply(prompt) or super().may_wait(prompt, call)
@@ -102,9 +100,8 @@ class OpenAIRealtime(DuplexWire):
         output = [_write_item(draft, index, part, speaks) for index, part in draft.numbered]
         if unfinished and output:
             output[-1]["status"] = "incomplete"
-        asked = as_object(as_object([{}, *as_list(exchange.prompt.raw.get("frames"))][-1]).get("response"))
         started: dict[str, Any] = {"id": f"resp_{draft.token('response', 21)}", "object": "realtime.response"}
-        started |= {"status": "in_progress", "output": [], "metadata": asked.get("metadata")}
+        started |= {"status": "in_progress", "output": [], "metadata": _asked_in(exchange.prompt).get("metadata")}
         counts = {"input_tokens": draft.input_tokens, "output_tokens": draft.output_tokens}
         ended = {
             **started,
@@ -128,13 +125,21 @@ class OpenAIRealtime(DuplexWire):
         return frames.write_tape([(frames.REPLY, {"id": started["id"]}), *named])
 
     def write_error(self, exchange: Exchange, status: int, message: str) -> Response:
+        # With no provider, since the hosts' own shapes are those of HTTP.
         plain = openai_service.write_error(Exchange(0, exchange.request), status, message)
         return frames.write_tape([{"type": "error", "event_id": "event_error", **jsontext.parse(plain.body)}], status)
 
 
+def _asked_in(prompt: Prompt) -> dict[str, Any]:
+    """The settings of the `response.create` that ends the request."""
+    sent = as_list(prompt.raw.get("frames"))
+    return as_object(as_object(sent[-1]).get("response")) if sent else {}
+
+
 def _read_item(item: Any, path: str) -> Message:
     message = read_item(item, path)
-    message.parts = [_read_part(part) if message.role != "tool" else part for part in message.parts]
+    if message.role != "tool":
+        message.parts = [*map(_read_part, message.parts)]
     return message
 
 

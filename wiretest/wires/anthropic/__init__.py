@@ -14,7 +14,7 @@ from wiretest.wires.anthropic import replies
 from wiretest.wires.anthropic.tools import read_tools, toolset_family
 from wiretest.wires.base import Wire, json_response
 from wiretest.wires.bedrock_converse import write_bedrock_error
-from wiretest.wires.drafts import Draft
+from wiretest.wires.drafts import BYTES_PER_TOKEN, Draft
 
 _HOSTED_PATH = re.compile(
     r"/models/(?P<vertex>[^/]+):(?:rawPredict|streamRawPredict)$|/model/(?P<bedrock>.+)/invoke(?:-with-response-stream)?$"
@@ -107,7 +107,7 @@ class Anthropic(Wire):
 
     def answer_side_request(self, request: Request) -> Response | None:
         if request.path.endswith(("/messages/count_tokens", "/count-tokens:rawPredict")):
-            return json_response({"input_tokens": request.size // 4})
+            return json_response({"input_tokens": request.size // BYTES_PER_TOKEN})
         # Other APIs list their models at the same path.
         if request.method == "GET" and "anthropic-version" in request.headers:
             return _answer_models(request.path)

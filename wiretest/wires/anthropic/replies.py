@@ -84,7 +84,7 @@ def _write_events(message: dict[str, Any], draft: Draft) -> Iterator[streams.Eve
     yield {"type": "message_start", "message": {**message, **started}}
     arguments = map(blocks.arguments_streamed, draft.calls)
     for index, block in enumerate(message["content"]):
-        empty, deltas = _in_deltas(block, next(arguments) if block["type"] == "tool_use" else "", draft.quirks)
+        empty, deltas = _in_deltas(block, next(arguments) if block["type"] == "tool_use" else "", draft)
         yield {"type": "content_block_start", "index": index, "content_block": {**block, **empty}}
         if "keepalive" in draft.quirks:
             yield {"type": "ping"}
@@ -95,17 +95,14 @@ def _write_events(message: dict[str, Any], draft: Draft) -> Iterator[streams.Eve
     yield {"type": "message_stop"}
 
 
-def _in_deltas(
-    block: dict[str, Any], arguments: str, quirks: frozenset[str]
-) -> tuple[dict[str, Any], list[dict[str, str]]]:
+def _in_deltas(block: dict[str, Any], arguments: str, draft: Draft) -> tuple[dict[str, Any], list[dict[str, str]]]:
     """The fields that a block opens with, and the deltas that fill them."""
     if block["type"] == "compaction":
         return {"content": None}, [{"type": "compaction_delta", "content": block["content"]}]
     if block["type"] == "tool_use":
-        if "call-in-start" in quirks:
+        if "call-in-start" in draft.quirks:
             return {}, []
-        pieces = [arguments] if "whole-call" in quirks else streams.in_pieces(arguments)
-        pieces = ["", *pieces] if "empty-arguments" in quirks else pieces
+        pieces = draft.argument_pieces(arguments)
         return {"input": {}}, [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
     empty: dict[str, Any] = {field: "" for field in ("text", "thinking", "signature") if field in block}
     return empty, [

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Message, Tool, Unknown
+from wiretest.wires.blocks import each_object
 
 
 def read_tools(body: dict[str, Any], messages: Sequence[Message] = ()) -> tuple[list[Tool], dict[str, bool]]:
     """The entries of `tools` with those that the history adds or replaces, and which it turns on or off."""
-    tools = [_read_tool(tool, f"tools[{index}]") for index, tool in enumerate(as_list(body.get("tools")))]
+    tools = [_read_tool(tool, path) for path, tool in each_object(body.get("tools"), "tools")]
     switched = {}
     for path, change in _tool_changes(messages):
         match change:
@@ -29,8 +30,7 @@ def _tool_changes(messages: Sequence[Message]) -> Iterator[tuple[str, Any]]:
             if type(part) is Unknown and message.role == "system":
                 yield part.path, part.raw
             elif type(part) is Unknown:
-                for index, change in enumerate(as_list(as_object(part.raw).get("tool_changes"))):
-                    yield f"{part.path}.tool_changes[{index}]", change
+                yield from each_object(as_object(part.raw).get("tool_changes"), f"{part.path}.tool_changes")
 
 
 def _read_tool(raw: Any, path: str) -> Tool:

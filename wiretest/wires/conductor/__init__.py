@@ -11,10 +11,11 @@ from typing import Any, NoReturn
 from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange, Prompt, Reply, Step
 from wiretest.conversation.http import Request, Response
-from wiretest.conversation.jsontext import as_list, as_object, as_text
+from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.parts import Data, Message, Part, Role, Text, ToolUse
 from wiretest.errors import WiretestError
 from wiretest.wires.base import Wire
+from wiretest.wires.blocks import each_object
 from wiretest.wires.conductor.tasks import LLM, Task, check_execution, claim_tasks, is_execution, last_attempts
 from wiretest.wires.conductor.tools import infer_call, is_handoff, read_result
 
@@ -154,30 +155,29 @@ class _Turns:
         for path, message in reversed(_history(task)):
             if not self._awaited:
                 return
-            entries = as_list(message.get("toolCalls")) if message.get("role") == "tool" else []
-            for index, entry in enumerate(map(as_object, entries)):
+            entries = message.get("toolCalls") if message.get("role") == "tool" else []
+            for at, entry in each_object(entries, f"{path}.toolCalls"):
                 reference = as_text(entry.get("taskReferenceName"))
                 if call := self._awaited.pop(reference, None) or self._awaited.pop(_RETRY.sub("", reference), None):
-                    self._execution.passed_on[call] = Data(f"{path}.toolCalls[{index}]", entry)
+                    self._execution.passed_on[call] = Data(at, entry)
         self._awaited.clear()
 
 
 def _history(task: Task) -> list[tuple[str, dict[str, Any]]]:
-    items = enumerate(as_list(task.inputs.get("messages")))
-    return [(f"{task.path}.inputData.messages[{index}]", as_object(item)) for index, item in items]
+    return [*each_object(task.inputs.get("messages"), f"{task.path}.inputData.messages")]
 
 
 def _read_calls(holder: dict[str, Any], path: str) -> list[ToolUse]:
     return [
         ToolUse(
-            f"{path}.toolCalls[{index}]",
+            at,
             as_text(call.get("taskReferenceName")),
             as_text(call.get("name")),
             # The server writes the tool's name there, over any argument that the model gave.
             {key: value for key, value in as_object(call.get("inputParameters")).items() if key != "method"},
             raw=call,
         )
-        for index, call in enumerate(map(as_object, as_list(holder.get("toolCalls"))))
+        for at, call in each_object(holder.get("toolCalls"), f"{path}.toolCalls")
     ]
 
 

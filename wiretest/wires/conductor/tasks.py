@@ -11,6 +11,7 @@ from typing import Any
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import ToolUse
 from wiretest.errors import WiretestError
+from wiretest.wires.blocks import each_object
 
 LLM = "LLM_CHAT_COMPLETE"
 MARKER = "_agent_tool_name"
@@ -103,11 +104,11 @@ def _task_faults(task: Any) -> Iterator[str]:
         yield ".outputData, which holds the model's calls, is in external storage and must be put back"
     if not isinstance(calls := outputs.get("toolCalls"), list | None):
         yield ".outputData.toolCalls is not a list"
-    for index, call in enumerate(map(as_object, as_list(calls))):
+    for at, call in each_object(calls, ".outputData.toolCalls"):
         if not as_text(call.get("name")):
-            yield f".outputData.toolCalls[{index}] has no name"
+            yield f"{at} has no name"
         if not isinstance(call.get("inputParameters"), dict | None):
-            yield f".outputData.toolCalls[{index}].inputParameters is not an object"
+            yield f"{at}.inputParameters is not an object"
 
 
 def last_attempts(tasks: Sequence[dict[str, Any]]) -> list[Task]:

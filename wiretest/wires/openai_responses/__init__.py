@@ -9,13 +9,14 @@ from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Message, Text, Unknown
 from wiretest.wires import blocks, openai_service, streams
 from wiretest.wires.base import LOOK_BACK, Wire, json_response
-from wiretest.wires.drafts import Draft
+from wiretest.wires.drafts import BYTES_PER_TOKEN, Draft
 from wiretest.wires.openai_responses import replies
 from wiretest.wires.openai_responses.items import is_provider_run, is_reference, read_item
 from wiretest.wires.openai_responses.tools import Tools
 
 _INPUT_KEYS = ("input", "prompt", "previous_response_id", "conversation")
 _STORED_SETUP_KEYS = ("prompt", "agent", "agent_reference")
+_ENDINGS = ("completed", "incomplete", "failed", "done", "error")
 _DELTA_FIELDS = {
     "response.function_call_arguments.delta": "arguments",
     "response.custom_tool_call_input.delta": "input",
@@ -106,7 +107,7 @@ class OpenAIResponses(Wire):
         if request.path.endswith("/responses/compact"):
             return replies.write_compaction(as_object(request.json), request.size)
         if request.path.endswith("/responses/input_tokens"):
-            return json_response({"object": "response.input_tokens", "input_tokens": request.size // 4})
+            return json_response({"object": "response.input_tokens", "input_tokens": request.size // BYTES_PER_TOKEN})
         if request.path.endswith("/v1/conversations") and openai_service.is_for_openai_api(request):
             created = openai_service.CREATED
             return json_response(
@@ -123,13 +124,7 @@ def is_responses_socket(handshake: Request) -> bool:
 
 def ends_response(event: streams.Event) -> bool:
     """Whether no more events of this response follow on a socket, which itself stays open."""
-    return as_text(event.get("type")).removeprefix("response.") in (
-        "completed",
-        "incomplete",
-        "failed",
-        "done",
-        "error",
-    )
+    return as_text(event.get("type")).removeprefix("response.") in _ENDINGS
 
 
 def _hides_tools(body: dict[str, Any]) -> bool:

@@ -3,18 +3,7 @@
 from typing import Any, NamedTuple
 
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import (
-    Data,
-    Media,
-    Message,
-    Part,
-    Reasoning,
-    Role,
-    Text,
-    ToolResult,
-    ToolUse,
-    Unknown,
-)
+from wiretest.conversation.parts import Data, Media, Message, Part, Reasoning, Role, Text, ToolResult, ToolUse, Unknown
 from wiretest.wires import blocks
 from wiretest.wires.chat_shape import ROLES, read_audio, read_file
 

@@ -156,7 +156,7 @@ def _write_events(response: dict[str, Any], draft: Draft) -> Iterator[streams.Ev
     started["incomplete_details"] = None
     yield {"type": "response.created", "response": started}
     yield {"type": "response.in_progress", "response": started}
-    runs = [_item_events(item, index, quirks) for index, item in enumerate(response["output"])]
+    runs = [_item_events(item, index, draft) for index, item in enumerate(response["output"])]
     calls = [run for run in runs if "interleaved" in quirks and "call_id" in run[0]["item"]]
     for run in runs:
         if "keepalive" in quirks:
@@ -171,7 +171,7 @@ def _write_events(response: dict[str, Any], draft: Draft) -> Iterator[streams.Ev
     }
 
 
-def _item_events(item: dict[str, Any], index: int, quirks: frozenset[str]) -> list[streams.Event]:
+def _item_events(item: dict[str, Any], index: int, draft: Draft) -> list[streams.Event]:
     at = {"item_id": item["id"], "output_index": index}
     opening, events = item, []
     if item["type"] == "message":
@@ -180,12 +180,10 @@ def _item_events(item: dict[str, Any], index: int, quirks: frozenset[str]) -> li
     elif item["type"] in _STREAMED_PAYLOADS:
         key, prefix = _STREAMED_PAYLOADS[item["type"]]
         opening = {**item, "status": "in_progress", key: ""}
-        pieces = (
-            [] if "done-only" in quirks else [item[key]] if "whole-call" in quirks else streams.in_pieces(item[key])
-        )
+        pieces = draft.argument_pieces(item[key])
         events = [{"type": f"{prefix}.delta", **at, "delta": piece} for piece in pieces]
         events.append({"type": f"{prefix}.done", **at, "name": item["name"], key: item[key]})
-    if "changing-ids" in quirks:
+    if "changing-ids" in draft.quirks:
         opening = {**opening, "id": f"{item['id']}a"}
         events = [{**event, "item_id": f"{item['id']}{number}"} for number, event in enumerate(events)]
     added = {"type": "response.output_item.added", "output_index": index, "item": opening}

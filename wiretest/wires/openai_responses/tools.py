@@ -5,6 +5,7 @@ from typing import Any
 
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Tool
+from wiretest.wires.blocks import each_object
 from wiretest.wires.openai_responses.items import SHAPES, is_provider_run
 
 _Key = tuple[str, str]
@@ -38,9 +39,9 @@ class Tools:
         for reference in as_list(update.get("remove")):
             self._switch(as_object(reference), is_on=False)
         for verb in ("replace", "add"):
-            for index, entry in enumerate(map(as_object, as_list(update.get(verb)))):
+            for at, entry in each_object(update.get(verb), f"{path}.{verb}"):
                 self._switch(as_object(entry.get("reference")), is_on=True)
-                defined = [*_read_tool(as_object(entry.get("definition")), f"{path}.{verb}[{index}].definition")]
+                defined = [*_read_tool(as_object(entry.get("definition")), f"{at}.definition")]
                 keys = _keys(defined)
                 self.declared = [(one, space) for one, space in self.declared if (space, one.name) not in keys]
                 self.declared += defined
@@ -59,8 +60,8 @@ def _keys(tools: list[tuple[Tool, str]]) -> list[_Key]:
 
 
 def _read_tools(tools: Any, path: str, namespace: str = "") -> Iterator[tuple[Tool, str]]:
-    for index, tool in enumerate(map(as_object, as_list(tools))):
-        yield from _read_tool(tool, f"{path}[{index}]", namespace)
+    for at, tool in each_object(tools, path):
+        yield from _read_tool(tool, at, namespace)
 
 
 def _read_tool(tool: dict[str, Any], path: str, namespace: str = "") -> Iterator[tuple[Tool, str]]:
