@@ -69,20 +69,20 @@ HEARD = ["feed", "hello", *FRAMES, 4000]
 
 
 @pytest.mark.parametrize("recorder", CLIENTS, ids=["sync", "asyncio", "aiohttp"])
-def test_what_one_client_records_each_replays_exactly(recorder, tmp_path, monkeypatch):
+def test_what_one_client_records_each_replays_exactly(recorder, path, monkeypatch):
     with provider(echo, subprotocols=["feed"]) as url:
         url = as_outside(monkeypatch, url)
-        with Session(tmp_path / "c.json", "record"):
+        with Session(path, "record"):
             assert recorder(url) == HEARD
     for client in CLIENTS:
-        with Session(tmp_path / "c.json"):
+        with Session(path):
             assert client(url) == HEARD
     for changed in (["other", *FRAMES[1:]], [*FRAMES[:3], b"\x00\xff\x02", *FRAMES[4:]]):
-        with pytest.raises(AssertionError, match="drift"), Session(tmp_path / "c.json"):
+        with pytest.raises(AssertionError, match="drift"), Session(path):
             with_sync(url, changed)
     with (
         pytest.raises(AssertionError, match="frame 1 of the client's next"),
-        Session(tmp_path / "c.json", socket_wait=0.1),
+        Session(path, socket_wait=0.1),
     ):
         with_sync(url, FRAMES[:1])
 
@@ -95,14 +95,14 @@ def test_an_outside_socket_that_nothing_answers_reaches_nobody(client, monkeypat
     assert reached == []
 
 
-@pytest.mark.parametrize("path", ["/", "/realtime", "/realtime/v1/websocket", "/survey/responses"])
-def test_a_suites_own_server_is_left_alone(path, tmp_path):
+@pytest.mark.parametrize("endpoint", ["/", "/realtime", "/realtime/v1/websocket", "/survey/responses"])
+def test_a_suites_own_server_is_left_alone(endpoint, path):
     with provider(echo, subprotocols=["feed"]) as url:
-        for session in (Session(), Session(tmp_path / "c.json", "record"), Session(mode="watch")):
+        for session in (Session(), Session(path, "record"), Session(mode="watch")):
             with session:
                 if session.options.mode == "replay":
                     session.script(side="Unused.")
-                assert [client(url.replace("http", "ws") + path) for client in CLIENTS] == [HEARD] * 3
+                assert [client(url.replace("http", "ws") + endpoint) for client in CLIENTS] == [HEARD] * 3
             assert session.exchanges == []
 
 
@@ -111,7 +111,7 @@ def test_a_suites_own_model_goes_on_answering_where_no_socket_was_recorded():
         assert realtime_sync(url) == "Done."
 
 
-def test_no_credential_of_an_address_a_subprotocol_or_a_frame_is_stored(tmp_path, monkeypatch):
+def test_no_credential_of_an_address_a_subprotocol_or_a_frame_is_stored(path, monkeypatch):
     def grant(connection):
         connection.recv()
         connection.send(json.dumps({"access_token": f"a{TOKEN}", "client_secret": {"value": f"ek_{'6f8a' * 8}"}}))
@@ -127,10 +127,10 @@ def test_no_credential_of_an_address_a_subprotocol_or_a_frame_is_stored(tmp_path
 
     with provider(grant, select_subprotocol=lambda _, offered: offered[-1]) as url:
         url = as_outside(monkeypatch, url)
-        with Session(tmp_path / "c.json", "record"):
+        with Session(path, "record"):
             sign_in(url, TOKEN)
-    assert not re.search("Zq8Lm|6f8a6f8a", (tmp_path / "c.json").read_text())
-    with Session(tmp_path / "c.json"):
+    assert not re.search("Zq8Lm|6f8a6f8a", path.read_text())
+    with Session(path):
         sign_in(url, TOKEN[::-1])
 
 

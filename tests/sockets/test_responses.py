@@ -7,11 +7,11 @@ import time
 import openai
 import pytest
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
-from websockets.sync.client import connect
 
+from tests.sockets import support
 from tests.support.loopback import NOWHERE
 from tests.support.server import stand_in
-from tests.support.sockets import DONE, TOOL, provider, reply, until
+from tests.support.sockets import DONE, TOOL, provider, reply, send, until
 from wiretest import Call, Cut, ProviderError, Reply, Session
 from wiretest.conversation.http import Response
 
@@ -19,11 +19,11 @@ ASK = {"type": "response.create", "model": "gpt-5", "tools": [TOOL], "input": "L
 
 
 def open_socket(url=NOWHERE):
-    return connect(f"{url.replace('http', 'ws')}/v1/responses")
+    return support.open_socket(url, "/v1/responses")
 
 
 def ask(connection, last="response.completed", **fields):
-    connection.send(json.dumps(ASK | fields))
+    send(connection, ASK | fields)
     return until(connection, last)
 
 
@@ -38,26 +38,25 @@ def test_a_warm_up_takes_no_step_and_can_be_continued():
     assert session.findings == []
 
 
-def test_lanes_are_told_apart_though_their_events_take_turns(tmp_path):
+def test_lanes_are_told_apart_though_their_events_take_turns(path):
     def interleave(connection):
         lanes = [json.loads(connection.recv())["stream_id"] for _ in "ab"]
         runs = [[{**one, "stream_id": lane} for one in reply(lane, DONE, last="response.completed")] for lane in lanes]
         for pair in zip(*runs, strict=True):
-            for event in reversed(pair):
-                connection.send(json.dumps(event))
+            send(connection, *reversed(pair))
         connection.recv()
 
     def both(url):
         with open_socket(url) as connection:
             for lane in "ab":
-                connection.send(json.dumps(ASK | {"stream_id": lane, "input": lane}))
+                send(connection, ASK | {"stream_id": lane, "input": lane})
             events = until(connection, "response.completed") + until(connection, "response.completed")
         return {lane: [one for one in events if one["stream_id"] == lane] for lane in "ab"}
 
-    with provider(interleave) as url, Session(tmp_path / "c.json", "record") as session:
+    with provider(interleave) as url, Session(path, "record") as session:
         recorded = both(url)
     assert [exchange.reply.id for exchange in session.exchanges] == ["resp_a", "resp_b"]
-    with Session(tmp_path / "c.json"):
+    with Session(path):
         assert both(url) == recorded
     with Session() as session:
         session.script("For b.", when="b")
@@ -65,14 +64,13 @@ def test_lanes_are_told_apart_though_their_events_take_turns(tmp_path):
         assert "For b." in json.dumps(both(NOWHERE)["b"][-1])
 
 
-def test_an_error_is_a_frame_and_the_socket_goes_on(tmp_path):
+def test_an_error_is_a_frame_and_the_socket_goes_on(path):
     refusal = {"type": "error", "status": 400, "error": {"code": "previous_response_not_found"}}
 
     def refuse_once(connection):
         for events in ([refusal], reply(1, DONE, last="response.completed"), []):
             connection.recv()
-            for event in events:
-                connection.send(json.dumps(event))
+            send(connection, *events)
 
     def retry(url):
         with open_socket(url) as connection:
@@ -84,9 +82,9 @@ def test_an_error_is_a_frame_and_the_socket_goes_on(tmp_path):
         session.script(ProviderError(429), "Done.")
         error = retry(NOWHERE)
     assert (error["status"], error["error"]["code"]) == (429, "rate_limit_exceeded")
-    with provider(refuse_once) as url, Session(tmp_path / "c.json", "record"):
+    with provider(refuse_once) as url, Session(path, "record"):
         retry(url)
-    with Session(tmp_path / "c.json") as session:
+    with Session(path) as session:
         assert retry(url) == refusal
     assert [exchange.response.status for exchange in session.exchanges] == [400, 200]
 
@@ -101,15 +99,15 @@ def test_a_cut_ends_the_socket_amid_the_arguments(by, code):
 
 
 @pytest.mark.parametrize("code", [1006, 1011])
-def test_a_server_that_leaves_amid_a_reply_does_so_in_replay_too(code, tmp_path):
+def test_a_server_that_leaves_amid_a_reply_does_so_in_replay_too(code, path):
     def leave(connection):
         connection.recv()
-        connection.send(json.dumps(reply(1)[0]))
+        send(connection, reply(1)[0])
         connection.socket.shutdown(socket.SHUT_RDWR) if code == 1006 else connection.close(code)
 
     with provider(leave) as url:
         for mode in ("record", "replay"):
-            with Session(tmp_path / "c.json", mode) as session, open_socket(url) as connection:
+            with Session(path, mode) as session, open_socket(url) as connection:
                 assert [event["type"] for event in ask(connection)] == ["response.created"]
             assert (connection.close_code, session.exchanges[0].response.ending) == (code, "cut")
 
@@ -133,7 +131,7 @@ def test_a_frame_that_nothing_answers_fails_at_once(frame, problem):
         session.script("Done.")
         with open_socket() as connection:
             ask(connection)
-            connection.send(json.dumps(frame))
+            send(connection, frame)
             events = until(connection, None)
     assert problem in events[0]["error"]["message"]
     assert connection.close_code == 1008
@@ -151,15 +149,15 @@ def test_a_client_that_reads_on_fails_and_one_that_is_busy_does_not():
     assert len(run.exchanges) == 2
 
 
-def test_the_proxy_sends_a_client_back_to_http_if_that_is_what_was_recorded(tmp_path):
+def test_the_proxy_sends_a_client_back_to_http_if_that_is_what_was_recorded(path):
     def fall_back(server):
         with pytest.raises(InvalidStatus) as refused:
             open_socket(server.url)
         openai.OpenAI(base_url=f"{server.url}/v1", api_key="dummy").responses.create(model="gpt-5", input="Look.")
         return refused.value.response.status_code
 
-    with stand_in() as upstream, Session(tmp_path / "c.json", "record") as session:
+    with stand_in() as upstream, Session(path, "record") as session:
         upstream.respond = lambda request, respond=upstream.respond: respond(request) or Response(404)
         assert fall_back(session.serve(upstreams={"openai": upstream.url})) == 404
-    with Session(tmp_path / "c.json") as session:
+    with Session(path) as session:
         assert fall_back(session.serve()) == 426

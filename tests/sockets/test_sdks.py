@@ -31,14 +31,13 @@ def test_a_script_passes_sound_code_and_fails_each_loss(name):
 
 
 @each_agent
-def test_a_recording_replays_and_fails_each_loss_unasked(name, tmp_path):
-    path = tmp_path / "call.json"
+def test_a_recording_replays_and_fails_each_loss_unasked(name, path):
     with provider(secure=name == "live") as url, Session(path, mode="record") as session:
         run(name, url, session)
     with Session(path) as session:
         run(name, url, session)
     wiretest.load(path).assert_survived("screenshot", text=TEXT, image=PNG)
-    assert [file.read_bytes() for file in (tmp_path / "_media").glob("*.png")] == [PNG]
+    assert [file.read_bytes() for file in (path.parent / "_media").glob("*.png")] == [PNG]
     for fault in FAULTS:
         with pytest.raises(AssertionError, match=r"(?i)loss|lost|as text"), Session(path, drift="report"):
             AGENTS[name](url, fault)
@@ -54,11 +53,11 @@ def test_watching_judges_and_answers_nothing(name):
 
 
 @pytest.mark.parametrize("name", PLAIN)
-def test_the_proxy_scripts_records_and_replays(name, tmp_path):
+def test_the_proxy_scripts_records_and_replays(name, path):
     with Session() as session:
         session.script(Call("screenshot"), "Done.")
         run(name, session.serve().url, session)
-    with provider() as url, Session(tmp_path / "call.json", mode="record") as session:
+    with provider() as url, Session(path, mode="record") as session:
         run(name, session.serve(upstreams={"openai": url}).url, session)
-    with Session(tmp_path / "call.json") as session:
+    with Session(path) as session:
         run(name, session.serve().url, session)

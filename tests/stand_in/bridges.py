@@ -87,7 +87,7 @@ LAYOUTS = {
         "user: {question}\n{history}assistant:",
     ),
     "react": Layout(
-        each(lambda d: f"Action: {d.name}\nAction Input: {d.text}"),
+        each(lambda d: f"Action: {d.name}\nAction Input: {d.text}\n"),
         lambda d: f"Observation: {d.result}\nThought: ",
         "You have these tools:\n\nget_weather: The weather in a city.\nclock: The time.\n\n"
         "Use the following format:\n\n"
@@ -95,7 +95,7 @@ LAYOUTS = {
         "Question: {question}\nThought: {history}",
         "",
         True,
-    )._replace(calls=each(lambda d: f"Action: {d.name}\nAction Input: {d.text}\n")),
+    ),
     "smolagents": Layout(
         lambda turn: f"Calling tools:\n{[{'id': d.id, 'type': 'function', 'function': d.plain} for d in turn]}",
         lambda d: f"Call id: {d.id}\nObservation:\n{d.result}",

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.bodies import any_json
 from tests.support.pictures import PNG
 from wiretest.conversation.http import Response
 from wiretest.conversation.jsontext import dump
@@ -96,20 +97,16 @@ def test_a_base_url_may_have_a_version_or_not(wire, base, url):
     assert CLIENTS[wire]("a/b c").url(base) == url
 
 
-KEYS = st.from_regex(
-    "type|index|delta|choices|message|content|tool_calls|function|arguments|output|item|response|usage|tokens|text"
-    "|candidates|parts|steps|input_tokens",
-    fullmatch=True,
+KEYS = (
+    "type index delta choices message content tool_calls function arguments output item response usage tokens text "
+    "candidates parts steps input_tokens"
 )
-WORDS = st.sampled_from(["message_start", "content_block_delta", "message_stop", "function_call", "message", "x"])
-JSON = st.recursive(
-    st.none() | st.integers(0, 2) | WORDS,
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=4),
-    max_leaves=8,
-)
+JSON = any_json(f"{KEYS} message_start content_block_delta message_stop function_call")
 
 
-@given(st.lists(st.dictionaries(KEYS, JSON, max_size=4), min_size=1, max_size=3), st.booleans())
+@given(
+    st.lists(st.dictionaries(st.sampled_from(KEYS.split()), JSON, max_size=4), min_size=1, max_size=3), st.booleans()
+)
 def test_any_reply_can_be_looked_at_and_repeated(events, stream):
     last = {"type": "response.completed", "finish_reason": "stop", "end": "message_stop"}
     body = b"".join(b"data: %s\n\n" % dump(event) for event in [*events, last]) if stream else dump(events[0])

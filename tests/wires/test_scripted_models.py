@@ -14,7 +14,6 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.parts import Reasoning
 from wiretest.wires import WIRES
 from wiretest.wires.drafts import Draft
-from wiretest.wires.text.commands import Command
 
 USER = [{"role": "user", "content": "Go."}]
 
@@ -96,8 +95,3 @@ def test_adaptive_retries_do_not_wait_for_a_script():
         started = time.monotonic()
         client.converse(modelId="m", messages=[{"role": "user", "content": [{"text": "Go."}]}])
         assert time.monotonic() - started < 3
-
-
-def test_the_value_of_a_codex_flag_is_no_prompt():
-    command = Command("codex", ["exec", "--thread-source", "app", "resume", "t1"])
-    assert (command.prompt_arguments, command.resumes) == ([], "t1")

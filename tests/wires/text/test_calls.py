@@ -11,7 +11,7 @@ from tests.stand_in.bridges import LAYOUTS, LISTED, ask, start
 from wiretest import Call, Session
 from wiretest.conversation.parts import ToolUse
 from wiretest.wires.reader import Reader
-from wiretest.wires.text import literals as text_values
+from wiretest.wires.text import literals
 from wiretest.wires.text.calls import STYLES, read_reply_text
 from wiretest.wires.text.commands import CommandOutput, command_request
 from wiretest.wires.text.line_changes import mask_ids
@@ -82,14 +82,14 @@ def test_other_text_is_no_call(text):
 @pytest.mark.parametrize("piece", ['{"a":', '{"', "{'", '{"a":[', '{"a": \'', '{"\\', "{'a': \"{'", "{ "])
 def test_no_text_is_parsed_over_and_over(piece, monkeypatch):
     class Counting:
-        read, pattern = 0, text_values._TOKEN
+        read, pattern = 0, literals._TOKEN
 
         def match(self, text, position):
             token = self.pattern.match(text, position)
             self.read += token.end() - position if token else 1
             return token
 
-    monkeypatch.setattr(text_values, "_TOKEN", counting := Counting())
+    monkeypatch.setattr(literals, "_TOKEN", counting := Counting())
     assert calls_in(text := piece * 5000) == []
     assert counting.read < 4 * len(text)
 

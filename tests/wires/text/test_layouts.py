@@ -144,7 +144,7 @@ def test_a_call_repeated_without_its_arguments_fails():
 
 
 def test_the_words_around_a_call_are_no_result():
-    reply = f'Let me look.\n{{"tool_calls": [{{"name": "clock"}}]}}\nThat should tell us.'  # noqa: F541
+    reply = 'Let me look.\n{"tool_calls": [{"name": "clock"}]}\nThat should tell us.'
     with pytest.raises(AssertionError, match="the call has no result"), Session() as session:  # noqa: PT012
         session.script(reply, "Done.")
         ask(session, LISTED)
