@@ -1,7 +1,5 @@
 """What a scripted reply holds for each model and host."""
 
-import time
-
 import anthropic
 import boto3
 import openai
@@ -86,12 +84,13 @@ def test_an_error_of_xai_is_text():
     assert body == {"code": "rate_limit_exceeded", "error": "Slow down."}
 
 
-def test_adaptive_retries_do_not_wait_for_a_script():
+def test_adaptive_retries_do_not_wait_for_a_script(monkeypatch):
+    waits = []
+    monkeypatch.setattr("botocore.retries.bucket.TokenBucket._sleep_amount", lambda *_: waits.append(1) or 0)
     with Session() as session:
         session.script(*[ProviderError(429)] * 4, "Done.")
         client = boto3.Session().client(
             "bedrock-runtime", config=Config(retries={"mode": "adaptive", "max_attempts": 5})
         )
-        started = time.monotonic()
         client.converse(modelId="m", messages=[{"role": "user", "content": [{"text": "Go."}]}])
-        assert time.monotonic() - started < 3
+    assert waits == []
