@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.checks.test_survival import PDF, anthropic, chat, image, outcome, result, text
+from tests.checks.support import PDF, anthropic, chat, image, outcome, result, text
 from tests.support.bodies import read
 from tests.support.pictures import PNG
 from tests.support.sdks.loop import encode

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.checks.test_survival import CHAT_IMAGE, OTHER, outcome, text
+from tests.checks.support import CHAT_IMAGE, OTHER, outcome, text
 from tests.support.pictures import PNG
 from wiretest import Traffic
 from wiretest.conversation.http import Request, Response

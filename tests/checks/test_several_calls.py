@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from tests.checks.test_survival import OTHER, PDF, anthropic, chat, image, outcome, result, text
+from tests.checks.support import OTHER, PDF, anthropic, chat, image, outcome, result, text
 from tests.support.pictures import PNG, picture
 from tests.support.sdks.loop import encode
 

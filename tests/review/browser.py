@@ -5,6 +5,8 @@ import shutil
 from contextlib import contextmanager
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+FOCUSED = "document.activeElement.textContent.trim()"
+OPEN_ALL = "document.querySelectorAll('details').forEach(box => box.open = true)"
 _FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"),
@@ -23,3 +25,7 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def width_of(image):
+    return image.evaluate("image => image.decode().then(() => image.naturalWidth)")

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.review.browser import CHROMIUM, chromium
-from tests.review.repository import Repository
+from tests.review.repository import Repository, record, save_snapshot
 
 
 @pytest.fixture(autouse=True)
@@ -50,3 +50,16 @@ def visit(browser, repo):
     for page in pages:
         page.close()
     assert trouble == []
+
+
+@pytest.fixture(params=[record, save_snapshot])
+def titles(request, repo):
+    """Compares two runs, once as cassettes and once as snapshots. With no `wire`, the files' names do not give one."""
+
+    def compare(before, after, wire=""):
+        names = [".".join(filter(None, (side, wire, "json"))) for side in "ab"]
+        for name, pairs in zip(names, (before, after), strict=True):
+            request.param(repo, name, pairs)
+        return repo.titles(*names)
+
+    return compare

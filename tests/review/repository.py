@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from tests.support.pictures import PNG
 from tests.support.project import AGENTS
 from tests.support.sdks import PROMPT, Outcome
@@ -18,6 +20,7 @@ from wiretest.checks.snapshot import take_snapshots
 from wiretest.cli import main
 from wiretest.conversation.volatile import Volatile
 from wiretest.secrets.scrubbing import Scrubber
+from wiretest.session.exchange_log import ExchangeLog
 
 LOSS = "screenshot on anthropic: image intact → lost"
 
@@ -61,8 +64,7 @@ class Repository:
 
     def snapshot(self, name="shot", wire="anthropic", *, folder="__artifacts__", **run):
         session = traffic(wire, **run)
-        [(dialect, text)] = take_snapshots(session.exchanges, session.tool_calls, Volatile()).items()
-        return self.write(f"{folder}/{name}.{dialect}.json", text)
+        return self.write(f"{folder}/{name}.{session.exchanges[-1].dialect}.json", snapshot_of(session))
 
     def cassette(self, name="shot", wire="anthropic", *, folder="cassettes", offline=False, **run):
         day = date(2026, 1, 1 + run.get("take", 0))
@@ -92,3 +94,23 @@ class Repository:
         return {
             trend: [one["title"] for one in review[trend]] for trend in ("worse", "fixed", "other") if review[trend]
         }
+
+
+def record(repo, name, pairs):
+    entries = [
+        Entry.of(one, Scrubber(), recorded_at=date(2026, 1, 1))
+        for one in ExchangeLog.of_recording(pairs, name).exchanges
+    ]
+    write_cassette(repo.path / name, entries)
+
+
+def snapshot_of(run):
+    [text] = take_snapshots(run.exchanges, run.tool_calls, Volatile()).values()
+    return text
+
+
+def save_snapshot(repo, name, pairs):
+    repo.write(name, snapshot_of(ExchangeLog.of_recording(pairs, name)))
+
+
+KINDS = pytest.mark.parametrize("save", [Repository.snapshot, Repository.cassette], ids=["snapshot", "cassette"])

@@ -1,10 +1,10 @@
-"""Recordings with what makes a page hard to read: long addresses, parallel calls, moved and large images."""
+"""Recordings and snapshots to review: long addresses, parallel calls, moved and large images."""
 
 import json
 
-from tests.review.test_other_wires import record
+from tests.review.repository import record
 from tests.support.pictures import picture
-from tests.support.sdks.loop import chat_tools, data_url
+from tests.support.sdks.loop import chat_tools, data_url, encode
 from wiretest.conversation.http import Request, Response
 
 LONG_URLS = (
@@ -68,3 +68,32 @@ def every_section(repo):
         if not is_after:
             repo.commit()
     repo.write("__artifacts__/broken.anthropic.json", '{"wiretest_snapshot": 1,')
+
+
+def content(text, image):
+    source = {"type": "base64", "media_type": "image/png", "data": encode(image or b"")}
+    return [{"type": "text", "text": text}, *([{"type": "image", "source": source}] if image else [])]
+
+
+def talk(*turns, tool="shot", prompt="Go.", offered=(), arrange=list):
+    messages, pairs = [{"role": "user", "content": prompt}], []
+    tools = [{"name": name, "input_schema": {"type": "object"}} for name in (tool, *offered)]
+    for number, turn in enumerate([*turns, []]):
+        ids = [f"toolu_{number}_{place}" for place in range(len(turn))]
+        calls = dict(zip(ids, turn, strict=True))
+        uses = [{"type": "tool_use", "id": id, "name": tool, "input": {"page": one[0]}} for id, one in calls.items()]
+        body = {"model": "claude-sonnet-4-6", "max_tokens": 9, "tools": tools, "messages": messages}
+        request = Request("POST", "https://api.anthropic.com/v1/messages", {}, json.dumps(body).encode())
+        pairs.append((request, Response(200, {}, json.dumps({"role": "assistant", "content": uses}).encode())))
+        results = [
+            {"type": "tool_result", "tool_use_id": id, "content": content(*one[1:])} for id, one in calls.items()
+        ]
+        messages += [{"role": "assistant", "content": uses}, {"role": "user", "content": arrange(results)}]
+    return pairs
+
+
+def snapshot(tool, text, *verdicts):
+    result = {"type": "tool_result", "tool_use_id": "<call 1>", "content": text}
+    lines = [f"{tool}: {verdict}" for verdict in ("name kept", *verdicts)]
+    messages = [{"role": "user", "content": [result]}]
+    return json.dumps({"verdicts": lines, "calls": {"<call 1>": tool}, "messages": messages, "wiretest_snapshot": 1})

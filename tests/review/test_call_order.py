@@ -5,15 +5,14 @@ from itertools import permutations
 
 import pytest
 
-from tests.review.test_other_wires import record
+from tests.review.repository import record, save_snapshot, snapshot_of
+from tests.review.samples import content, talk
 from tests.support.pictures import picture
 from tests.support.project import AGENTS
 from tests.support.sdks import PROMPT, Outcome
 from tests.support.sdks.loop import data_url, encode
 from wiretest import Call, Session
-from wiretest.checks.snapshot import take_snapshots
 from wiretest.conversation.http import Request, Response
-from wiretest.conversation.volatile import Volatile
 from wiretest.session.exchange_log import ExchangeLog
 
 A, B, C = ((page, f"Page {page}.", picture(number)) for number, page in enumerate("abc"))
@@ -26,47 +25,6 @@ def bare(call):
 
 def dumped(call):
     return call[0], encode(call[2]), None
-
-
-def content(text, image):
-    source = {"type": "base64", "media_type": "image/png", "data": encode(image or b"")}
-    return [{"type": "text", "text": text}, *([{"type": "image", "source": source}] if image else [])]
-
-
-def talk(*turns, tool="shot", prompt="Go.", offered=(), arrange=list):
-    messages, pairs = [{"role": "user", "content": prompt}], []
-    tools = [{"name": name, "input_schema": {"type": "object"}} for name in (tool, *offered)]
-    for number, turn in enumerate([*turns, []]):
-        ids = [f"toolu_{number}_{place}" for place in range(len(turn))]
-        calls = dict(zip(ids, turn, strict=True))
-        uses = [{"type": "tool_use", "id": id, "name": tool, "input": {"page": one[0]}} for id, one in calls.items()]
-        body = {"model": "claude-sonnet-4-6", "max_tokens": 9, "tools": tools, "messages": messages}
-        request = Request("POST", "https://api.anthropic.com/v1/messages", {}, json.dumps(body).encode())
-        pairs.append((request, Response(200, {}, json.dumps({"role": "assistant", "content": uses}).encode())))
-        results = [
-            {"type": "tool_result", "tool_use_id": id, "content": content(*one[1:])} for id, one in calls.items()
-        ]
-        messages += [{"role": "assistant", "content": uses}, {"role": "user", "content": arrange(results)}]
-    return pairs
-
-
-def snapshot(traffic):
-    [text] = take_snapshots(traffic.exchanges, traffic.tool_calls, Volatile()).values()
-    return text
-
-
-def save_snapshot(repo, name, pairs):
-    repo.write(name, snapshot(ExchangeLog.of_recording(pairs, name)))
-
-
-@pytest.fixture(params=[record, save_snapshot])
-def titles(request, repo):
-    def compare(before, after):
-        request.param(repo, "a.anthropic.json", before)
-        request.param(repo, "b.anthropic.json", after)
-        return repo.titles("a.anthropic.json", "b.anthropic.json")
-
-    return compare
 
 
 @pytest.mark.parametrize(
@@ -86,7 +44,7 @@ def titles(request, repo):
     ],
 )
 def test_the_models_choices_and_new_names_are_neither_worse_nor_better(titles, before, after):
-    assert titles(before, after).keys() <= {"other"}
+    assert titles(before, after, "anthropic").keys() <= {"other"}
 
 
 @pytest.mark.parametrize(
@@ -101,7 +59,7 @@ def test_the_models_choices_and_new_names_are_neither_worse_nor_better(titles, b
     ],
 )
 def test_a_loss_shows_through_them(titles, before, after, worse):
-    assert titles(before, after)["worse"] == [worse]
+    assert titles(before, after, "anthropic")["worse"] == [worse]
 
 
 def test_a_tool_that_is_still_offered_was_not_renamed(repo):
@@ -131,7 +89,7 @@ def test_a_snapshot_is_the_same_in_any_order_of_parallel_calls(wire, images):
         with Session() as session:
             session.script([Call(name) for name in order], "Done.")
             AGENTS[wire].run(tools, prompt=PROMPT)
-        texts.add(snapshot(session))
+        texts.add(snapshot_of(session))
     assert len(texts) == 1
 
 
@@ -140,7 +98,7 @@ def test_the_clients_own_order_stays_in_a_snapshot():
         return [*results[:1], content("", C[2])[1], *results[1:]]
 
     texts = [
-        {snapshot(ExchangeLog.of_recording(talk(turn, arrange=arrange), "run")) for turn in permutations([A, B, C])}
+        {snapshot_of(ExchangeLog.of_recording(talk(turn, arrange=arrange), "run")) for turn in permutations([A, B, C])}
         for arrange in (list, lambda results: results[::-1], between)
     ]
     assert [*map(len, texts)] == [1, 1, 1]
@@ -165,6 +123,6 @@ def test_moved_images_take_their_captions_along(is_one_message):
         messages += [{"role": "user", "content": parts} for parts in contents]
         body = json.dumps({"model": "gpt-4.1", "messages": messages}).encode()
         request = Request("POST", "https://api.openai.com/v1/chat/completions", {}, body)
-        return snapshot(ExchangeLog.of_recording([(request, Response(200))], "run"))
+        return snapshot_of(ExchangeLog.of_recording([(request, Response(200))], "run"))
 
     assert len({text_of(turn) for turn in permutations([A, B, C])}) == 1

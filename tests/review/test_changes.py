@@ -5,14 +5,13 @@ import json
 
 import pytest
 
-from tests.review.repository import LOSS, Repository
+from tests.review.repository import KINDS, LOSS, Repository
 from tests.support.pictures import PNG, picture
 from tests.support.project import AGENTS
 from tests.support.server import stand_in
 from wiretest import Call
 from wiretest.checks.verdict_lines import compare_verdicts, parse_lines
 
-KINDS = pytest.mark.parametrize("save", [Repository.snapshot, Repository.cassette], ids=["snapshot", "cassette"])
 AGENT = """
     def test_shot(wiretest):
         {script}

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from tests.cli import runs
 from tests.review.repository import LOSS
+from tests.review.samples import snapshot
 from tests.support import layouts
 from tests.support.bodies import any_json
 from wiretest.conversation.differences import split_edit
@@ -18,13 +19,6 @@ from wiretest.review.formats.markdown import LIMIT
 
 MARKUP = "MARK @team #12 `` ``` </details><img src=x> [a](b) **c** \x1b[2J\u202e\n::error::d\n# e"
 KEY = "sk-ant-api03-" + "Ab3dEf6hIj9k" * 8
-
-
-def snapshot(tool, text, *verdicts):
-    result = {"type": "tool_result", "tool_use_id": "<call 1>", "content": text}
-    lines = [f"{tool}: {verdict}" for verdict in ("name kept", *verdicts)]
-    messages = [{"role": "user", "content": [result]}]
-    return json.dumps({"verdicts": lines, "calls": {"<call 1>": tool}, "messages": messages, "wiretest_snapshot": 1})
 
 
 @pytest.fixture

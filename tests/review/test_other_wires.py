@@ -1,28 +1,17 @@
-"""ExchangeLog that is not a list of messages over HTTP: prompts to a command, executions, and plain requests."""
+"""Traffic that is not a list of messages over HTTP: prompts to a command, executions, and plain requests."""
 
 import json
 from dataclasses import replace
-from datetime import date
 
 import pytest
 
 from examples.conductor.executions import compose
+from tests.review.repository import record
 from tests.stand_in.bridges import LAYOUTS, Done
 from tests.wires.conductor.support import CLOSE, IMAGE
-from wiretest.cassettes import Entry, write_cassette
 from wiretest.conversation.http import Request, Response
-from wiretest.secrets.scrubbing import Scrubber
-from wiretest.session.exchange_log import ExchangeLog
 from wiretest.wires.base import json_response
 from wiretest.wires.text.commands import CommandOutput, command_request
-
-
-def record(repo, name, pairs):
-    entries = [
-        Entry.of(one, Scrubber(), recorded_at=date(2026, 1, 1))
-        for one in ExchangeLog.of_recording(pairs, name).exchanges
-    ]
-    write_cassette(repo.path / name, entries)
 
 
 def prompts(call_id="call_0a1b2c3d4e5f6a7b8c9d", result="sunny", question="Is it warm?", fault="", words="Warm."):

@@ -6,13 +6,13 @@ import json
 import pytest
 
 from tests.cli import runs
+from tests.review.browser import FOCUSED, OPEN_ALL, width_of
 from tests.review.repository import LOSS
-from tests.review.test_formats import snapshot
+from tests.review.samples import snapshot
 from tests.support import layouts
 from tests.support.pictures import picture
 
 WIDE = picture(size=(48, 30))
-FOCUSED = "document.activeElement.textContent.trim()"
 
 
 @pytest.fixture
@@ -26,10 +26,6 @@ def lost(repo):
     for file in (repo.path / "cassettes/_media").iterdir():
         file.unlink()
     return repo
-
-
-def width_of(image):
-    return image.evaluate("image => image.decode().then(() => image.naturalWidth)")
 
 
 def test_a_loss_leads_with_its_image_before_and_after(lost, visit):
@@ -83,7 +79,7 @@ def test_light_and_dark_follow_the_system_and_can_be_switched(lost, visit):
 
 def test_a_narrow_screen_needs_no_sideways_scrolling(lost, visit):
     page = visit("diff", viewport={"width": 360, "height": 700})
-    page.evaluate("document.querySelectorAll('details').forEach(box => box.open = true)")
+    page.evaluate(OPEN_ALL)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     before, after = page.locator("#worse .sides > div").all()
     assert before.bounding_box()["y"] < after.bounding_box()["y"]
@@ -110,7 +106,7 @@ def test_recorded_markup_is_shown_and_never_run(repo, visit):
     repo.write("a.yaml", runs.GOOD)
     repo.write("b.yaml", layouts.vcrpy(runs.run(blocks, model=markup)))
     for page in (visit("show", "b.yaml"), visit("diff", "a.yaml", "b.yaml")):
-        page.evaluate("document.querySelectorAll('details').forEach(box => box.open = true)")
+        page.evaluate(OPEN_ALL)
         assert markup in page.inner_text("main")
         assert page.evaluate("[window.ran, document.scripts.length]") == [None, 1]
         assert page.locator("svg, iframe, object, embed, img:not([alt^='<image/png 16x16'])").count() == 0

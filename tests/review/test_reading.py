@@ -6,14 +6,11 @@ import pytest
 
 from tests.cli import runs
 from tests.review import samples
-from tests.review.test_call_order import save_snapshot
-from tests.review.test_other_wires import record
-from tests.review.test_pages import FOCUSED, width_of
-from tests.review.test_text_blocks import ONE, TWO, anthropic
+from tests.review.browser import FOCUSED, OPEN_ALL, width_of
+from tests.review.repository import record, save_snapshot
 from tests.support import layouts
 
 HEIGHT = 600
-OPEN_ALL = "document.querySelectorAll('details').forEach(box => box.open = true)"
 IN_SIGHT = """part => {
     const {top, bottom} = part.getBoundingClientRect(), bar = document.querySelector("nav").getBoundingClientRect();
     return top >= Math.max(bar.bottom, 0) - 1 && bottom <= innerHeight + 1;
@@ -82,10 +79,11 @@ def test_the_worst_comes_first_and_each_card_is_whole(repo, review):
 
 
 def test_a_dropped_text_block_is_marked(repo, visit):
-    record(repo, "a.json", anthropic(ONE, TWO))
-    record(repo, "b.json", anthropic(ONE))
-    sides = visit("diff", "a.json", "b.json").locator("#worse .sides")
-    assert sides.locator(".went, .badge.worse").all_inner_texts() == [TWO, "text partly lost"]
+    blocks = [{"type": "text", "text": text} for text in ("Page loaded.", "The cart is empty.")]
+    repo.write("a.yaml", layouts.vcrpy(runs.run(blocks)))
+    repo.write("b.yaml", layouts.vcrpy(runs.run(blocks[:1])))
+    sides = visit("diff", "a.yaml", "b.yaml").locator("#worse .sides")
+    assert sides.locator(".went, .badge.worse").all_inner_texts() == ["The cart is empty.", "text partly lost"]
 
 
 def test_results_and_moved_images_name_their_calls(repo, visit):

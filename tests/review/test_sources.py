@@ -7,8 +7,7 @@ import shutil
 import pytest
 
 from tests.cli import runs
-from tests.review.repository import LOSS, Repository, git
-from tests.review.test_changes import KINDS
+from tests.review.repository import KINDS, LOSS, Repository, git
 from tests.support import layouts
 from tests.support.pictures import picture
 

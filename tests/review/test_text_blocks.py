@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.cli import runs
-from tests.review.test_call_order import save_snapshot, talk
-from tests.review.test_other_wires import record
+from tests.review.repository import record
+from tests.review.samples import talk
 from tests.support import layouts
 from tests.support.bodies import any_json
 from tests.support.server import stand_in
@@ -75,16 +75,6 @@ def bedrock(*texts):
     )
 
 
-@pytest.fixture(params=[record, save_snapshot])
-def titles(request, repo):
-    def compare(before, after, suffix=""):
-        request.param(repo, f"a{suffix}.json", before)
-        request.param(repo, f"b{suffix}.json", after)
-        return repo.titles(f"a{suffix}.json", f"b{suffix}.json")
-
-    return compare
-
-
 @pytest.mark.parametrize(
     ("wire", "send"),
     [
@@ -98,7 +88,7 @@ def titles(request, repo):
     ],
 )
 def test_a_dropped_block_is_said_once_on_each_wire(titles, wire, send):
-    assert titles(send(ONE, TWO), send(ONE), f".{wire}") == {"worse": [f"screenshot on {wire}: {LOSS}"]}
+    assert titles(send(ONE, TWO), send(ONE), wire) == {"worse": [f"screenshot on {wire}: {LOSS}"]}
 
 
 @pytest.mark.parametrize(
@@ -161,7 +151,7 @@ def listing(*turns):
 def test_a_parallel_call_is_held_to_its_own_blocks(titles):
     long, short = ("a", ONE, TWO), ("b", ONE)
     assert "worse" not in titles(listing([long, short]), listing([short, long]))
-    assert titles(listing([long, short]), listing([short, long[:2]]), ".anthropic")["worse"] == [
+    assert titles(listing([long, short]), listing([short, long[:2]]), "anthropic")["worse"] == [
         f"shot on anthropic: {LOSS}"
     ]
 

@@ -10,7 +10,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from tests.spy.agent import converse, result
-from tests.support.pictures import PNG, picture
+from tests.support.pictures import PNG, encoded, picture
 from tests.support.sdks.loop import data_url
 from wiretest import Call
 
@@ -19,10 +19,10 @@ CART, DESK = Call("screenshot", {"page": "cart"}), Call("screenshot", {"page": "
 
 def check(session, loss=None, **options):
     if loss is None:
-        return session.assert_survived(**options)
-    with pytest.raises(AssertionError, match=loss):
         session.assert_survived(**options)
-    return None
+    else:
+        with pytest.raises(AssertionError, match=loss):
+            session.assert_survived(**options)
 
 
 def run_once(session, value, sent):
@@ -41,11 +41,6 @@ def run_once(session, value, sent):
     converse(answer)
 
 
-def encoded(data, **options):
-    Image.open(io.BytesIO(data)).save(file := io.BytesIO(), **options)
-    return file.getvalue()
-
-
 PIL_IMAGE = Image.open(io.BytesIO(PNG))
 ROWS = {"city": "Tromsø", "degrees": 21}
 TWO_COPIES = {"content": [{"type": "text", "text": json.dumps(ROWS, indent=2)}], "structuredContent": ROWS}
@@ -62,9 +57,9 @@ TWO_COPIES = {"content": [{"type": "text", "text": json.dumps(ROWS, indent=2)}],
         (TimeoutError("too slow"), result("TimeoutError('too slow')", failed=True), None),
         (TimeoutError("too slow"), result("too slow"), "error flag was lost"),
         (TimeoutError("too slow"), result("It failed.", failed=True), "'too slow' was lost"),
-        (PIL_IMAGE, result("", encoded(PNG, format="WEBP", lossless=True)), None),
+        (PIL_IMAGE, result("", encoded(PIL_IMAGE, "WEBP", lossless=True)), None),
         (PIL_IMAGE, result("", picture(1)), "altered"),
-        (PIL_IMAGE, result(data_url(encoded(PNG, format="PNG", compress_level=0))), "as text"),
+        (PIL_IMAGE, result(data_url(encoded(PIL_IMAGE, "PNG", compress_level=0))), "as text"),
         (PIL_IMAGE, result("A cart."), "was lost"),
         (ROWS, result(json.dumps(ROWS)), None),
         (TWO_COPIES, result(json.dumps(ROWS)), None),
