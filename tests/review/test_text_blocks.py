@@ -156,6 +156,15 @@ def test_a_parallel_call_is_held_to_its_own_blocks(titles):
     ]
 
 
+@pytest.mark.parametrize("last", [b'"shot"', b'"finish"'])
+def test_a_run_that_ends_on_a_call_keeps_each_result_with_its_own(titles, last):
+    def run(*lines):
+        first, (request, response), _ = listing([("a", *lines)], [("b", "")])
+        return [first, (request, Response(200, {}, response.body.replace(b'"shot"', last)))]
+
+    assert titles(run(ONE, TWO), run(ONE), "anthropic") == {"worse": [f"shot on anthropic: {LOSS}"]}
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [

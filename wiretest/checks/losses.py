@@ -5,61 +5,26 @@ Calls are paired first. The model chooses their order and number, so place count
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import zip_longest
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
 
-from wiretest.checks.call_order import in_steady_order
-from wiretest.checks.snapshot import observe
+from wiretest.checks.states import CallState, State
 from wiretest.checks.text_blocks import SentText, dropped_blocks
-from wiretest.checks.turn import call_rank, parts_beside
-from wiretest.checks.verdict_lines import Observation, VerdictChange, compare_verdicts, parse_lines, tool_of
+from wiretest.checks.verdict_lines import VerdictChange, compare_verdicts, tool_of
 from wiretest.conversation.diagnostic import diagnostic
-from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.jsontext import as_list, as_object, strings_in
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.pairs import pair_up
-from wiretest.conversation.parts import Text, ToolResult
-from wiretest.conversation.tool_calls import ToolCall, gather_tool_calls
 from wiretest.conversation.volatile import Ignored, Volatile
 from wiretest.rules import RULES
 from wiretest.settings.options import Options
-from wiretest.wires import WIRES, wire_of_dialect
 
-_STRUCTURE = re.compile(r"(?:type|Type|role|format|status|detail|name)\Z")
-_BETWEEN_PHRASES = re.compile(r"(<\w+/[^<>]*>)|<[^<>]*>|\n|data:[\w/+.-]+;base64,")
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
 
 
-@dataclass(eq=False)
-class _CallState:
-    name: str
-    """As the verdict lines have it, such as `screenshot #2`."""
-    lines: list[Observation] = field(default_factory=list)
-    # `None` where the file does not tell.
-    arguments: Hashable = None
-    opening: Hashable = None
-    text: str | None = None
-    sent: SentText | None = None
-
-    @property
-    def tool(self) -> str:
-        return tool_of(self.name)
-
-    @property
-    def outcomes(self) -> Hashable:
-        return tuple(line[1:] for line in self.lines)
-
-    @property
-    def files(self) -> Hashable:
-        return frozenset(line.label for line in self.lines if "/" in line.label) or None
-
-
-def _same(*traits: str) -> Callable[[_CallState], Hashable]:
+def _same(*traits: str) -> Callable[[CallState], Hashable]:
     """A key of these traits. A call of which one of them is not known equals no other."""
 
-    def key(call: _CallState) -> Hashable:
+    def key(call: CallState) -> Hashable:
         values = tuple(getattr(call, trait) for trait in traits)
         return call if None in values else values
 
@@ -79,33 +44,6 @@ _OF_ONE_TOOL = (
     _same("tool", "outcomes"),
     _same("tool"),
 )
-
-
-@dataclass
-class State:
-    """What a recording or a snapshot says of each call, by dialect."""
-
-    calls: dict[str, list[_CallState]]
-    offered: set[str] = field(default_factory=set)
-    last_turn: Sequence[str] = ()
-    """In a snapshot, the tools of the calls that the last request repeats."""
-
-    @classmethod
-    def of_exchanges(cls, exchanges: Sequence[Exchange]) -> "State":
-        made = gather_tool_calls(exchanges)
-        calls = {dialect: _grouped(lines) for dialect, lines in observe(made).items()}
-        for dialect, found in calls.items():
-            for call, traits in zip(found, _recorded_traits(made, dialect), strict=False):
-                call.arguments, call.opening, call.text, call.sent = traits
-        return cls(calls, {tool.name for exchange in exchanges for tool in exchange.prompt.tools})
-
-    @classmethod
-    def of_snapshot(cls, content: dict[str, Any], dialect: str) -> "State":
-        calls = _grouped(parse_lines(as_list(content.get("verdicts"))))
-        tools = [*map(str, as_object(content.get("calls")).values())]
-        _describe_last_turn(calls, tools, content)
-        _read_last_results(calls[-len(tools) :] if tools else [], content, dialect)
-        return cls({dialect: calls}, last_turn=tools)
 
 
 def compare_states(before: State | None, after: State, ignore: Ignored = ()) -> dict[str, "CallPairs"]:
@@ -162,10 +100,10 @@ def is_excused(change: VerdictChange, options: Options) -> bool:
 class CallPairs:
     """The calls on one dialect, before and after."""
 
-    def __init__(self, old: list[_CallState], new: list[_CallState], after: State, ignore: Ignored) -> None:
+    def __init__(self, old: list[CallState], new: list[CallState], after: State, ignore: Ignored) -> None:
         old = [replace(call) for call in old]
         self._last_turn = after.last_turn
-        self._answered = {call.tool for call in new if any(line.item != Item.RESULT for line in call.lines)}
+        self._answered = {call.tool for call in new if call.is_answered}
         self.renamed = _renamed_tools(*_withdrawn(old, new, after.offered))
         """For each tool that has another name now, that name."""
         names = {call: call.name for call in old}
@@ -209,7 +147,7 @@ class CallPairs:
 
 
 def _with_comparable_text(
-    pairs: list[tuple[_CallState, _CallState]], gone: list[_CallState], came: list[_CallState]
+    pairs: list[tuple[CallState, CallState]], gone: list[CallState], came: list[CallState]
 ) -> list[tuple[str, SentText, SentText]]:
     """The pairs for which the tool can be taken to have returned the same.
 
@@ -225,15 +163,15 @@ def _with_comparable_text(
 
 
 def _withdrawn(
-    old: list[_CallState], new: list[_CallState], offered: set[str]
-) -> tuple[list[_CallState], list[_CallState]]:
+    old: list[CallState], new: list[CallState], offered: set[str]
+) -> tuple[list[CallState], list[CallState]]:
     """The calls of tools that are gone, and of those that are new. One that is still offered was only passed over."""
     present = {call.tool for call in new} | offered
     known = {call.tool for call in old}
     return [call for call in old if call.tool not in present], [call for call in new if call.tool not in known]
 
 
-def _renamed_tools(gone: list[_CallState], came: list[_CallState]) -> dict[str, str]:
+def _renamed_tools(gone: list[CallState], came: list[CallState]) -> dict[str, str]:
     """Map tools to their new names: by a name that gained or lost words, else by what the calls have in common."""
     old, new = ({call.tool: _words(call.tool) for call in side} for side in (gone, came))
     alike = [
@@ -254,66 +192,3 @@ def _renamed_tools(gone: list[_CallState], came: list[_CallState]) -> dict[str, 
 
 def _words(name: str) -> set[str]:
     return {word.lower() for word in _NAME_WORD.findall(name)}
-
-
-def _grouped(lines: list[Observation]) -> list[_CallState]:
-    calls: dict[str, _CallState] = {}
-    for line in lines:
-        calls.setdefault(line.call, _CallState(line.call)).lines.append(line)
-    return list(calls.values())
-
-
-def opening_of(exchange: Exchange) -> Hashable:
-    """The text with which a request's conversation begins."""
-    parts = (part for step in exchange.steps[:1] for message in step.answer for part in message.parts)
-    return tuple(part.text for part in parts if isinstance(part, Text))
-
-
-def phrases_in(texts: Iterable[str]) -> Iterator[str]:
-    """The lines of text and the media labels."""
-    return (phrase.strip() for text in texts for phrase in _BETWEEN_PHRASES.split(text) if phrase)
-
-
-def texts_of_snapshot(content: dict[str, Any]) -> Iterator[str]:
-    return (text for path, text in strings_in(as_list(content.get("messages"))) if not _STRUCTURE.search(path))
-
-
-def _recorded_traits(
-    calls: list[ToolCall], dialect: str
-) -> Iterator[tuple[Hashable, Hashable, str | None, SentText | None]]:
-    for call in in_steady_order(calls):
-        if delivery := next((one for one in call.deliveries if one.exchange.dialect == dialect), None):
-            sent = SentText.of(delivery.result, parts_beside(delivery))
-            yield call_rank(call)[1], opening_of(delivery.exchange), delivery.result.text, sent
-        elif call.made_in and call.made_in.dialect == dialect and not call.deliveries:
-            yield call_rank(call)[1], opening_of(call.made_in), None, None
-
-
-def _describe_last_turn(calls: list[_CallState], tools: list[str], content: dict[str, Any]) -> None:
-    """Set the last calls' text and rank. A snapshot holds no arguments, but lists parallel calls in their order."""
-    text = next(
-        (phrase for phrase in phrases_in(texts_of_snapshot(content)) if phrase and not phrase.startswith("<")), ""
-    )
-    ranks: dict[str, int] = {}
-    for call in calls[-len(tools) :] if tools else ():
-        call.text = text
-        ranks[call.tool] = ranks.get(call.tool, 0) + 1
-        if (count := tools.count(call.tool)) > 1:
-            call.arguments = (ranks[call.tool], count)
-
-
-def _read_last_results(calls: list[_CallState], content: dict[str, Any], dialect: str) -> None:
-    """Set what was sent for the last calls, whose results are all that a snapshot holds."""
-    messages = [message for message in as_list(content.get("messages")) if isinstance(message, dict)]
-    # A copy under another name does not say its wire.
-    for wire in [WIRES[name]] if (name := wire_of_dialect(dialect)) else WIRES.values():
-        parts = [part for message in messages for part in wire.read_message(message, "").parts]
-        if results := [part for part in parts if isinstance(part, ToolResult)]:
-            beside = [part for part in parts if not isinstance(part, ToolResult)]
-            numbered = dict(zip(as_object(content.get("calls")), calls, strict=False))
-            # Where results have no ids, they are in the order of the calls.
-            in_order = calls if len(calls) == len(results) else []
-            for result, in_place in zip_longest(results, in_order):
-                if call := numbered.get(result.id, in_place):
-                    call.sent = SentText.of(result, beside)
-            return

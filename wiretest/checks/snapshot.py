@@ -7,10 +7,9 @@ client's behaviour does. It knows no expected values: its verdicts say what was 
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiretest.checks.call_order import in_steady_order, stand_ins
-from wiretest.checks.survival import first_deliveries
 from wiretest.checks.turn import call_rank, steps_of_turn
 from wiretest.checks.verdict_lines import Observation
 from wiretest.checks.verdicts import Examination
@@ -29,37 +28,49 @@ from wiretest.wires.openai_responses.replies import is_later_reasoning
 FORMAT_KEY, FORMAT = "wiretest_snapshot", 1
 
 
+class NamedCall(NamedTuple):
+    name: str
+    """As the verdict lines have it, such as `screenshot #2`."""
+    call: ToolCall
+    delivery: Delivery | None
+    """The first copy of its result."""
+
+    def lines(self) -> Iterator[Observation]:
+        name, call, delivery = self
+        if delivery is None:
+            yield Observation(name, Item.RESULT, Outcome.NOT_SENT)
+            return
+        examination, result = Examination(call, delivery), delivery.result
+        has_text = any(any(words_of(part)) for part in result.content)
+        flag = Outcome.SET if result.is_error else Outcome.NOT_SET if result.can_flag else Outcome.NO_FLAG
+        yield Observation(name, Item.NAME, examination.name().outcome)
+        yield Observation(name, Item.TEXT, Outcome.SENT if has_text else Outcome.NONE)
+        yield Observation(name, Item.ERROR_FLAG, flag)
+        for block in examination.sent_media():
+            yield Observation(name, Item(block.kind), examination.sent_block(block).outcome, _label(block))
+        # With no label: the text is in the snapshot itself, where `ignore` applies to it.
+        yield from (Observation(name, Item.DOCUMENT, outcome) for _, outcome in examination.text_documents())
+        yield from (Observation(name, *_as_text(found)) for _, found in examination.files_as_text())
+
+
+def named_calls(calls: Sequence[ToolCall]) -> dict[str, list[NamedCall]]:
+    """For each dialect, the calls that were answered on it, or made on it and never answered, in the steady order."""
+    named: dict[str, list[NamedCall]] = {}
+    count: Counter[tuple[str, str]] = Counter()
+    for call in in_steady_order(calls):
+        firsts: dict[str, Delivery | None] = {one.exchange.dialect: one for one in reversed(call.deliveries)}
+        if call.made_in and not firsts:
+            firsts[call.made_in.dialect] = None
+        for dialect, delivery in firsts.items():
+            count[dialect, call.name] += 1
+            name = f"{call.name} #{number}" if (number := count[dialect, call.name]) > 1 else call.name
+            named.setdefault(dialect, []).append(NamedCall(name, call, delivery))
+    return named
+
+
 def observe(calls: Sequence[ToolCall]) -> dict[str, list[Observation]]:
     """For each dialect, what its requests carried for each call."""
-    calls = in_steady_order(calls)
-    observations: dict[str, list[Observation]] = {}
-    unanswered: dict[str, list[Any]] = {call.made_in.dialect: [] for call in calls if call.made_in}
-    for dialect, deliveries in (unanswered | first_deliveries(calls)).items():
-        delivered = dict(deliveries)
-        count: Counter[str] = Counter()
-        for call in calls:
-            if call in delivered or (call.made_in and call.made_in.dialect == dialect and not call.deliveries):
-                count[call.name] += 1
-                name = call.name if count[call.name] == 1 else f"{call.name} #{count[call.name]}"
-                observations.setdefault(dialect, []).extend(_observe_result(name, call, delivered.get(call)))
-    return observations
-
-
-def _observe_result(name: str, call: ToolCall, delivery: Delivery | None) -> Iterator[Observation]:
-    if delivery is None:
-        yield Observation(name, Item.RESULT, Outcome.NOT_SENT)
-        return
-    examination, result = Examination(call, delivery), delivery.result
-    has_text = any(any(words_of(part)) for part in result.content)
-    flag = Outcome.SET if result.is_error else Outcome.NOT_SET if result.can_flag else Outcome.NO_FLAG
-    yield Observation(name, Item.NAME, examination.name().outcome)
-    yield Observation(name, Item.TEXT, Outcome.SENT if has_text else Outcome.NONE)
-    yield Observation(name, Item.ERROR_FLAG, flag)
-    for block in examination.sent_media():
-        yield Observation(name, Item(block.kind), examination.sent_block(block).outcome, _label(block))
-    # With no label: the text is in the snapshot itself, where `ignore` applies to it.
-    yield from (Observation(name, Item.DOCUMENT, outcome) for _, outcome in examination.text_documents())
-    yield from (Observation(name, *_as_text(found)) for _, found in examination.files_as_text())
+    return {dialect: [line for one in named for line in one.lines()] for dialect, named in named_calls(calls).items()}
 
 
 def excused_lines(calls: Sequence[ToolCall]) -> set[tuple[Item, Outcome, str]]:

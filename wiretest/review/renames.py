@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from wiretest.checks.losses import phrases_in, texts_of_snapshot
+from wiretest.checks.states import phrases_in, texts_of_snapshot
 from wiretest.checks.verdict_lines import tool_of
 from wiretest.conversation.pairs import pair_up
 from wiretest.conversation.parts import Data, Text, ToolResult

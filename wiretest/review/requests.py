@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from wiretest.checks.losses import opening_of
+from wiretest.checks.states import opening_of
 from wiretest.conversation import media
 from wiretest.conversation.diagnostic import address, concealed
 from wiretest.conversation.differences import ABSENT, Difference, align

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 from wiretest import cassettes
 from wiretest.cassettes.media_store import LFS_HELP, LFS_POINTER
-from wiretest.checks.losses import State
-from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, observe
+from wiretest.checks.snapshot import FORMAT, FORMAT_KEY
+from wiretest.checks.states import State
 from wiretest.checks.verdict_lines import Observation, parse_lines
 from wiretest.conversation import jsontext
 from wiretest.conversation.differences import differences
@@ -62,7 +62,7 @@ class SnapshotVersion:
     def observations(self) -> dict[str, list[Observation]]:
         return {self.dialect: parse_lines(self.content["verdicts"])}
 
-    @property
+    @cached_property
     def state(self) -> State:
         return State.of_snapshot(self.content, self.dialect)
 
@@ -81,9 +81,9 @@ class CassetteVersion:
 
     @cached_property
     def observations(self) -> dict[str, list[Observation]]:
-        return observe(self.traffic.tool_calls)
+        return {dialect: [line for call in calls for line in call.lines] for dialect, calls in self.state.calls.items()}
 
-    @property
+    @cached_property
     def state(self) -> State:
         return State.of_exchanges(self.traffic.exchanges)
 
@@ -123,20 +123,18 @@ class VersionReader:
         if isinstance(content, dict) and FORMAT_KEY in content:
             return self._snapshot(file, content)
         # Other JSON, such as a list of dependencies, can have a key `wiretest` too.
-        if cassettes.is_cassette(data if content is None else "exchanges" in jsontext.as_object(content) and content):
+        is_damaged = content is None and cassettes.is_cassette(data)
+        if is_damaged or (cassettes.is_cassette(content) and "exchanges" in content):
             entries = cassettes.parse_cassette(data, file.path, self._shelf.find)
-            traffic = ExchangeLog.of_recording(
-                ((entry.request, entry.response) for entry in entries), file.path, self._options
-            )
+            pairs = ((entry.request, entry.response) for entry in entries)
             offline = [index for index, entry in enumerate(entries) if not entry.seen_by_provider]
-            return CassetteVersion(file.name, traffic, offline)
+            return CassetteVersion(file.name, ExchangeLog.of_recording(pairs, file.path, self._options), offline)
         if file.is_named and not _SNAPSHOT_MARK.search(data):
             try:
-                return CassetteVersion(
-                    file.name, ExchangeLog.of_recording(read_recording(file.path), file.path, self._options)
-                )
+                traffic = ExchangeLog.of_recording(read_recording(file.path), file.path, self._options)
             except NotARecordingError:
                 raise WiretestError("is neither a snapshot nor a recording") from None
+            return CassetteVersion(file.name, traffic)
         if content is None and (is_expected or _SNAPSHOT_MARK.search(data)):
             raise WiretestError(_why_not_json(data))
         return None

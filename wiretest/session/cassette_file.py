@@ -13,7 +13,8 @@ from wiretest import cassettes
 from wiretest.capture.dummy_keys.tokens import is_token_exchange
 from wiretest.cassettes import Entry
 from wiretest.cassettes.paths import FOREIGN_SUFFIXES, shortener
-from wiretest.checks.losses import State, refused_losses
+from wiretest.checks.losses import refused_losses
+from wiretest.checks.states import State
 from wiretest.conversation.diagnostic import diagnostic, printable, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, is_socket_url

@@ -6,7 +6,8 @@ The model was asked anew and may have gone another way. A result that differs fo
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from wiretest.checks.losses import Loss, State, compare_states, refused_losses
+from wiretest.checks.losses import Loss, compare_states, refused_losses
+from wiretest.checks.states import State
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.outcomes import Item
 from wiretest.settings.options import Options

@@ -9,9 +9,10 @@ from typing import Any
 
 from wiretest.cassettes.files import real_files
 from wiretest.cassettes.paths import portable_name
-from wiretest.checks.losses import State, refused_losses
+from wiretest.checks.losses import refused_losses
 from wiretest.checks.older_snapshots import snapshot_of_0_1
 from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, excused_lines, take_snapshots
+from wiretest.checks.states import State
 from wiretest.checks.verdict_lines import compare_verdicts, parse_lines
 from wiretest.conversation import jsontext
 from wiretest.conversation.diagnostic import diagnostic, printable

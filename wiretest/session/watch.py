@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from wiretest.cassettes.paths import shortener
-from wiretest.checks.losses import Loss, State, refused_losses
+from wiretest.checks.losses import Loss, refused_losses
+from wiretest.checks.states import State
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request
 from wiretest.conversation.volatile import Volatile

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wiretest.checks.call_order import in_steady_order
-from wiretest.checks.survival import first_deliveries
+from wiretest.checks.snapshot import named_calls
 from wiretest.checks.turn import moved_media
 from wiretest.checks.verdict_lines import Observation, VerdictChange, tool_of
 from wiretest.conversation.diagnostic import address
@@ -101,28 +100,31 @@ class _Page:
 
     def _outcome(self, version: Version, dialect: str, call: str) -> _SentResult:
         dialect = dialect if dialect in version.observations else next(iter(version.observations), "")
-        lines, tool = version.observations.get(dialect, []), tool_of(call)
-        answered = [line.call for line in lines if line.item == Item.NAME and tool_of(line.call) == tool]
-        # From the end, since a snapshot holds only the last results.
-        results = dict(zip(reversed(answered), reversed(self._results(version, dialect, tool)), strict=False))
-        if result := results.get(call):
-            result.content = [block for block in result.content if block.kind != "media"]
-        return _SentResult([line for line in lines if line.call == call], result)
-
-    def _results(self, version: Version, dialect: str, tool: str) -> list[Block]:
         if isinstance(version, SnapshotVersion):
-            blocks = (block for turn in _snapshot_turns(version, self._pictures) for block in turn.blocks)
-            results = [block for block in blocks if block.kind == "result"]
-            # A call that was misnamed is listed under its wrong name.
-            return [block for block in results if block.name == tool] or (results if len(results) == 1 else [])
-        results = []
-        for call, delivery in first_deliveries(in_steady_order(version.traffic.tool_calls)).get(dialect, []):
-            if call.name == tool:
-                drawer = Drawer(self._pictures, delivery.exchange)
-                results += drawer.blocks(delivery.result, delivery.call)
+            result = self._result_in_snapshot(version, call)
+        else:
+            result = self._result_in_cassette(version, dialect, call)
+        if result:
+            result.content = [block for block in result.content if block.kind != "media"]
+        return _SentResult([line for line in version.observations.get(dialect, []) if line.call == call], result)
+
+    def _result_in_snapshot(self, snapshot: SnapshotVersion, call: str) -> Block | None:
+        tool = tool_of(call)
+        blocks = (block for turn in _snapshot_turns(snapshot, self._pictures) for block in turn.blocks)
+        results = [block for block in blocks if block.kind == "result"]
+        # A call that was misnamed is listed under its wrong name.
+        results = [block for block in results if block.name == tool] or (results if len(results) == 1 else [])
+        answered = [one.name for one in snapshot.state.calls[snapshot.dialect] if one.is_answered and one.tool == tool]
+        # From the end, since a snapshot holds only the last results.
+        return dict(zip(reversed(answered), reversed(results), strict=False)).get(call)
+
+    def _result_in_cassette(self, cassette: CassetteVersion, dialect: str, call: str) -> Block | None:
+        for name, _, delivery in named_calls(cassette.traffic.tool_calls).get(dialect, []):
+            if name == call and delivery:
                 for block in moved_media(delivery):
                     self._pictures.add(block.data or b"")
-        return results
+                return Drawer(self._pictures, delivery.exchange).blocks(delivery.result, delivery.call)[0]
+        return None
 
 
 def _mark_dropped(verdict: VerdictChange, before: _SentResult, after: _SentResult) -> None:
@@ -152,12 +154,11 @@ def _snapshot_turns(snapshot: SnapshotVersion, pictures: Pictures) -> list[Drawn
 
 def _name_origins(beside: list[Block], snapshot: SnapshotVersion) -> None:
     """Say which call each moved file is from, as the verdict lines of the last calls have it."""
-    lines, calls = snapshot.observations[snapshot.dialect], snapshot.calls
-    ids = dict(zip(reversed(dict.fromkeys(line.call for line in lines)), reversed(calls), strict=False))
-    for line in lines:
-        if line.outcome == Outcome.MOVED and line.call in ids:
-            for block in [block for block in beside if block.text == line.label and not block.origin][:1]:
-                block.origin = Origin(tool_of(line.call), ids[line.call], len(calls) == 1)
+    last = [call for call in snapshot.state.calls[snapshot.dialect] if call.number]
+    for call in last:
+        for label in (line.label for line in call.lines if line.outcome == Outcome.MOVED):
+            if block := next((one for one in beside if one.text == label and not one.origin), None):
+                block.origin = Origin(call.tool, call.number, len(last) == 1)
 
 
 def _snapshot_blocks(snapshot: SnapshotVersion, drawer: Drawer) -> Iterator[tuple[str, Block]]:
