@@ -43,9 +43,10 @@ def test_bytes_and_values_stay_exact_however_a_history_changes(changes, layout, 
 
 
 @given(st.integers(0, 700), st.integers(0, 3), st.sampled_from([b"", b",", b"]", b"}", b'"', b"\xff", b"{}", b"\\"]))
-def test_a_damaged_body_reads_as_it_does_unshared(at, removed, added):
+@pytest.mark.parametrize("last", ["", "a}" * 1500], ids=["short", "long strings"])
+def test_a_damaged_body_reads_as_it_does_unshared(last, at, removed, added):
     resent = Resent()
-    whole = json.dumps({"messages": [{"n": n} for n in range(60)], "after": PADDING}).encode()
+    whole = json.dumps({"messages": [*({"n": n} for n in range(60)), {last: last}] * 2, "after": PADDING}).encode()
     shared(whole, resent)
     request = shared(body := whole[:at] + added + whole[at + removed :], resent)
     assert (request.body, request.json) == (body, jsontext.parse(body))

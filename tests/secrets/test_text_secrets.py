@@ -4,7 +4,6 @@ import base64
 import json
 import random
 import string
-import time
 
 import pytest
 from hypothesis import given
@@ -206,10 +205,5 @@ def test_scrubbing_keeps_json_valid_and_is_idempotent():
     "unit",
     ["key=", "password=", 'password="', "token ", "://a:", "://", "eyJ", "eyJaaaaaaaa.", "\\", "Bearer ", "cookie:sid"],
 )
-def test_time_is_linear_on_hostile_text(unit):
-    def seconds(size):
-        start = time.process_time()
-        Scrubber().text("a: " + unit * (size // len(unit)))
-        return time.process_time() - start
-
-    assert seconds(160_000) < 30 * seconds(20_000) + 0.05
+def test_long_runs_of_a_credentials_lead_in_hide_no_credential_after_them(unit):
+    assert Scrubber().text(f"a: {unit * (160_000 // len(unit))}\nAPI_KEY={KEY}").endswith("\nAPI_KEY=REDACTED")

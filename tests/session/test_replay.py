@@ -1,7 +1,9 @@
 import asyncio
+import gc
 import json
 import random
 import re
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date
@@ -9,23 +11,13 @@ from datetime import date
 import httpx2
 import pytest
 
-from tests.support.chat import ask, body, echo, post, said
+from tests.support.chat import ask, body, post, said
 from tests.support.loopback import NOWHERE
 from tests.support.pictures import picture
 from tests.support.sdks import Outcome, anthropic
-from tests.support.server import Server, stand_in
+from tests.support.server import stand_in
 from wiretest import Call, Session
 from wiretest.conversation.http import Response
-
-
-@pytest.fixture
-def record(tmp_path):
-    def record(run, respond=echo):
-        with Server(respond) as server, Session(tmp_path / "c.json", "record"):
-            run(server.url)
-        return tmp_path / "c.json"
-
-    return record
 
 
 def test_the_same_json_pairs_whatever_its_bytes(record):
@@ -119,6 +111,38 @@ def test_32_threads_each_get_their_own_response(record):
 
     with Session(record(lambda url: run(url, 1))):
         run(NOWHERE, 2)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        lambda text: body(text, max_tokens=9),
+        lambda text: body(messages=[{"role": "system", "content": "Be brief."}, {"role": "user", "content": text}]),
+        lambda text: body(f"Be brief. {text}"),
+    ],
+    ids=["setting", "system prompt", "template"],
+)
+def test_drifted_concurrent_requests_get_and_keep_their_own_answers(record, changed):
+    towns = ["Oslo", "Rome", "Bern", "Riga"]
+    texts = [f"How far is it from {one} to {other}?" for one in towns for other in towns if one != other]
+
+    def run(url, make, seed):
+        shuffled = random.Random(seed).sample(texts, len(texts))
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(lambda text: said(post(url, json=make(text))), shuffled)) == shuffled
+
+    cassette = record(lambda url: run(url, body, 1))
+    with Session(cassette, drift="accept"):
+        run(NOWHERE, changed, 2)
+    with Session(cassette):
+        run(NOWHERE, changed, 3)
+
+
+def test_a_reworded_request_keeps_its_turn(record):
+    cassette = record(lambda url: [ask(url, "Describe the weather in Oslo during a long winter."), ask(url, "Bye.")])
+    with Session(cassette, drift="report"):
+        assert said(ask(NOWHERE, "Snow?")).startswith("Describe")
+        assert said(ask(NOWHERE, "Bye.")) == "Bye."
 
 
 def test_32_concurrent_agents_keep_their_calls_apart(tmp_path):
@@ -218,3 +242,33 @@ def test_a_request_that_answers_a_tool_search_pairs_by_its_json(record):
     cassette = record(lambda url: post(url, "/v1/responses", json=request), lambda request: Response(200, {}, b"{}"))
     with Session(cassette):
         assert post(NOWHERE, "/v1/responses", content=json.dumps(request, indent=1)).json() == {}
+
+
+@pytest.mark.parametrize("text", ["Hello.", "Goodbye."], ids=["unchanged", "drifted"])
+def test_bodies_are_freed_with_their_session_and_wait_for_no_collector(record, text):
+    cassette = record(ask)
+    gc.disable()
+    try:
+        with Session(cassette, drift="report") as session:
+            ask(NOWHERE, text)
+        request = weakref.ref(session.exchanges[0].request)
+        del session
+        assert request() is None
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize(
+    "then",
+    [lambda session: None, lambda session: 1 / 0, lambda session: ask(NOWHERE), lambda session: session.script()],
+    ids=["nothing", "a crash", "a miss", "a script"],
+)
+def test_an_unchanged_request_is_judged_however_the_run_goes_on(record, then):
+    def send(url):
+        ask(url, messages=history("call_a", "call_b"))
+
+    cassette = record(send, allow=["result-without-call", "call-without-result"])
+    with pytest.raises(AssertionError) as raised, Session(cassette) as session:  # noqa: PT012
+        send(NOWHERE)
+        then(session)
+    assert re.search("wiretest rules .*-without-", str(raised.value).split("\n\n")[0])

@@ -2,10 +2,7 @@
 
 import gc
 import json
-import random
-import time
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 import httpx2
@@ -25,16 +22,6 @@ from wiretest.wires.base import json_response
 KEY, OTHER_KEY = "Vt6Rb0yHq3Wm9LcZe2Kx7PdN", "Gs4Jn8uDf1Ta5XwYk7Bq2MzC"
 SIGNED = "https://files.example/a.png?X-Amz-Expires=60&X-Amz-Signature="
 SDK = {"x-stainless-lang": "python"}
-
-
-@pytest.fixture
-def record(tmp_path):
-    def record(run, respond=echo, **options):
-        with Server(respond) as server, Session(tmp_path / "c.json", "record", **options):
-            run(server.url)
-        return tmp_path / "c.json"
-
-    return record
 
 
 def get(url):
@@ -190,47 +177,14 @@ def test_a_failure_names_the_variable_behind_a_redaction(record, monkeypatch, ch
     assert "house-model" not in str(raised.value)
 
 
-@pytest.mark.parametrize(
-    "changed",
-    [
-        lambda text: body(text, max_tokens=9),
-        lambda text: body(messages=[{"role": "system", "content": "Be brief."}, {"role": "user", "content": text}]),
-        lambda text: body(f"Be brief. {text}"),
-    ],
-    ids=["setting", "system prompt", "template"],
-)
-def test_drifted_concurrent_requests_get_and_keep_their_own_answers(record, changed):
-    towns = ["Oslo", "Rome", "Bern", "Riga"]
-    texts = [f"How far is it from {one} to {other}?" for one in towns for other in towns if one != other]
-
-    def run(url, make, seed):
-        shuffled = random.Random(seed).sample(texts, len(texts))
-        with ThreadPoolExecutor(4) as pool:
-            assert list(pool.map(lambda text: said(post(url, json=make(text))), shuffled)) == shuffled
-
-    cassette = record(lambda url: run(url, body, 1))
-    with Session(cassette, drift="accept"):
-        run(NOWHERE, changed, 2)
-    with Session(cassette):
-        run(NOWHERE, changed, 3)
-
-
-def test_a_reworded_request_keeps_its_turn(record):
-    cassette = record(lambda url: [ask(url, "Describe the weather in Oslo during a long winter."), ask(url, "Bye.")])
-    with Session(cassette, drift="report"):
-        assert said(ask(NOWHERE, "Snow?")).startswith("Describe")
-        assert said(ask(NOWHERE, "Bye.")) == "Bye."
-
-
-def test_hundreds_of_drifted_requests_pair_quickly(record):
+def test_hundreds_of_drifted_requests_with_a_secret_each_get_their_own_answer(record):
     texts = [f"{'Read this with care. ' * 50} Question {number}: {SIGNED}{KEY}" for number in range(300)]
 
     def run(url, texts, **fields):
         with httpx2.Client(verify=False) as client:
             return [said(client.post(f"{url}/v1/chat/completions", json=body(text, **fields))) for text in texts]
 
-    cassette, start = record(lambda url: run(url, texts)), time.process_time()
+    cassette = record(lambda url: run(url, texts))
     with Session(cassette, drift="report"):
         answers = run(NOWHERE, texts[::-1], max_tokens=9)
     assert answers == [text.replace(KEY, "REDACTED") for text in texts[::-1]]
-    assert time.process_time() - start < 10

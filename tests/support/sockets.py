@@ -9,21 +9,17 @@ import ssl
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
+from pathlib import Path
 
 import aiohttp
 import openai
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from google import genai
 from google.genai import types
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from tests.support.pictures import picture
+from tests.support.tls import server_context
 
 PNG = picture()
 DATA_URL = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
@@ -226,18 +222,9 @@ def as_outside(monkeypatch, url, name="feed.invalid"):
 
 @functools.cache
 def _tls():
-    key = ec.generate_private_key(ec.SECP256R1())
-    name, now = x509.Name.from_rfc4514_string("CN=loopback"), datetime.now(UTC)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    names = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
-    certificate = builder.add_extension(names, False).sign(key, hashes.SHA256()).public_bytes(Encoding.PEM)
-    server, client = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(certificate + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
-        file.flush()
-        server.load_cert_chain(file.name)
-    client.load_verify_locations(cadata=certificate.decode())
-    return server, client
+    with tempfile.TemporaryDirectory() as folder:
+        server, certificate = server_context(Path(folder))
+        return server, ssl.create_default_context(cadata=certificate.read_text())
 
 
 def until(connection, last):

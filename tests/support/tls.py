@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 _numbers = count()
 
 
-def secure(server, folder, address="127.0.0.1"):
-    """Have the server speak TLS under a new certificate for `address`. Gives the file that a client would trust."""
+def server_context(folder, address="127.0.0.1"):
+    """Gives a context with a new certificate for `address`, and the file that a client would trust."""
     number, key, now = next(_numbers), ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name, pem = x509.Name.from_rfc4514_string(f"CN=server {number}"), serialization.Encoding.PEM
     certificate = (
@@ -26,6 +26,12 @@ def secure(server, folder, address="127.0.0.1"):
     private.write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(public, private)
+    return context, public
+
+
+def secure(server, folder, address="127.0.0.1"):
+    """Have the server speak TLS. Gives the file that a client would trust."""
+    context, public = server_context(folder, address)
     server.socket = context.wrap_socket(server.socket, server_side=True)
     server.url = server.url.replace("http", "https")
     return public

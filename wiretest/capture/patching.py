@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial, update_wrapper
 from importlib import import_module
+from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
@@ -35,18 +36,24 @@ class Patch:
         self._wrap = wrap
         self._used_by = tuple(used_by)
         self._optional = optional
+        self._wrapper: Any = None
 
     def apply(self, module: ModuleType) -> bool:
         """Wrap the target unless that is done. False if this version of the library lacks it."""
         owner, name = _locate(module, self.target)
         original = getattr(owner, name, None)
         if original is not None and not _is_ours(original):
-            wrapper = self._wrap(original, module)
+            setattr(owner, name, self._wrapper_for(original, module))
+        return original is not None
+
+    def _wrapper_for(self, original: Any, module: ModuleType) -> Any:
+        # A patch that was removed comes back with each session.
+        if getattr(self._wrapper, "__wrapped__", None) is not original:
+            self._wrapper = wrapper = self._wrap(original, module)
             if callable(wrapper) and wrapper is not original:
                 update_wrapper(wrapper, original, updated=())
             wrapper._wiretest_wrapper = wrapper
-            setattr(owner, name, wrapper)
-        return original is not None
+        return self._wrapper
 
     def remove(self, module: ModuleType) -> None:
         """Put the original back, unless another tool has wrapped ours since."""
@@ -55,12 +62,13 @@ class Patch:
         if _is_ours(wrapper):
             setattr(owner, name, wrapper.__wrapped__)
 
-    def apply_or_complain(self, module: ModuleType) -> None:
-        if self.apply(module) or self._optional:
-            return
+    def apply_or_complain(self, module: ModuleType) -> bool:
+        if (is_applied := self.apply(module)) or self._optional:
+            return is_applied
         refusing = [Patch(self.module, entry, self._wrap_refusing).apply(module) for entry in self._used_by]
         if not any(refusing):
             warn_once(f"{describe_missing(self.module, self.target)}, and goes on without what it does there")
+        return False
 
     def _wrap_refusing(self, original: Any, module: ModuleType) -> Any:
         def refuse(*args: Any, **kwargs: Any) -> Any:
@@ -82,13 +90,15 @@ class Patcher(ImportHookFinder):  # type: ignore[misc]
         self._patches: dict[str, list[Patch]] = {}
         for patch in patches:
             self._patches.setdefault(patch.module, []).append(patch)
+        self._applied: dict[str, tuple[Callable[[ModuleType], object], object]] = {}
+        """For each module that has all its patches, what reads their targets, and what it then gave."""
 
     def arm(self) -> None:
         """Check every patch anew, as undoing a mock that was there first takes ours off with it."""
         if sys.meta_path[0] is not self:
             sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
         for name in self._patches:
-            if (module := sys.modules.get(name)) is not None:
+            if (module := sys.modules.get(name)) is not None and not self._is_as_left(name, module):
                 self._patch(name, module)
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> Any:
@@ -102,8 +112,17 @@ class Patcher(ImportHookFinder):  # type: ignore[misc]
         return super().find_spec(fullname, path, target)
 
     def _patch(self, name: str, module: ModuleType) -> None:
-        for patch in self._patches[name]:
-            patch.apply_or_complain(module)
+        applied = [patch.target for patch in self._patches[name] if patch.apply_or_complain(module)]
+        if len(applied) == len(self._patches[name]):
+            read = attrgetter(*applied)
+            self._applied[name] = read, read(module)
+
+    def _is_as_left(self, name: str, module: ModuleType) -> bool:
+        try:
+            read, wrappers = self._applied[name]
+            return read(module) == wrappers
+        except (KeyError, AttributeError):
+            return False
 
 
 def describe_missing(module: str, target: str) -> str:

@@ -1,6 +1,6 @@
 """Most of a long stream is one opening, repeated in every event. Setting it aside leaves little to search or store."""
 
-from itertools import takewhile
+from wiretest.conversation.differences import equal_items
 
 _LONG_STREAM = 8192
 _SHORTEST, _LONGEST = 40, 400
@@ -15,9 +15,7 @@ def usual_opening(body: bytes) -> bytes:
     events = sample.split(b"\n\n" if b"\n\n" in sample else b"\n")[1:-1]
     if len(events) < 3:
         return b""
-    first, last = min(events), max(events)
-    shared = bytes(
-        pair[0] for pair in takewhile(lambda pair: pair[0] == pair[1], zip(first[:_LONGEST], last, strict=False))
-    )
+    first = min(events)[:_LONGEST]
+    shared = first[: equal_items(first, max(events))]
     opening = shared[: max(shared.rfind(b'{"'), shared.rfind(b',"'), shared.rfind(b', "')) + 1]
     return opening if len(opening) >= _SHORTEST and b"~" not in opening else b""

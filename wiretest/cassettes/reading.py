@@ -10,7 +10,6 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from wiretest.cassettes import media_store, seal
 from wiretest.cassettes.bodies import BodyReader
@@ -42,10 +41,10 @@ def read_cassette(path: Path, *, with_media: bool = False, with_tracks: bool = T
 
     Only playing a socket needs its track, which can be most of the cassette.
     """
-    cassette = _Cassette(_read(path), path)
+    cassette = _Cassette(data := _read(path), path)
     for stored in () if with_tracks else cassette.document.exchanges:
         del stored.response.body[_start_of_track(stored) :]
-    if with_media:
+    if with_media and b'"media"' in data:
         cassette.media.fetched = {file.name: media_store.read(file) for file in cassette.media_files}
     return cassette.entries()
 
@@ -67,8 +66,9 @@ def check_file_size(size: int, path: Path) -> None:
 
 def _read(path: Path) -> bytes:
     try:
-        check_file_size(path.stat().st_size, path)
-        return path.read_bytes()
+        with path.open("rb", buffering=0) as file:
+            check_file_size(os.fstat(file.fileno()).st_size, path)
+            return file.readall()
     except FileNotFoundError:
         raise
     except OSError as error:
@@ -106,7 +106,7 @@ class _Cassette:
     def __init__(self, data: bytes, path: Path, find_media: FindMedia | None = None) -> None:
         self.path = path
         data = data.removeprefix(codecs.BOM_UTF8)
-        self.document = _validate(_parse(data, path), path)
+        self.document = _parse(data, path)
         self.sealed = seal.is_intact(data) and len(self.document.digests) == len(self.document.exchanges)
         self.values = ValueReader(self.document.values)
         self.media = _MediaFiles(path, self.document.media_folder, find_media)
@@ -201,42 +201,37 @@ def _start_of_track(stored: StoredExchange) -> int:
     return end
 
 
-def _parse(data: bytes, path: Path) -> Any:
+def _parse(data: bytes, path: Path) -> Document:
     check_file_size(len(data), path)
     try:
-        # Not orjson, which reserves twelve times the size of its input.
-        return from_json(data, allow_inf_nan=False)
-    except ValueError as error:
-        fault, _, place = str(error).rpartition(" at ")
-        cause = f"it is not valid JSON at {place} ({fault})"
+        return Document.model_validate_json(data)
+    except ValidationError as error:
+        faults = error.errors()  # Never the error's own text, which quotes the input.
+    if faults[0]["type"] == "json_invalid":
+        raise _not_json(data, path, faults[0]["ctx"]["error"])
+    for fault in faults:
+        if fault["loc"] == () or (fault["loc"], fault["type"]) == (("wiretest",), "missing"):
+            advice = "convert another recorder's file with `wiretest import`"
+            raise WiretestError(f"{path} is not a wiretest cassette; {advice}")
+        if fault["loc"] == ("wiretest",) and isinstance(version := fault["input"], int) and version > VERSION:
+            newer = f"which is newer than this release reads ({VERSION})"
+            raise WiretestError(f"{path} has format version {version}, {newer}; upgrade wiretest")
+    raise _damaged(path, f"{'.'.join(map(str, faults[0]['loc']))!a}: {faults[0]['msg']}")
+
+
+def _not_json(data: bytes, path: Path, error: str) -> WiretestError:
     if data.startswith(media_store.LFS_POINTER):
-        raise WiretestError(f"{path} {media_store.LFS_HELP}")
+        return WiretestError(f"{path} {media_store.LFS_HELP}")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise WiretestError(f"{path} was saved as UTF-16; save it as UTF-8")
+        return WiretestError(f"{path} was saved as UTF-16; save it as UTF-8")
     if marker := _CONFLICT.search(data):
         line = data.count(b"\n", 0, marker.start()) + 1
-        raise WiretestError(
+        return WiretestError(
             f"{path} has a merge conflict at line {line}; take one side whole "
             "(`git checkout --ours` or `--theirs`), or record it again with --wiretest=rerecord"
         )
-    raise _damaged(path, cause if data.strip() else "it is empty")
-
-
-def _validate(content: Any, path: Path) -> Document:
-    if not is_cassette(content):
-        raise WiretestError(
-            f"{path} is not a wiretest cassette; convert another recorder's file with `wiretest import`"
-        )
-    if isinstance(version := content["wiretest"], int) and version > VERSION:
-        raise WiretestError(
-            f"{path} has format version {version}, which is newer than this release reads ({VERSION}); upgrade wiretest"
-        )
-    try:
-        return Document.model_validate(content)
-    except ValidationError as error:
-        # Not the error's own text, which quotes the input.
-        first = error.errors(include_input=False)[0]
-        raise _damaged(path, f"{'.'.join(map(str, first['loc']))!a}: {first['msg']}") from None
+    fault, _, place = error.rpartition(" at ")
+    return _damaged(path, f"it is not valid JSON at {place} ({fault})" if data.strip() else "it is empty")
 
 
 def _damaged(path: Path, cause: str) -> WiretestError:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 from wiretest.conversation.diagnostic import concealed, counted
+from wiretest.conversation.differences import equal_items
 from wiretest.conversation.exchange import Exchange
 
 _TELLING = 8
@@ -67,7 +68,7 @@ def parting(exchange: Exchange, before: str, after: str, *, from_end: bool = Fal
     # Conceal first, or half of a secret or of an image would go unrecognised.
     way = -1 if from_end else 1
     old, new = concealed(exchange, before)[::way], concealed(exchange, after)[::way]
-    same = bisect_left(range(1, len(old) + 1), True, key=lambda size: not new.startswith(old[:size]))
+    same = equal_items(old, new)
     return _around(old, same)[::way], _around(new, same)[::way]
 
 

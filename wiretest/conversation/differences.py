@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import compress, count
 from operator import is_not, ne
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from wiretest.conversation.jsontext import child_path
@@ -58,8 +57,8 @@ def same_objects(old: Sequence[Any], new: Sequence[Any]) -> int:
     return next(compress(count(), map(is_not, old, new)), min(len(old), len(new)))
 
 
-def equal_items(old: list[Any], new: list[Any]) -> int:
-    """How many items at the start are equal."""
+def equal_items(old: Sequence[Any], new: Sequence[Any]) -> int:
+    """How many items or characters at the start are equal."""
     if old == new[: len(old)]:  # The usual case, and by far the quickest to tell.
         return len(old)
     same = same_objects(old, new)
@@ -73,8 +72,8 @@ def _likeness(item: Any) -> int:
 def split_edit(before: str, after: str) -> tuple[str, str, str, str]:
     """The common start, what went, what came, and the common end, cut between words."""
     old, new = _WORDS.findall(before), _WORDS.findall(after)
-    start = len(commonprefix([old, new]))  # noqa: RUF071 - these are not paths.
-    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))  # noqa: RUF071
+    start = equal_items(old, new)
+    end = equal_items(old[start:][::-1], new[start:][::-1])
     pieces = old[:start], old[start : len(old) - end], new[start : len(new) - end], old[len(old) - end :]
     opening, went, came, ending = map("".join, pieces)
     return opening, went, came, ending

@@ -8,6 +8,8 @@ from wiretest.conversation.http import Request, Response
 from wiretest.conversation.measurement import Measurement
 from wiretest.conversation.parts import Message, Part, Tool, ToolResult, ToolUse
 
+INSTRUCTION_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
+
 
 @dataclass(eq=False, slots=True, repr=False)
 class Prompt:
@@ -28,6 +30,11 @@ class Prompt:
     """The tools that the history turns on or off, by name. One that is off stays in `tools`: old calls name it."""
     may_wait: Callable[[ToolUse], bool] | None = None
     """Whether a call of the response that this continues can go without its result for now."""
+
+    @property
+    def instructions(self) -> list[Any]:
+        """The system prompt's JSON, on a wire that has it beside the history."""
+        return [self.raw[key] for key in INSTRUCTION_KEYS if key in self.raw]
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -113,8 +113,8 @@ class Request:
     def share(self, resent: Resent) -> None:
         """Hold and parse each image and each message once, however many requests resend it."""
         if self.size > LONG and self._resent is None:
-            body, _ = self.body, self.digest  # Cheap only while the body is in one piece.
-            self._held, self._resent = resent.cut(body) or resent.strings.split(body), resent
+            self._held, self.digest = resent.hold(self.body)
+            self._resent = resent
 
     def __repr__(self) -> str:
         # No query, headers or body: pytest prints this, and they can hold secrets.

@@ -125,9 +125,7 @@ def _opens_alike(other: Exchange, steps: list[Step]) -> bool:
 def _setting(exchange: Exchange) -> object:
     """What tells apart agents that were asked the same and answered alike."""
     prompt = exchange.prompt
-    instructions = [value for key, value in prompt.raw.items() if key.startswith(("system", "instructions"))]
-    instructions += [message.raw for message in prompt.messages[:1]]
-    return prompt.model, prompt.tools, instructions
+    return prompt.model, prompt.tools, prompt.instructions, [message.raw for message in prompt.messages[:1]]
 
 
 def _saying(turn: Iterable[Part]) -> tuple[str, tuple[tuple[str, str], ...]]:

@@ -11,6 +11,11 @@ _PLACEHOLDER = "\0wiretest"
 _QUOTED_PLACEHOLDER = rb"\u0000wiretest"
 
 
+def is_encoded(text: str) -> bool:
+    """Whether a text is data such as base64, which has no words to compare."""
+    return len(text) >= LONG and " " not in text and text.isascii()
+
+
 class LongStrings:
     def __init__(self) -> None:
         self._by_digest: dict[int, str | None] = {}

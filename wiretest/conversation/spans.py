@@ -1,7 +1,9 @@
 """Finds and replaces stretches of a text."""
 
 import string
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import AnyStr
 
 
@@ -31,3 +33,19 @@ def spliced(text: AnyStr, spans: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
             taken = end
     pieces.append(text[taken:])
     return text[:0].join(pieces) if len(pieces) > 1 else text
+
+
+def splice_across(pieces: list[AnyStr], spans: Sequence[tuple[int, int, AnyStr]]) -> set[int]:
+    """Replace spans of the joined pieces in place, and give the indexes of those that changed.
+
+    A replacement goes where its span starts, and the pieces after that lose their share of the span.
+    """
+    starts, changed = [0, *accumulate(map(len, pieces))], set()
+    for start, end, replacement in reversed(spans):
+        index = bisect_right(starts, start) - 1
+        while starts[index] < end:
+            piece, offset = pieces[index], starts[index]
+            pieces[index] = piece[: max(start - offset, 0)] + replacement + piece[end - offset :]
+            changed.add(index)
+            index, replacement = index + 1, replacement[:0]
+    return changed

@@ -19,7 +19,7 @@ from wiretest.conversation.pairs import pair_up
 from wiretest.conversation.parts import Data, Media, Message, Reasoning, Text, ToolUse
 from wiretest.conversation.volatile import OMIT, Ignored, Volatile
 from wiretest.secrets.scrubbing import Scrubber
-from wiretest.session.drift import Comparer
+from wiretest.session.normal_forms import Comparer
 from wiretest.wires import WIRES
 from wiretest.wires.conductor import Execution
 

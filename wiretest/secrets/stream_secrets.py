@@ -2,11 +2,9 @@
 
 import base64
 import re
-from bisect import bisect_right
-from itertools import accumulate
 
 from wiretest.conversation.media import decode_base64
-from wiretest.conversation.spans import spliced
+from wiretest.conversation.spans import splice_across, spliced
 from wiretest.secrets.known_secrets import KnownSecrets
 from wiretest.wires.streams import is_aws_stream, join_aws_frame, split_aws_frames
 
@@ -47,17 +45,12 @@ def _scrub_events(body: bytes, secrets: KnownSecrets) -> bytes:
 
 
 def _scrub_text(parts: list[bytes], places: list[int], secrets: KnownSecrets) -> bool:
-    """Scrub one streamed text in place, and say if it changed. A replacement goes where its secret starts."""
+    """Scrub one streamed text in place, and say if it changed."""
     deltas = [parts[at] for at in places]
-    spans = secrets.spans(b"".join(deltas))
-    starts = [0, *accumulate(map(len, deltas))]
-    for start, end, replacement in reversed(spans):
-        index = bisect_right(starts, start) - 1
-        while starts[index] < end:
-            delta, offset = parts[places[index]], starts[index]
-            parts[places[index]] = delta[: max(start - offset, 0)] + replacement + delta[end - offset :]
-            index, replacement = index + 1, b""
-    return bool(spans)
+    changed = splice_across(deltas, secrets.spans(b"".join(deltas)))
+    for index in changed:
+        parts[places[index]] = deltas[index]
+    return bool(changed)
 
 
 def _scrub_frames(body: bytes, secrets: KnownSecrets) -> bytes:

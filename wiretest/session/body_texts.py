@@ -2,14 +2,12 @@
 
 import base64
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterator
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.media import decode_base64
-from wiretest.conversation.spans import spliced
+from wiretest.conversation.spans import splice_across, spliced
 from wiretest.conversation.variables import Span
 from wiretest.wires.streams import is_aws_stream, join_aws_frame, split_aws_frames
 
@@ -82,7 +80,11 @@ def _edit_events(events: list[Any], edit: Edit, is_model: bool) -> set[int]:
                     text = (trail, key) if key in _DELTAS and not is_data else object()
                     texts.setdefault(text, []).append(_Place(number, holder, key))
     for places in texts.values():
-        changed |= _edit_text(places, edit)
+        deltas = [place.holder[place.key] for place in places]
+        for index in splice_across(deltas, edit("".join(deltas))):
+            number, holder, key = places[index]
+            holder[key] = deltas[index]
+            changed.add(number)
     return changed
 
 
@@ -117,17 +119,3 @@ def _edit_keys(holder: dict[str, Any], edit: Edit) -> bool:
     holder.clear()
     holder.update(renamed)
     return True
-
-
-def _edit_text(places: list[_Place], edit: Edit) -> set[int]:
-    """A replacement goes where its stretch starts, and the deltas after that lose their share of the stretch."""
-    deltas = [place.holder[place.key] for place in places]
-    starts, changed = [0, *accumulate(map(len, deltas))], set()
-    for start, end, replacement in reversed(edit("".join(deltas))):
-        index = bisect_right(starts, start) - 1
-        while starts[index] < end:
-            (event, holder, key), offset = places[index], starts[index]
-            holder[key] = holder[key][: max(start - offset, 0)] + replacement + holder[key][end - offset :]
-            changed.add(event)
-            index, replacement = index + 1, ""
-    return changed

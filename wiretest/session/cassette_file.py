@@ -13,24 +13,21 @@ from wiretest import cassettes
 from wiretest.capture.dummy_keys.tokens import is_token_exchange
 from wiretest.cassettes import Entry
 from wiretest.cassettes.paths import FOREIGN_SUFFIXES, shortener
-from wiretest.checks.losses import refused_losses
-from wiretest.checks.states import State
-from wiretest.conversation.diagnostic import diagnostic, printable, subject
+from wiretest.checks.losses import Loss
+from wiretest.conversation.diagnostic import diagnostic, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, is_socket_url
 from wiretest.conversation.volatile import Volatile
 from wiretest.errors import NotARecordingError, WiretestError
 from wiretest.secrets.scrubbing import Scrubber
-from wiretest.session.drift import UNUSED, Drift
+from wiretest.session.drift import Drift
 from wiretest.session.exchange_log import OPENED_FILES
 from wiretest.session.ledger import Ledger, Miss
-from wiretest.session.positions import Position
+from wiretest.session.losses import losses_of_recording, losses_of_replay
 from wiretest.session.recorder import Recorder
-from wiretest.session.relocation import Relocation, variables_in
+from wiretest.session.relocation import variables_in
 from wiretest.session.replay import Replay
-from wiretest.session.rerecording import losses_of_recording
 from wiretest.settings.options import Options
-from wiretest.wires.reader import Reader
 
 
 class CassetteFile:
@@ -41,6 +38,8 @@ class CassetteFile:
         self.replays = options.mode == "replay" or (
             options.mode in ("record", "watch") and path is not None and path.exists()
         )
+        self.exists = False
+        """Whether `read` found a file."""
         self.recorder = Recorder(keeps_errors=options.record_errors)
         self.entries: list[Entry] = []
         """What the cassette holds, once it has been replayed or saved."""
@@ -53,17 +52,17 @@ class CassetteFile:
         self._stored: list[Entry] | None = None
         self._damage: WiretestError | None = None
         self._is_read = self._is_foreign = False
-        self._volatile_failure = ""
 
     def read(self) -> None:
         """Read the file and its media now. Later the test may be in an event loop, or on a fake file system."""
         if self.path is None or self._options.mode == "live" or self._is_read:
             return
-        self._is_read = True
+        self._is_read = self.exists = True
         try:
             _require_present(self.path)
             self._stored = cassettes.read_cassette(self.path, with_media=True, with_tracks=self.replays)
         except FileNotFoundError:
+            self.exists = False
             self._is_foreign = self.path.suffix.lower() in FOREIGN_SUFFIXES
         except WiretestError as error:
             self._damage = error  # A test with a script never needs the file.
@@ -131,7 +130,9 @@ class CassetteFile:
             if self.path is None and self.recorder.attempts:
                 return ["nothing was saved: give the session a cassette path to record to, or use the mode `live`"]
             faults = self.recorder.faults(self._name, self._old_entries, more_may_come=more_may_come)
-            return faults or self._losses_of_recording(sent)
+            if faults or not (old := self._old_entries):
+                return faults
+            return [*map(str, losses_of_recording(old, sent, self._volatile.variables, self._name, self._options))]
         try:
             return self._settle(self._replay, sent, more_may_come=more_may_come) if self._replay else []
         except WiretestError as error:
@@ -167,10 +168,10 @@ class CassetteFile:
             return None
         self.entries = self._stored
         self._check_age()
-        parts = self._options, self._scrubber, self._volatile
-        return Replay(
-            self._name, self.entries, *parts, self._note_drift, self._note_volatile, is_foreign=self._is_foreign
-        )
+        parts = self._options, self._scrubber, self._volatile, self._ledger
+        replay = Replay(self._name, self.entries, *parts, is_foreign=self._is_foreign)
+        self.drifts = replay.mismatches.drifts
+        return replay
 
     @cached_property
     def _old_entries(self) -> list[Entry] | None:
@@ -182,59 +183,17 @@ class CassetteFile:
 
     def _settle(self, replay: Replay, sent: list[Exchange], *, more_may_come: bool) -> list[str]:
         """Give the failures that show only at the end: unused exchanges and losses."""
-        problems = []
-        self.drifts[:] = [drift for drift in self.drifts if drift.cause != UNUSED]
-        if unused := replay.left_over(more_may_come=more_may_come):
-            # A run that sent nothing has checked nothing, whatever is done about drift.
-            if self._options.drift == "fail" or replay.was_idle:
-                problems.append(replay.describe_unused(unused))
-            first = printable(f"request {unused[0] + 1}: {Position.recorded(self.entries[unused[0]])}")
-            self._note_drift([Drift(UNUSED, self._name, self._scrubber.text(f"  was   {first}"))], "")
+        unused = replay.left_over(more_may_come=more_may_come)
+        problems = replay.mismatches.note_unused(unused, was_idle=bool(unused) and replay.was_idle)
         for loss in self._losses(replay, sent) if replay.may_hide_a_loss or unused else ():
-            self._ledger.add(loss, leads=True)
+            self._ledger.add(str(loss), leads=True)
         return problems
 
-    def _losses(self, replay: Replay, sent: list[Exchange]) -> list[str]:
-        reader = Reader(hosts=self._options.known_hosts)
-        for index, entry in enumerate(self.entries):
-            # The calls of a reply that was never played must not stand in for those whose results are now missing.
-            is_played = index not in replay.unused or entry.response.status >= 400
-            _read_as_now(reader, entry, replay.relocation, with_response=is_played)
-        before, after = State.of_exchanges(reader.exchanges), State.of_exchanges(sent)
+    def _losses(self, replay: Replay, sent: list[Exchange]) -> list[Loss]:
         options = self._options
         if self._is_foreign:
             options = replace(options, accept_flags=f"`wiretest import`, then {options.accept_flags}")
-        return [*map(str, refused_losses(before, after, self._name, options))]
-
-    def _losses_of_recording(self, sent: list[Exchange]) -> list[str]:
-        if not (old := self._old_entries):
-            return []
-        reader, relocation = (
-            Reader(hosts=self._options.known_hosts),
-            Relocation(old[0].variables, self._volatile.variables),
-        )
-        try:
-            for entry in old:
-                _read_as_now(reader, entry, relocation)
-        except WiretestError:  # A media file is missing, and recording again is the way to get it back.
-            return []
-        return [*map(str, losses_of_recording(reader.exchanges, sent, self._name, self._options))]
-
-    def _note_drift(self, causes: list[Drift], failure: str) -> None:
-        if self._options.drift == "accept":
-            return
-        known = {(drift.cause, drift.ignore) for drift in self.drifts}
-        self.drifts += [drift for drift in causes if (drift.cause, drift.ignore) not in known]
-        if failure and self._options.drift == "fail":
-            self._ledger.add(failure)
-
-    def _note_volatile(self, failure: str) -> None:
-        """Put it in place of the last such failure, which it includes."""
-        if self._options.drift == "fail":
-            for problem in self._ledger.drain():
-                if problem != self._volatile_failure:
-                    self._ledger.add(problem)
-            self._volatile_failure = self._ledger.add(failure)
+        return losses_of_replay(replay, sent, self._name, options)
 
     def _check_age(self) -> None:
         limit = self._options.max_age
@@ -247,13 +206,6 @@ class CassetteFile:
                         help="record again" + ("" if self._is_foreign else f": {self._options.command('rerecord')}"),
                     )
                 )
-
-
-def _read_as_now(reader: Reader, entry: Entry, relocation: Relocation, *, with_response: bool = True) -> None:
-    """Calls are paired by their arguments, which must therefore have this run's values."""
-    request = relocation.as_now(entry.request, is_model=bool(entry.wire))
-    response = relocation.response(entry.response, request, is_model=bool(entry.wire)) if with_response else None
-    reader.add(request, response)
 
 
 def _require_present(path: Path) -> None:

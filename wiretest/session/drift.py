@@ -1,25 +1,22 @@
-"""Compares a request with its recording, looking past whatever changes by itself between runs."""
+"""Finds the differences between a request and its recording that a provider could tell, and names their causes."""
 
-import json
 import re
 import shlex
-from collections.abc import Callable, Iterable, Sequence
-from enum import Enum
+from collections.abc import Iterable, Sequence
 from functools import cache
-from os.path import commonprefix
 from typing import Any, NamedTuple
-from urllib.parse import parse_qs
 
-from wiretest.conversation import jsontext, media
+from wiretest.conversation import jsontext
 from wiretest.conversation.diagnostic import concealed, excerpt, printable
-from wiretest.conversation.differences import ABSENT, Difference, differences, same_objects
+from wiretest.conversation.differences import ABSENT, Difference, differences, equal_items
 from wiretest.conversation.exchange import Exchange
-from wiretest.conversation.http import Request, Response
-from wiretest.conversation.noise import PER_RUN_FIELDS, PER_RUN_MARK, without_region
-from wiretest.conversation.volatile import OMIT, Volatile
+from wiretest.conversation.http import Request
+from wiretest.conversation.noise import without_region
+from wiretest.conversation.volatile import Volatile
 from wiretest.secrets.detection import REDACTED
 from wiretest.secrets.scrubbing import Scrubber
 from wiretest.secrets.substitutes import differs_only_in_secrets
+from wiretest.session.normal_forms import Comparer, WithQuery, as_json, issued_ids
 from wiretest.session.volatility import are_times, volatile_pattern
 from wiretest.wires import WIRES
 from wiretest.wires.spellings import Spelling, spelling_of
@@ -28,11 +25,6 @@ UNUSED, REPEATED, WHOLE_BODY = "an unused exchange", "a repeated request", "anot
 """The causes that are no JSON path."""
 
 _SHOWN = 8
-_AS_ZEROS = bytes.maketrans(b"123456789,[- \t\r\n", b"0" * 9 + b":" * 7)
-_HUGE_INTEGER = b":" + b"0" * 19
-_BOUNDARY = re.compile(rb"--([^\r\n]{1,70})\r\n")
-# An upload from `tempfile` is named anew in each run.
-_TEMPORARY_NAME = re.compile(rb'; filename="(?:[^"\r\n]*/)?tmp[a-z0-9_]{8}(?=[."])')
 _INDEX = re.compile(r"\[\d+\]")
 _NAME_IN_SCHEMA = re.compile(r"""(\.properties|\.definitions|\["\$defs"\])(?:\.\w+|\["[^"]*"\])""")
 # What other recorders' users put in a secret's place.
@@ -42,17 +34,6 @@ _PLACEHOLDER = re.compile(
 )
 # These hold dates and codes that someone chose.
 _NEVER_VOLATILE = re.compile(r"(?:model|version|type|\bname)\W*$", re.IGNORECASE)
-
-
-class _Truth(Enum):
-    """Python holds that `True == 1`, and JSON does not."""
-
-    FALSE = False
-    TRUE = True
-
-
-class _WithQuery(dict[str, Any]):
-    """Other traffic that has a query is normalised to `query` and `body`."""
 
 
 class Drift(NamedTuple):
@@ -96,100 +77,6 @@ def is_left_out(request: Request) -> bool:
     return is_short and (request.body in (b"", b"null") or bool(_PLACEHOLDER.fullmatch(request.body.decode("latin-1"))))
 
 
-def issued_ids(responses: Iterable[tuple[str | None, Response]]) -> set[str]:
-    """Gather the ids that a provider gave out, from responses with their wires."""
-    issued = set()
-    for wire, response in responses:
-        if wire in WIRES and response.status < 300:
-            reply = WIRES[wire].read_reply(response)
-            issued |= {reply.id, *(call.id for call in reply.calls)}
-            issued |= {text for part in reply.parts for _, text in jsontext.strings_in(getattr(part, "raw", None))}
-    return issued
-
-
-class _History(NamedTuple):
-    """A history list that was normalised, of which the conversation's next request need only add to the end."""
-
-    sent: list[Any]
-    normal: list[Any]
-    invented: list[tuple[str, str]]
-    counts: list[int]
-    """How many of the invented ids were known before the first item, and after each."""
-
-
-class Comparer:
-    def __init__(self, volatile: Volatile, issued_ids: Callable[[], set[str]]) -> None:
-        self._volatile = volatile
-        self._issued_ids = issued_ids
-        self._masked: dict[str, str] = {}
-        self._histories: dict[tuple[str | None, int], _History] = {}
-
-    def forget_variables(self) -> None:
-        """Have each text that holds a variable masked anew."""
-        self._masked = {text: masked for text, masked in self._masked.items() if masked == text}
-        self._histories.clear()
-
-    def normalised(self, request: Request, wire: str | None) -> Any:
-        """Give the request without all that changes by itself between runs."""
-        id_keys = WIRES[wire].id_keys if wire else frozenset()
-        payload_keys, name = (WIRES[wire].payload_keys, WIRES[wire].history_key) if wire else (frozenset(), "")
-        content = WIRES[wire].in_steady_order(_content(request)) if wire else _content(request)
-        history = jsontext.as_list(jsontext.as_object(content).get(name)) if wire else []
-        spelling = spelling_of(request, wire) or Spelling(frozenset())
-        invented: dict[str, str] = {}
-        normal: list[Any] = []
-
-        def normalise_item(index: int) -> Any:
-            item = self._volatile.rewrite(history[index], f"{name}[{index}]", visit, payload_keys, name)
-            return spelling.with_one_case(item)
-
-        def visit(key: str, value: Any) -> Any:
-            if value is history and history:
-                return normal.extend(self._history(wire, history, normalise_item, invented))
-            if key == PER_RUN_MARK:
-                return OMIT
-            if isinstance(value, bool):
-                return _Truth(value)
-            if not isinstance(value, str):
-                return value
-            if key in id_keys and value and value not in self._issued_ids():
-                return invented.setdefault(value, f"<client's id {len(invented) + 1}>")
-            if key == "model":
-                return without_region(value)
-            if value not in self._masked:
-                self._masked[value] = self._volatile.mask(WIRES[wire].mask_ids(value) if wire else value)
-            return self._masked[value]
-
-        body = self._volatile.rewrite(content, "", visit, payload_keys)
-        if wire and isinstance(body, dict):
-            body = {key: value for key, value in body.items() if key not in PER_RUN_FIELDS}
-        body = spelling.with_one_case(body)
-        if normal:
-            body[name] = [item for item in normal if item is not OMIT]
-        if wire or not request.query:
-            return body
-        query = self._volatile.rewrite(parse_qs(request.query, keep_blank_values=True), "query", visit, frozenset())
-        return _WithQuery(query=query, body=body)
-
-    def _history(
-        self, wire: str | None, items: list[Any], normalise: Callable[[int], Any], invented: dict[str, str]
-    ) -> list[Any]:
-        """Normalise the items that an earlier request did not have, and bring `invented` up to date."""
-        # Conversations can share a system prompt, and seldom what follows it.
-        key, before = (wire, id(items[:3][-1])), [*invented.items()]
-        last = self._histories.get(key)
-        if last is None or last.invented[: last.counts[0]] != before:
-            last = _History([], [], before, [len(before)])
-        same = same_objects(last.sent, items)
-        normal, counts = last.normal[:same], last.counts[: same + 1]
-        invented.update(last.invented[: counts[-1]])
-        for index in range(same, len(items)):
-            normal.append(normalise(index))
-            counts.append(len(invented))
-        self._histories[key] = _History(items, normal, [*invented.items()], counts)
-        return normal
-
-
 def drift_between(
     recorded: Any, sent: Any, exchange: Exchange, scrubber: Scrubber, *, is_foreign: bool = False
 ) -> list[Difference]:
@@ -200,10 +87,8 @@ def drift_between(
     """
     spelling = spelling_of(exchange.request, exchange.wire)
     has_tools = bool(jsontext.as_object(exchange.request.json).get("tools"))
-    if isinstance(recorded, _WithQuery) != isinstance(sent, _WithQuery):
-        recorded, sent = (
-            one if isinstance(one, _WithQuery) else {"query": {}, "body": one} for one in (recorded, sent)
-        )
+    if isinstance(recorded, WithQuery) != isinstance(sent, WithQuery):
+        recorded, sent = (one if isinstance(one, WithQuery) else {"query": {}, "body": one} for one in (recorded, sent))
     drift = []
     for difference in differences(recorded, sent, has_bools=False):
         told = (
@@ -228,7 +113,7 @@ def _in_body(exchange: Exchange, path: str) -> str:
 
 def _as_told(difference: Difference, path: str, spelling: Spelling, has_tools: bool) -> Difference | None:
     """`None` if both values spell the same. A string and a text block are compared by their texts."""
-    before, after = (spelling.plainest(path, _as_json(value), has_tools=has_tools) for value in difference[1:])
+    before, after = (spelling.plainest(path, as_json(value), has_tools=has_tools) for value in difference[1:])
     if not any(differences(before, after)):
         return None
     is_respelled = isinstance(before, str) and isinstance(after, str) and list in map(type, difference[1:])
@@ -246,25 +131,6 @@ def _is_secret(difference: Difference, scrubber: Scrubber, is_foreign: bool) -> 
         if differs_only_in_secrets(path, _PLACEHOLDER.sub(REDACTED, before), after, scrubber):
             return True
     return differs_only_in_secrets(path, before, after, scrubber)
-
-
-def _as_json(value: Any) -> Any:
-    is_plain = not isinstance(value, dict | list | _Truth)
-    return value if is_plain else json.loads(json.dumps(value, default=lambda truth: truth.value))
-
-
-def _content(request: Request) -> Any:
-    if request.json is None:
-        body = request.body
-        if boundary := _BOUNDARY.match(body):
-            body = _TEMPORARY_NAME.sub(b'; filename="<temporary>', body.replace(boundary[1], b"boundary"))
-        try:
-            return body.decode()
-        except UnicodeDecodeError:
-            return media.label(body)
-    if any(_HUGE_INTEGER in (b":" + piece).translate(_AS_ZEROS) for piece in request.outline):
-        return jsontext.parse_exactly(request.body)
-    return request.json
 
 
 def by_cause(exchange: Exchange, drift: Iterable[Difference], file: str, scrubber: Scrubber) -> list[Drift]:
@@ -315,7 +181,7 @@ def _describe(exchange: Exchange, difference: Difference) -> list[str]:
     if isinstance(before, str) and isinstance(after, str):
         before, after = (concealed(exchange, text) for text in (before, after))
         # Two long prompts can differ in one word.
-        if (start := len(commonprefix([before, after])) - 40) > 0:  # noqa: RUF071 - these are not paths.
+        if (start := equal_items(before, after) - 40) > 0:
             before, after = f"…{before[start:]}", f"…{after[start:]}"
-    shown = ["nothing" if value is ABSENT else excerpt(exchange, _as_json(value)) for value in (before, after)]
+    shown = ["nothing" if value is ABSENT else excerpt(exchange, as_json(value)) for value in (before, after)]
     return [f"  at    {printable(path) or 'the body'}", f"    was {shown[0]}", f"    now {shown[1]}"]

@@ -24,6 +24,10 @@ class Ledger:
         self.ever_failed = True
         return problem
 
+    def withdraw(self, problem: str) -> None:
+        """Take out a problem that a fuller one is about to replace."""
+        self._problems.pop(problem, None)
+
     def drain(self) -> list[str]:
         """The problems since the last call, one by one."""
         problems, self._problems = self._problems, {}

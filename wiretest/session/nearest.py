@@ -9,11 +9,11 @@ from heapq import nsmallest
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from wiretest.conversation.long_strings import is_encoded
+
 _WORD = re.compile(r"\w+")
 _RANKED = 8
 _LAST_KEPT = 3
-# A longer string without a space is encoded data, which is the same or not.
-_LONGEST_WORD = 2048
 # To be taken out of turn, a recorded request must have this share of what sets it apart in the sent one.
 _ENOUGH = 0.3
 
@@ -107,7 +107,7 @@ class Nearest:
 
     def _words_in(self, text: str) -> int:
         if text not in self._words:
-            words = _WORD.findall(text) if len(text) < _LONGEST_WORD or " " in text or not text.isascii() else []
+            words = [] if is_encoded(text) else _WORD.findall(text)
             self._words[text] = self._mask([*zip(words), *pairwise(words)])
         return self._words[text]
 

@@ -120,12 +120,10 @@ class Recorder:
         exchanges = []
         for number, attempt in enumerate(self.attempts, 1):
             exchange = attempt.exchange
-            if exchange.response.ending == "closed" and exchange.wire:
-                has_stalled = _has_stalled(attempt, [])
-                is_retried = any(_target(later.exchange) == _target(exchange) for later in self.attempts[number:])
-                if has_stalled and is_retried:
+            if exchange.response.ending == "closed" and exchange.wire and _has_stalled(attempt, []):
+                if any(_target(later.exchange) == _target(exchange) for later in self.attempts[number:]):
                     continue
-                if has_stalled and attempt.was_waiting:
+                if attempt.was_waiting:
                     exchange.response.ending = "cut"
             if exchange.response.status:
                 exchanges.append(exchange)

@@ -7,10 +7,9 @@ are compared with both the old and the new value masked, so one that is a consta
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from os.path import commonprefix
 
 from wiretest.cassettes import Entry
-from wiretest.conversation.differences import Difference
+from wiretest.conversation.differences import Difference, equal_items
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.noise import PYTEST_FOLDER, TEMPORARY_NAME
 from wiretest.conversation.spans import spliced
@@ -126,7 +125,7 @@ def _are_twins(was: str, now: str) -> bool:
     """Whether two names look made by one call of `mkdtemp` or the like: alike, but for a random part."""
     if was != now and all(map(_MADE_BY_A_LIBRARY.fullmatch, (was, now))):
         return True
-    start, end = (len(commonprefix([was[::step], now[::step]])) for step in (1, -1))  # noqa: RUF071 - no paths.
+    start, end = (equal_items(was[::step], now[::step]) for step in (1, -1))
     parts = [name[start : len(name) - end] for name in (was, now)]
     if len(was) != len(now) or not all(map(_RANDOM_PART.fullmatch, parts)):
         return False

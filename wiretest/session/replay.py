@@ -6,32 +6,28 @@ Where drift does not fail, a request may also take another model's exchange, or 
 """
 
 import copy
-from collections import Counter, deque
-from collections.abc import Callable, Hashable
+from collections import Counter
+from collections.abc import Hashable
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from wiretest.cassettes import Entry
-from wiretest.conversation.diagnostic import diagnostic, printable, subject
 from wiretest.conversation.differences import Difference
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, is_socket_url, split_url
 from wiretest.conversation.noise import without_region
 from wiretest.conversation.volatile import Volatile
-from wiretest.secrets.detection import REDACTED
 from wiretest.secrets.scrubbing import Scrubber
-from wiretest.session import drift as drifting
-from wiretest.session.drift import REPEATED, Comparer, Drift
-from wiretest.session.ledger import Miss
+from wiretest.session.drift import drift_between, is_left_out, with_model
+from wiretest.session.ledger import Ledger
+from wiretest.session.mismatches import Mismatches
 from wiretest.session.nearest import Nearest
+from wiretest.session.normal_forms import Comparer, issued_ids
 from wiretest.session.positions import Position, are_for_one_api
 from wiretest.session.relocation import Relocation
 from wiretest.settings.options import Options
 from wiretest.wires import socket_wire
-
-# More than a test asks for on purpose, and few enough to stop an agent that loops.
-_MOST_REPEATS = 16
 
 
 class _Repeat(NamedTuple):
@@ -43,11 +39,6 @@ class _Repeat(NamedTuple):
 
 
 class Replay:
-    """`on_drift` hears of each changed request: its causes, and the failure to show if drift fails.
-
-    The failure for volatile values is one for the whole run. `on_volatile` hears of it each time that it grows.
-    """
-
     def __init__(
         self,
         name: str,
@@ -55,8 +46,7 @@ class Replay:
         options: Options,
         scrubber: Scrubber,
         volatile: Volatile,
-        on_drift: Callable[[list[Drift], str], object],
-        on_volatile: Callable[[str], object],
+        ledger: Ledger,
         *,
         is_foreign: bool = False,
     ) -> None:
@@ -64,25 +54,20 @@ class Replay:
         self.unused = dict(enumerate(entries))
         self.may_hide_a_loss = False
         """Whether any request was not as recorded, also where `ignore` looks past that."""
-        self._name = name
+        self.mismatches = Mismatches(name, entries, self.unused, options, scrubber, ledger, is_foreign=is_foreign)
         self._options = options
         self._scrubber = scrubber
-        self._on_drift = on_drift
-        self._on_volatile = on_volatile
         self.relocation = Relocation(entries[0].variables if entries else {}, volatile.variables)
-        self._volatile = volatile.also_masking(self.relocation.mask)
-        self._volatile_drift: dict[str, Drift] = {}
-        self._volatile_headline = ""
+        self._volatile = volatile
         self._is_foreign = is_foreign
         self._served: dict[int, Exchange] = {}
         self._drifted: set[int] = set()
         self._repeats: list[_Repeat] = []
         self._times_repeated: Counter[int] = Counter()
-        self._described: dict[str, list[Difference]] = {}
-        self._by_digest: dict[Hashable, deque[int]] = {}
-        for index, entry in self.unused.items():
+        self._by_digest: dict[Hashable, list[int]] = {}
+        for index, entry in reversed(self.unused.items()):
             key = _digest_key(entry.wire, entry.model, entry.stream, entry.method, entry.url, entry.digest)
-            self._by_digest.setdefault(key, deque()).append(index)
+            self._by_digest.setdefault(key, []).append(index)
         self._nearest = Nearest()
         self._normal_forms: dict[int, Any] = {}
         self._sent_forms: dict[Exchange, Any] = {}
@@ -135,16 +120,6 @@ class Replay:
         needs_model = any(entry.wire for entry in self.entries)
         return not any(exchange.wire or not needs_model for exchange in self._served.values())
 
-    def describe_unused(self, unused: list[int]) -> str:
-        advice = "delete the cassette" if self.was_idle else self._ways_on
-        return diagnostic(
-            f"{len(unused)} unused recorded exchange(s): the code no longer sends request {unused[0] + 1}",
-            was=str(Position.recorded(self.entries[unused[0]])),
-            note=self._blame_replies(),
-            file=self._name,
-            help=f"if that is meant, {advice}",
-        )
-
     def with_drift_accepted(self) -> list[Entry] | None:
         """The entries that would answer this run with no drift, or `None` if they are the stored ones."""
         if self.was_idle or not (self._drifted or self._repeats or self.unused):
@@ -173,7 +148,7 @@ class Replay:
         key = _digest_key(exchange.wire, prompt.model, prompt.stream, request.method, request.url, request.digest)
         indexes = self._by_digest.get(key)
         while indexes:
-            if (index := indexes.popleft()) in self.unused:
+            if (index := indexes.pop()) in self.unused:
                 return index
         return None
 
@@ -207,13 +182,11 @@ class Replay:
         if earlier is not None and (best is None or self._is_nearer(earlier, drifts[best], exchange, here)):
             return self._repeat(earlier, exchange, here)
         if best is None:
-            raise self._miss(exchange, here, self._record_again)
+            raise self.mismatches.miss(exchange, here)
         if fails and self._is_renamed(best, here):
-            self._on_drift(drifting.by_cause(exchange, drifts[best], self._name, self._scrubber), "")
-            raise self._miss(exchange, here, self._ways_on, best)
+            raise self.mismatches.other_model(exchange, here, drifts[best], self.entries[best])
         self._drifted.add(best)
-        if self._options.drift != "accept":
-            self._tell(exchange, drifts[best])
+        self.mismatches.note_drift(exchange, drifts[best])
         return best
 
     def _steady(self, text: str) -> str:
@@ -236,7 +209,7 @@ class Replay:
             alike = [index for index in alike if are_for_one_api(exchange.request, self.entries[index], hosts)]
             return [index for index in alike if not self._is_renamed(index, here)] or alike
         for index, entry in self.unused.items():
-            if not entry.results and positions[index].endpoint == here.endpoint and drifting.is_left_out(entry.request):
+            if not entry.results and positions[index].endpoint == here.endpoint and is_left_out(entry.request):
                 return [index]
         return alike
 
@@ -246,11 +219,11 @@ class Replay:
         return self._nearest.rank(self._sent_forms[exchange], recorded, call_id) if recorded else []
 
     def _drift(self, index: int, exchange: Exchange, here: Position) -> list[Difference]:
-        if self._is_foreign and drifting.is_left_out(self.entries[index].request):
+        if self._is_foreign and is_left_out(self.entries[index].request):
             return []
         recorded, sent = self._normalised(index), self._sent_forms[exchange]
-        drift = drifting.drift_between(recorded, sent, exchange, self._scrubber, is_foreign=self._is_foreign)
-        return drifting.with_model(drift, self._positions[index].named_model, here.named_model)
+        drift = drift_between(recorded, sent, exchange, self._scrubber, is_foreign=self._is_foreign)
+        return with_model(drift, self._positions[index].named_model, here.named_model)
 
     def _is_renamed(self, index: int, here: Position) -> bool:
         recorded = self._positions[index]
@@ -276,47 +249,9 @@ class Replay:
 
     def _repeat(self, index: int, exchange: Exchange, here: Position) -> int:
         self._times_repeated[index] += 1
-        if self._times_repeated[index] > _MOST_REPEATS:
-            advice = f"{self._record_again}; it was repeated {_MOST_REPEATS} times, so the code may be in a loop"
-            raise self._miss(exchange, here, advice)
-        example = f"  sent  request {self._served[index].index + 1} again: {printable(str(here))}"
-        self._on_drift([Drift(REPEATED, self._name, self._scrubber.text(example))], "")
-        if self._options.drift == "fail":
-            raise self._miss(exchange, here, self._ways_on)
+        self.mismatches.note_repeat(exchange, here, self._served[index], self._times_repeated[index])
         self._repeats.append(_Repeat(index, max(self._served), exchange))
         return index
-
-    def _tell(self, exchange: Exchange, drift: list[Difference]) -> None:
-        # Each later request repeats a change in the history.
-        if not (new := [one for one in drift if one not in self._described.get(one.path, ())]):
-            return
-        for difference in new:
-            self._described.setdefault(difference.path, []).append(difference)
-        causes = drifting.by_cause(exchange, new, self._name, self._scrubber)
-        headline = f"{subject('', exchange.wire, exchange.index)}: drift; the request differs from its recording"
-        advice = f"  help  if that is meant, {self._ways_on}"
-        lines = []
-        if chosen := [one for one in new if not drifting.ignore_entry(exchange, one)]:
-            lines = [headline, drifting.describe_drift(exchange, chosen), advice]
-            if any(str(before).count(REDACTED) != str(after).count(REDACTED) for _, before, after in chosen):
-                lines.insert(-1, f"  note  {self._blame(exchange.request)}")
-        self._on_drift(causes, "\n".join(lines))
-        if more := {one.ignore: one for one in causes if one.ignore and one.ignore not in self._volatile_drift}:
-            self._volatile_drift |= more
-            self._volatile_headline = self._volatile_headline or headline
-            known = self._volatile_drift.values()
-            settings = drifting.ignore_lines(known, self._options.ignore_flag)
-            self._on_volatile("\n".join([self._volatile_headline, *(one.example for one in known), *settings, advice]))
-
-    @property
-    def _record_again(self) -> str:
-        if self._is_foreign:
-            return "record again, with the recorder that wrote the file or to a cassette of wiretest's own"
-        return f"record again: {self._options.command('rerecord')}"
-
-    @property
-    def _ways_on(self) -> str:
-        return f"accept it with {self._options.update_flag}, or {self._record_again}"
 
     @cached_property
     def _positions(self) -> list[Position]:
@@ -333,9 +268,8 @@ class Replay:
     @cached_property
     def _comparer(self) -> Comparer:
         entries = self.entries
-        return Comparer(
-            self._volatile, cache(lambda: drifting.issued_ids((e.wire, e.response) for e in entries if e.wire))
-        )
+        issued = cache(lambda: issued_ids((entry.wire, entry.response) for entry in entries if entry.wire))
+        return Comparer(self._volatile.also_masking(self.relocation.mask), issued)
 
     def _normalised(self, index: int) -> Any:
         if index not in self._normal_forms:
@@ -343,36 +277,6 @@ class Replay:
             entry = self.entries[index]
             self._normal_forms[index] = self._comparer.normalised(self._scrubber.request(entry.request), entry.wire)
         return self._normal_forms[index]
-
-    def _blame(self, request: Request) -> str:
-        """Say where the redacted values came from that may be behind a failure, and never what they are."""
-        keyring = self._scrubber.keyring
-        sources = keyring.known.sources_in(request.url.encode(errors="replace") + b" " + request.body)
-        return _redaction_note(sources or keyring.doubtful_sources())
-
-    def _blame_replies(self) -> str:
-        """The code may have gone another way because a reply no longer says what it did."""
-        self._scrubber.keyring.catch_up()
-        sources = self._scrubber.keyring.doubtful_sources()
-        used = (entry for index, entry in enumerate(self.entries) if index in self._served)
-        is_cause = sources and any(REDACTED.encode() in entry.response.body for entry in used)
-        return _redaction_note(sources) if is_cause else ""
-
-    def _miss(self, exchange: Exchange, sent: Position, advice: str, nearest: int | None = None) -> Miss:
-        entry = next(iter(self.unused.values()), None) if nearest is None else self.entries[nearest]
-        is_redacted = any(REDACTED in str(one) for one in [sent, *map(Position.recorded, self.unused.values())])
-        return Miss(
-            diagnostic(
-                f"{subject('', exchange.wire, exchange.index)}: the cassette has no exchange for this request",
-                sent=str(sent),
-                next=str(Position.recorded(entry))
-                if entry
-                else f"nothing; all {len(self.entries)} recorded exchange(s) are used",
-                note=self._blame(exchange.request) if is_redacted else self._blame_replies(),
-                file=self._name,
-                help=f"if the request is meant, {advice}",
-            )
-        )
 
 
 def _renamed(url: str, old: str, new: str) -> str:
@@ -382,13 +286,6 @@ def _renamed(url: str, old: str, new: str) -> str:
         if old and found and end[:1] in ("", "/", ":") and not start.endswith("/"):
             return f"{start}/{quote(new, safe)}{end}"
     return url
-
-
-def _redaction_note(sources: list[str]) -> str:
-    if not sources:
-        return f"{REDACTED} stands for what was a secret when this was recorded; set the same variables, to dummies"
-    names = " or ".join(list(dict.fromkeys(sources))[:5])
-    return f"{REDACTED} may stand for the value from {names}; if that is no secret, rename it and record again"
 
 
 def _digest_key(wire: str | None, model: str, stream: bool, method: str, url: str, digest: str) -> Hashable:

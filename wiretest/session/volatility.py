@@ -6,6 +6,7 @@ An entry has no backslash, quote or comma before a space, so it can be pasted in
 import re
 from typing import Any
 
+from wiretest.conversation.long_strings import is_encoded
 from wiretest.conversation.noise import DATE, PYTEST_FOLDER, TEMPORARY_NAME, TIME_OF_DATE, UUID
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
@@ -33,8 +34,6 @@ _KINDS = (
 _WORD = re.compile(r"([0-9A-Za-z]+)")
 _LEAD = re.compile(r"[A-Za-z]{1,20}[ _:=/-]{1,2}\Z")
 _ALTERNATION = re.compile(r"[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z]")
-# A longer string without a space is encoded data.
-_LONGEST_WORD = 2048
 
 
 def are_times(before: Any, after: Any) -> bool:
@@ -44,7 +43,7 @@ def are_times(before: Any, after: Any) -> bool:
 
 def volatile_pattern(before: str, after: str) -> str:
     """Give a pattern for the times, durations, temporary paths and ids in which two texts differ, if that is all."""
-    if len(after) > _LONGEST_WORD and " " not in after:
+    if is_encoded(after):
         return ""
     patterns, old, new = [], before, after
     for kind in _KINDS:

@@ -21,7 +21,7 @@ class Watch:
         self.has_recorder = False
         self.drifts: list[Drift] = []
         self.losses: list[Loss] = []
-        self._options = replace(options, accept_flags=f"a new recording, or for one run {options.accept_flags}")
+        self._options = options
         self._scrubber = scrubber
         self._volatile = volatile
         self._shorten = shortener()
@@ -58,4 +58,5 @@ class Watch:
         self.drifts += drifts_of(pairs, file, self._volatile, self._scrubber)
         if pairs:
             before, after = (State.of_exchanges(side) for side in zip(*pairs, strict=True))
-            self.losses += refused_losses(before, after, file, self._options)
+            flags = f"a new recording, or for one run {self._options.accept_flags}"
+            self.losses += refused_losses(before, after, file, replace(self._options, accept_flags=flags))

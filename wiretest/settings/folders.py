@@ -4,8 +4,11 @@ import os
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 from wiretest.conversation.variables import HOME, REAL, ROOT, TEMPDIR
+
+_real_path = lru_cache(maxsize=8)(os.path.realpath)
 
 
 def with_folders(given: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -16,7 +19,7 @@ def with_folders(given: Iterable[tuple[str, str]]) -> dict[str, str]:
     for name, folder in ((HOME, os.path.expanduser("~")), (TEMPDIR, tempfile.gettempdir())):  # noqa: PTH111
         if name not in variables:
             variables[name] = folder.rstrip(os.sep)
-            if (real := os.path.realpath(folder)) != variables[name]:
+            if (real := _real_path(folder)) != variables[name]:
                 variables[name + REAL] = real
     # A value such as `/` is everywhere, and stands for nothing.
     return {name: value for name, value in variables.items() if any(map(str.isalnum, value)) and value.isprintable()}

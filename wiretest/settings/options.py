@@ -103,7 +103,8 @@ class Options:
         changes = {}
         for name, value in values.items():
             try:
-                changes[name] = self._read(name, value)
+                if (read := self._read(name, value)) is not getattr(self, name):
+                    changes[name] = read
             except (ValueError, WiretestError) as error:
                 raise WiretestError(f"bad wiretest option `{prefix}{name}`: {error}") from None
         return replace(self, **changes) if changes else self

@@ -20,12 +20,17 @@ class KnownHosts(NamedTuple):
     measurements: Sequence[Measurement] = ()
 
     def provider_of(self, request: Request) -> str:
-        named = (entry.partition("=") for entry in reversed(self.providers))
-        return next((provider for host, _, provider in named if _is_at(host, request)), "") or provider_of(request)
+        for entry in reversed(self.providers):
+            host, _, provider = entry.partition("=")
+            if _is_at(host, request):
+                return provider
+        return provider_of(request)
 
     def measurement(self, request: Request, wire: str, model: str) -> Measurement | None:
-        alike = (one for one in self.measurements if (one.wire, one.model) == (wire, model))
-        return next((one for one in alike if _is_at(one.host, request)), None)
+        for one in self.measurements:
+            if (one.wire, one.model) == (wire, model) and _is_at(one.host, request):
+                return one
+        return None
 
 
 def _is_at(entry: str, request: Request) -> bool:

@@ -12,7 +12,6 @@ from wiretest.conversation.parts import Call, Message, Text, ToolResult, ToolUse
 from wiretest.session.script.steps import Step
 from wiretest.wires import WIRES
 
-_SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _MOST_OPEN = 64
 """Calls for structured output are never answered, and must not make a long run slow."""
 
@@ -135,8 +134,7 @@ def _opening(exchange: Exchange) -> list[str]:
 
 
 def _prompt_texts(exchange: Exchange) -> Iterator[str]:
-    for key in _SYSTEM_KEYS:
-        yield from (text for _, text in jsontext.strings_in(exchange.prompt.raw.get(key)))
+    yield from (text for _, text in jsontext.strings_in(exchange.prompt.instructions))
     for message in exchange.prompt.messages:
         if message.role in ("system", "user"):
             yield from _texts(message)

@@ -142,7 +142,7 @@ class Script:
 
     def _play_next(self, lane: Lane, exchange: Exchange, answered: Played | None) -> Response:
         planned = lane.steps[0]
-        if answered is None:
+        if answered is None and isinstance(planned.step, ProviderError):
             self._check_fit(lane, exchange)
         step, cut = _resolve(planned.step, exchange)
         if isinstance(step, Reply):
