@@ -6,9 +6,10 @@ import random
 import pytest
 
 from tests.rules import providers as at
-from tests.rules.judging import judge, verdicts
+from tests.rules.judging import judge, verdicts, with_body
 from wiretest.rules import RULES
 from wiretest.rules import examples as ex
+from wiretest.rules.signs import READERS
 
 HISTORIES = ("messages", "input", "contents")
 MARKED = {**ex.text("Be brief."), "cache_control": {"type": "ephemeral"}}
@@ -75,3 +76,50 @@ def test_a_tool_that_turns_strict_within_the_history_is_judged_again():
 
     assert verdicts(offered(False)) == []
     assert verdicts(offered(False), offered(True)) == ["invalid-tool-schema error rejected"]
+
+
+def with_every_sign(read):
+    return lambda subject, place: dict.fromkeys(read(subject, place), True)
+
+
+@pytest.mark.parametrize("examples", by_wire().values(), ids=by_wire())
+def test_no_sign_hides_a_fault(examples, monkeypatch):
+    rng = random.Random(0)
+    runs = [[one] for one in examples] + [[*conversation(rng, examples)] for _ in range(100)]
+    hosts = [one.url for one in examples if "rawPredict" not in one.url]
+    runs += [[one.to(rng.choice(hosts))] for one in examples * 3]
+    found = [judge(*run) for run in runs]
+    for kind, read in READERS.items():
+        monkeypatch.setitem(READERS, kind, with_every_sign(read))
+    assert [judge(*run) for run in runs] == found
+
+
+def test_each_sign_that_a_rule_waits_for_is_read_and_no_other(monkeypatch):
+    seen = set()
+
+    def noting(kind, read):
+        def reader(subject, place):
+            seen.update((kind, sign) for sign in read(subject, place))
+            return read(subject, place)
+
+        return reader
+
+    for kind, read in READERS.items():
+        monkeypatch.setitem(READERS, kind, noting(kind, read))
+    judge(ex.gemini([ex.gemini_response(), ex.inline_data()]))
+    subjects = [one for rule in RULES.values() for holder in (rule, *rule.scopes) for one in holder.subjects]
+    wanted = {one for one in subjects if isinstance(one, tuple)}
+    assert wanted <= seen
+    assert {sign for _, sign in wanted} == {sign for _, sign in seen}
+
+
+def test_tools_that_were_sound_in_one_run_are_judged_anew_once_anything_differs():
+    def offering(**fields):
+        return ex.anthropic(tools=[{**ex.anthropic_tool(), "strict": False}], **fields)
+
+    assert verdicts(offering()) == verdicts(offering()) == []
+    for _ in range(2):
+        assert verdicts(offering(system=[ex.text("")])) == ["empty-text error rejected"]
+        assert verdicts(with_body(offering(), tools=[{**ex.anthropic_tool(), "strict": 0}])) == [
+            "invalid-value error rejected"
+        ]

@@ -153,7 +153,7 @@ def _fault(change: Change, at: Place, message: str) -> Fault:
 
 @rule(
     "tools-reordered",
-    Prompt,
+    (Prompt, "edited"),
     help="sort the tools, or keep them in a list",
     scopes=[
         Scope(_BY_MARKS, "C", "redpanda-data/ai-sdk-go#157", effect="lost", terms="marked"),
@@ -173,7 +173,7 @@ def tools_reordered(prompt: Prompt, at: Place) -> Iterator[Fault]:
 
 @rule(
     "cache-prefix-unstable",
-    Prompt,
+    (Prompt, "edited"),
     help="send tools, the system prompt and earlier messages again exactly as they were",
     scopes=[
         Scope(_BY_MARKS, "C", _UNSTABLE, effect="lost", terms="marked"),
@@ -194,7 +194,7 @@ def cache_prefix_unstable(prompt: Prompt, at: Place) -> Iterator[Fault]:
 
 @rule(
     "thinking-prefix-changed",
-    Prompt,
+    (Prompt, "edited"),
     help="only append to the conversation, or drop the thinking blocks that follow an edit",
     scopes=[
         Scope(Where(_CLAUDE_WIRES, models=_BINDS), "A", _BINDING, repairable=True),

@@ -32,8 +32,8 @@ def _is_blank(result: ToolResult) -> bool:
 
 @rule(
     "empty-text",
-    Text,
-    Prompt,
+    (Text, "blank"),
+    (Prompt, "new system prompt"),
     item=(Item.TEXT, *MEDIA),
     help="leave the block out",
     scopes=[
@@ -83,7 +83,7 @@ def empty_text(part: Text | Prompt, at: Place) -> Iterator[Fault]:
 
 @rule(
     "empty-message",
-    Message,
+    (Message, "may be empty"),
     item=(Item.TEXT, *MEDIA),
     help="leave the message or the empty list out",
     scopes=[
@@ -127,7 +127,7 @@ def empty_message(message: Message, at: Place) -> Iterator[Fault]:
 
 @rule(
     "empty-error-result",
-    ToolResult,
+    (ToolResult, "failed"),
     item=(Item.TEXT, *MEDIA),
     help="say what failed, if only the exception's type",
     scopes=[
@@ -154,7 +154,7 @@ def empty_error_result(result: ToolResult, at: Place) -> Iterator[Fault]:
 
 @rule(
     "empty-result",
-    ToolResult,
+    (ToolResult, "empty or JSON"),
     item=(Item.TEXT, *MEDIA),
     help="convert every kind of block that the tool can return, and say so when it returned nothing",
     scopes=[Scope(on.EVERYWHERE, "C", "patriceckhart/zot#40", effect="lost")],
@@ -183,7 +183,7 @@ def empty_result(result: ToolResult, at: Place) -> Iterator[Fault]:
 
 @rule(
     "malformed-result",
-    ToolResult,
+    (ToolResult, "empty or JSON"),
     help="wrap the tool's value: in an object for Gemini and Converse's `json`, and as a string elsewhere",
     scopes=[
         Scope(on.GEMINI, "A", f"{on.GEMINI_SDK}; symfony/ai#2040"),
@@ -222,7 +222,7 @@ def malformed_result(result: ToolResult, at: Place) -> Iterator[Fault]:
 
 @rule(
     "error-flag-missing",
-    ToolResult,
+    (ToolResult, "speaks of an error"),
     item=Item.ERROR_FLAG,
     help="turn the MCP result's `isError` into this wire's own flag",
     scopes=[Scope(on.EVERYWHERE, "C", "langchain4j/langchain4j#4481", effect="lost")],
@@ -234,17 +234,16 @@ def error_flag_missing(result: ToolResult, at: Place) -> Iterator[Fault]:
 
     Only `assert_survived(error=True)` can tell that any other failure lost its flag.
     """
-    if result.can_flag and not result.is_error:
-        text = result.text
-        if "rror" in text and _MCP_FAILURE.search(f"{text[:200]} {text[-200:]}"):
-            yield Fault(result.path, "the tool failed, but the result is not flagged", text)
+    text = at.text
+    if result.can_flag and not result.is_error and _MCP_FAILURE.search(f"{text[:200]} {text[-200:]}"):
+        yield Fault(result.path, "the tool failed, but the result is not flagged", text)
 
 
 @rule(
     "lone-surrogate",
-    Text,
-    Data,
-    ToolUse,
+    (Text, "not ASCII"),
+    (Data, "not ASCII"),
+    (ToolUse, "not as made"),
     help="cut text between characters, not between the halves of one, and replace undecodable bytes",
     scopes=[
         Scope(on.CLAUDE, "B", "anthropics/claude-code#8108; BYK/loreai#68"),
@@ -269,7 +268,7 @@ def lone_surrogate(part: Text | Data | ToolUse, at: Place) -> Iterator[Fault]:
 
 @rule(
     "escaped-text",
-    ToolResult,
+    (ToolResult, "escapes"),
     help="dump the result with `ensure_ascii=False`",
     scopes=[Scope(on.EVERYWHERE, "C", "NousResearch/hermes-agent#10512", effect="lost")],
     bad=ex.anthropic(ex.tool_result(r'{"title": "\u041a\u043e\u0440\u0437\u0438\u043d\u0430"}')),
@@ -281,8 +280,8 @@ def escaped_text(result: ToolResult, at: Place) -> Iterator[Fault]:
     `json.dumps` does this by default. The model has to read each letter as six characters, at several times the
     tokens. A few escapes in a long text are fine, and each tool is reported once.
     """
-    text = result.text
-    if "\\u" not in text or not text.isascii():
+    text = at.text
+    if not text.isascii():
         return
     size = sum(map(len, _ESCAPED_WORD.findall(text)))
     note = f"escapes from {at.step.call_of.get(result, result).name}"

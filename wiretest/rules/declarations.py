@@ -47,7 +47,7 @@ def _not_for_converse(tool: dict[str, Any]) -> bool:
 
 @rule(
     "foreign-declaration",
-    Prompt,
+    (Prompt, "new fields"),
     help="nest the name and schema under `function` on Chat Completions alone, and keep them flat elsewhere",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, repairable=True, terms=_not_for_claude),
@@ -77,21 +77,21 @@ def foreign_declaration(prompt: Prompt, at: Place) -> Iterator[Fault]:
     That is a name, on OpenAI's wires a `type`, and on Converse a description that is absent or not empty. A schema
     under another wire's key is ignored on Chat Completions, so the model sees no parameters, and warns.
     """
-    holder = "toolConfig.tools" if at.target.wire == "bedrock-converse" else "tools"
-    fields = as_object(prompt.raw.get("toolConfig")) if at.target.wire == "bedrock-converse" else prompt.raw
+    wire = at.target.wire
+    holder = "toolConfig.tools" if wire == "bedrock-converse" else "tools"
+    fields = as_object(prompt.raw.get("toolConfig")) if wire == "bedrock-converse" else prompt.raw
     for index, tool in enumerate(as_list(fields.get("tools"))):
-        function = as_object(as_object(tool).get("function"))
-        if at.scope.terms(as_object(tool)):
-            yield Fault(f"{holder}[{index}]", "the tool is not declared in this wire's shape", tool)
-            return
-        if at.target.wire == "gemini" and all(value in (None, []) for value in as_object(tool).values()):
-            yield Fault(f"{holder}[{index}]", "the tool declares nothing", tool, unsure=True)
-            return
-        if "parameters" not in function and ("input_schema" in function or "inputSchema" in function):
-            yield Fault(
-                f"{holder}[{index}]", "the tool's schema is not under `parameters`", tool, unsure=True, effect="lost"
-            )
-            return
+        path, declared = f"{holder}[{index}]", as_object(tool)
+        function = as_object(declared.get("function"))
+        if at.scope.terms(declared):
+            yield Fault(path, "the tool is not declared in this wire's shape", tool)
+        elif wire == "gemini" and all(value in (None, []) for value in declared.values()):
+            yield Fault(path, "the tool declares nothing", tool, unsure=True)
+        elif "parameters" not in function and ("input_schema" in function or "inputSchema" in function):
+            yield Fault(path, "the tool's schema is not under `parameters`", tool, unsure=True, effect="lost")
+        else:
+            continue
+        return
 
 
 @rule(
@@ -159,7 +159,7 @@ def _choice_of(prompt: Prompt, at: Place) -> _Choice | None:
 
 @rule(
     "invalid-tool-choice",
-    Prompt,
+    (Prompt, "tool choice"),
     help="force only a tool that the request declares, and only while thinking is off",
     scopes=[
         Scope(on.CLAUDE, "B", on.QUOTED, "Thinking may not be enabled when tool_choice forces tool use"),
@@ -205,7 +205,7 @@ def invalid_tool_choice(prompt: Prompt, at: Place) -> Iterator[Fault]:
 
 @rule(
     "tools-with-json-mode",
-    Prompt,
+    (Prompt, "new fields"),
     help="get structured output through a tool, or in a request without tools",
     scopes=[
         Scope(

@@ -36,7 +36,7 @@ def turns_of_reply(step: Step, at: Place) -> list[Step]:
 
 @rule(
     "call-dropped",
-    Step,
+    (Step, "more to repeat"),
     item=Item.RESULT,
     help="run and repeat every call of the response, or turn parallel calls off",
     scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; mozilla-ai/any-llm#1013", effect="lost")],
@@ -69,7 +69,7 @@ def _stands_for(repeated: ToolUse, made: ToolUse) -> bool:
 
 @rule(
     "turn-dropped",
-    Prompt,
+    (Prompt, "passes over a reply"),
     help="append the model's turn with its calls to the history, and answer each with a result",
     scopes=[Scope(on.EVERYWHERE, "C", on.EVIDENT, effect="lost")],
     bad=ex.chat({"role": "user", "content": "screenshot: Done."}).after(ex.chat_reply()),
@@ -94,7 +94,7 @@ def turn_dropped(prompt: Prompt, at: Place) -> Iterator[Fault]:
 
 @rule(
     "call-renamed",
-    ToolUse,
+    (ToolUse, "not as made"),
     item=Item.NAME,
     help="repeat the call under the name that the model used",
     scopes=[Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")],
@@ -116,7 +116,7 @@ def call_renamed(call: ToolUse, at: Place) -> Iterator[Fault]:
 
 @rule(
     "arguments-changed",
-    ToolUse,
+    (ToolUse, "not as made"),
     help="repeat the arguments as the model sent them, joined from every piece of the stream",
     scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; ahmadrosid/nakama#333", effect="lost")],
     bad=ex.chat().after(ex.chat_reply(_CALL)),
@@ -188,7 +188,8 @@ def malformed_arguments(call: ToolUse, at: Place) -> Iterator[Fault]:
     if wire in _ARGUMENTS_AS_TEXT:
         sent = _as_sent(call)
         if isinstance(sent, str):
-            yield from _unreadable(call, sent, at)
+            if not (sent and isinstance(arguments, dict)):
+                yield from _unreadable(call, sent, at)
         elif not (isinstance(sent, dict) and at.target.provider == "mistral"):
             # Some servers for open models write an object themselves, and some do without the key.
             lenient = sent is None or (call.origin is not None and _as_sent(call.origin) == sent)
@@ -207,8 +208,6 @@ def _as_sent(call: ToolUse) -> Any:
 
 def _unreadable(call: ToolUse, sent: str, at: Place) -> Iterator[Fault]:
     origin = call.origin
-    if sent and isinstance(call.arguments, dict):
-        return
     if at.scope.where is _PARSES_ARGUMENTS:
         yield Fault(call.path, "the arguments are not the JSON of one object", call.raw, unsure=not sent)
         return
@@ -225,7 +224,7 @@ def _unreadable(call: ToolUse, sent: str, at: Place) -> Iterator[Fault]:
 
 @rule(
     "text-dropped",
-    Step,
+    (Step, "more to repeat"),
     help="append the model's whole turn to the history, not only its calls",
     scopes=[Scope(on.EVERYWHERE, "C", "patterns-ai-core/langchainrb#869", effect="lost")],
     bad=ex.chat().after(ex.chat_reply(content="First the page, then the cart.")),

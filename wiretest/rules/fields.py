@@ -1,6 +1,6 @@
 """Keys that a provider does not define."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from wiretest.conversation.exchange import Prompt
@@ -163,19 +163,22 @@ _GEMINI_KINDS = {
 }
 
 
+_REQUEST_ALONE = [(Prompt, "new fields")]
 _Found = tuple[str, Any, dict[str, Any]]
 """An object's path, kind and fields."""
 
 
-def _blocks_in(raw: dict[str, Any], path: str) -> Iterator[_Found]:
-    kind = raw.get("type")
-    yield path, raw["role"] if "role" in raw and kind in (None, "message") else kind, raw
-    if (source := as_object(raw.get("source"))).get("type") in ("base64", "url"):
-        yield f"{path}.source", source.get("type"), source
+def _blocks_in(raw: dict[str, Any], path: str) -> list[_Found]:
+    kind, source = raw.get("type"), raw.get("source")
+    found = [(path, raw["role"] if "role" in raw and kind in (None, "message") else kind, raw)]
+    if type(source) is dict and source.get("type") in ("base64", "url"):
+        found.append((f"{path}.source", source["type"], source))
     for key in ("content", "tool_calls", "output"):
-        for index, block in enumerate(as_list(raw.get(key))):
-            if type(block) is dict:
-                yield from _blocks_in(block, f"{path}.{key}[{index}]")
+        if type(blocks := raw.get(key)) is list:
+            for index, block in enumerate(blocks):
+                if type(block) is dict:
+                    found += _blocks_in(block, f"{path}.{key}[{index}]")
+    return found
 
 
 def _parts_in(raw: dict[str, Any], path: str) -> Iterator[_Found]:
@@ -186,22 +189,23 @@ def _parts_in(raw: dict[str, Any], path: str) -> Iterator[_Found]:
             yield f"{path}.parts[{index}].{name}", _GEMINI_KINDS[name], as_object(part[name])
 
 
-def objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]:
+def objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterable[_Found]:
     """A request, a declaration, or a message and the blocks in it."""
     if isinstance(subject, Prompt):
-        yield "", "request", subject.raw
-    elif isinstance(subject, Tool):
-        if subject.kind == "function":
-            yield subject.path, "declaration", declaration_of(subject, at.exchange.prompt)
-    elif type(raw := subject.raw) is dict and not (len(raw) == 2 and type(raw.get("content")) is str):
-        yield from (_parts_in if at.target.wire == "gemini" else _blocks_in)(raw, subject.path)
+        return [("", "request", subject.raw)]
+    if isinstance(subject, Tool):
+        is_function = subject.kind == "function"
+        return [(subject.path, "declaration", declaration_of(subject, at.exchange.prompt))] if is_function else []
+    if type(raw := subject.raw) is not dict or (len(raw) == 2 and type(raw.get("content")) is str):
+        return []
+    return (_parts_in if at.target.wire == "gemini" else _blocks_in)(raw, subject.path)
 
 
 @rule(
     "unknown-field",
-    Message,
+    (Message, "more than text"),
     Tool,
-    Prompt,
+    (Prompt, "new fields"),
     help="build the request from the fields that the provider defines, not from a dump of another object",
     scopes=[
         Scope(
@@ -226,7 +230,15 @@ def objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]:
             "Extra inputs",
             terms=_FIREWORKS_KEYS,
         ),
-        Scope(on.OPENAI_CHAT, "A", on.OPENAI_SDK, "Unknown parameter", repairable=True, terms=_OPENAI_CHAT_KEYS),
+        Scope(
+            on.OPENAI_CHAT,
+            "A",
+            on.OPENAI_SDK,
+            "Unknown parameter",
+            repairable=True,
+            terms=_OPENAI_CHAT_KEYS,
+            subjects=_REQUEST_ALONE,
+        ),
         Scope(
             on.MISTRAL,
             "B",
@@ -243,6 +255,7 @@ def objects_in(subject: Message | Tool | Prompt, at: Place) -> Iterator[_Found]:
             "Cannot find field",
             repairable=True,
             terms=_GEMINI_CHAT_KEYS,
+            subjects=_REQUEST_ALONE,
         ),
         Scope(
             on.OPENAI_RESPONSES,
@@ -287,7 +300,7 @@ def _is_unknown_block(fields: dict[str, Any], subject: object) -> bool:
 
 @rule(
     "ignored-field",
-    ToolResult,
+    (ToolResult, "other keys"),
     help="say in the result's text that the tool failed, and send images in this wire's own way",
     scopes=[
         Scope(on.CONVERSE, "C", on.BOTOCORE, effect="lost", terms=("is_error", "isError")),

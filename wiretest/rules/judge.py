@@ -1,24 +1,26 @@
 """Walks what is new in each request once, and hands each piece to the rules that apply to it."""
 
-from collections import defaultdict
+import marshal
 from collections.abc import Hashable, Iterator
-from functools import lru_cache
+from itertools import compress
 from typing import Any
 
+import xxhash
+
 from wiretest.conversation.diagnostic import concealed, excerpt, printable
-from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.exchange import Exchange, Prompt, Step
 from wiretest.conversation.lineage import Lineage
-from wiretest.conversation.parts import Data, Message, Text, Tool, ToolResult, ToolUse
-from wiretest.rules.catalogue import RULES
+from wiretest.conversation.parts import Data, Media, Message, Text, Tool, ToolResult, ToolUse
+from wiretest.rules.decoded import decoded
 from wiretest.rules.finding import Finding
-from wiretest.rules.measured import as_measured
 from wiretest.rules.native import declaration_of
+from wiretest.rules.plan import Plan, plan_for
 from wiretest.rules.prefix_changes import Sequel
 from wiretest.rules.rule import UNDECIDED, Fault, Place, Rule, Scope
+from wiretest.rules.signs import READERS
 from wiretest.rules.where import Target, target_of
 from wiretest.wires import WIRES
 
-_Plan = dict[type, list[tuple[Rule, Scope]]]
 _LONGEST_NAME = 130
 _NO_STEP, _NO_MESSAGE = Step(), Message("", "user", [])
 # These often change with each request, and no verdict on a tool or a step depends on them.
@@ -27,24 +29,41 @@ _IDLE_KEYS = frozenset(
 )
 
 
-@lru_cache(maxsize=256)
-def _plan_for(target: Target) -> _Plan:
-    plan: _Plan = defaultdict(list)
-    for rule in RULES.values():
-        # A report on a run is no request to a model, so only rules that name its wire hold for it.
-        scopes = (scope for scope in rule.scopes if scope.where.wires or WIRES[target.wire].is_model)
-        if scope := as_measured(rule, next((scope for scope in scopes if scope.where.holds(target)), None), target):
-            for subject in rule.subjects:
-                plan[subject].append((rule, scope))
-    return plan
+def _setting_of(prompt: Prompt, history: str) -> tuple[object, object]:
+    """All but the history that a verdict can depend on. The second half bears only on those on the prompt itself."""
+    fields, idle, tools = prompt.raw.copy(), {}, []
+    fields.pop(history, None)
+    for key in _IDLE_KEYS.intersection(fields):
+        idle[key] = fields.pop(key)
+    for tool in prompt.tools:
+        added = declaration_of(tool, prompt) if tool.path.startswith(history) else None
+        tools.append((tool.path, tool.name, tool.kind, tool.schema, added))
+    return (fields, tools), (idle, prompt.switched)
 
 
-def _setting_of(exchange: Exchange, target: Target) -> object:
-    """All but the history that a verdict can depend on. While it stays the same, old verdicts stand."""
-    prompt, history = exchange.prompt, WIRES[target.wire].history_key
-    fields = {key: value for key, value in prompt.raw.items() if key != history and key not in _IDLE_KEYS}
-    added = [declaration_of(tool, prompt) for tool in prompt.tools if tool.path.startswith(history)]
-    return target, fields, prompt.tools, added, set(exchange.request.headers)
+def _digest(value: Any) -> int:
+    """Unlike JSON text, `marshal` is exact for any parsed value. Its version 2 ignores which objects are shared."""
+    return xxhash.xxh3_128_intdigest(marshal.dumps(value, 2))
+
+
+def _subjects(at: Place, tools: list[Tool], first: int) -> Iterator[Any]:
+    """The tools, the prompt and the pieces of each step from the first, while `at` is moved to where they stand."""
+    yield from tools
+    yield at.exchange.prompt
+    for position, step in enumerate(at.exchange.steps[first:], first):
+        at.step, at.position = step, position
+        for message in step.said + step.answer:
+            at.message = message
+            yield message
+            for part in message.parts:
+                yield part
+                if type(part) is ToolResult:
+                    at.result = part
+                    yield from part.content
+                    at.result = None
+        # Rules about a whole step are all about tool use.
+        if step.calls or step.results:
+            yield step
 
 
 class Judge:
@@ -55,8 +74,8 @@ class Judge:
         self._offered: set[str] = set()
         self._noted: set[str] = set()
         self._previous: Exchange | None = None
-        self._settings: dict[Exchange | None, object] = {}
-        """Of each request whose verdicts stand for the next one."""
+        self._settings: dict[Exchange | None, tuple[object, object]] = {}
+        """Of each request whose verdicts stand for the next one, while they stay the same."""
         self._lineage = Lineage()
 
     def judge(self, exchange: Exchange) -> list[Finding]:
@@ -64,48 +83,43 @@ class Judge:
         if exchange.wire not in WIRES:
             return []
         previous, self._previous = self._previous, exchange
-        target = target_of(exchange)
-        plan = _plan_for(target)
-        indexes: dict[object, Any] = {}
+        target, tools = target_of(exchange), exchange.prompt.tools
+        plan = plan_for(target)
         before = self._lineage.add(exchange)
         sequel = Sequel(before, exchange) if before else None
-        request = exchange, previous, sequel, target, self._offered, self._noted
-        found: list[Finding] = []
-        for subject, step, position, message, result in self._subjects(exchange, previous, target):
-            text = subject.text if type(subject) is Text or type(subject) is Data else ""
-            at = Place(*request, step, position, message, result, text, indexes)
-            for rule, scope in plan[type(subject)]:
-                at.scope = scope
+        at = Place(exchange, previous, sequel, target, self._offered, self._noted, _NO_STEP, _NO_MESSAGE)
+        fields, idle = _setting_of(exchange.prompt, WIRES[target.wire].history_key)
+        setting = target, fields, exchange.request.headers.keys()
+        old_setting, old_idle = self._settings.get(exchange.repeats or previous, (None, None))
+        if setting == old_setting:
+            setting, at.has_new_fields = old_setting, idle != old_idle
+            found = self._findings(_subjects(at, [], exchange.repeated_steps), at, plan)
+        else:
+            self._offered.update([tool.name for tool in tools])
+            of_tools = _digest(fields)
+            of_all = _digest((of_tools, idle))
+            at.has_new_fields = of_all not in plan.sound
+            found = self._findings(_subjects(at, [] if of_tools in plan.sound else tools, 0), at, plan)
+            if not self._reported:
+                plan.sound |= {of_tools, of_all}
+        if UNDECIDED not in self._noted:
+            self._settings[exchange] = setting, idle
+        self._noted.discard(UNDECIDED)
+        return found
+
+    def _findings(self, subjects: Iterator[Any], at: Place, plan: Plan) -> list[Finding]:
+        found = []
+        for subject in subjects:
+            kind = type(subject)
+            if kind in (Text, Data, ToolResult):
+                at.text = subject.text
+            elif kind is Media:
+                at.file = decoded(subject)
+            signs = READERS[kind](subject, at) if kind in READERS else {}
+            for rule, at.scope in plan[kind, *compress(signs, signs.values())]:
                 for fault in rule.check(subject, at):
                     found += self._report(rule, fault, subject, at)
         return found
-
-    def _subjects(
-        self, exchange: Exchange, previous: Exchange | None, target: Target
-    ) -> Iterator[tuple[object, Step, int, Message, ToolResult | None]]:
-        """Each new piece of the request, with the step, its position, the message and the result that hold it."""
-        before, setting = self._settings.get(exchange.repeats or previous), _setting_of(exchange, target)
-        afresh = before != setting
-        if afresh:
-            for tool in exchange.prompt.tools:
-                self._offered.add(tool.name)
-                yield tool, _NO_STEP, 0, _NO_MESSAGE, None
-        yield exchange.prompt, _NO_STEP, 0, _NO_MESSAGE, None
-        message = _NO_MESSAGE
-        first = 0 if afresh else exchange.repeated_steps
-        for position, step in enumerate(exchange.steps[first:], first):
-            for message in step.said + step.answer:
-                yield message, step, position, message, None
-                for part in message.parts:
-                    yield part, step, position, message, None
-                    if type(part) is ToolResult:
-                        yield from ((inner, step, position, message, part) for inner in part.content)
-            # Rules about a whole step are all about tool use.
-            if step.calls or step.results:
-                yield step, step, position, message, None
-        if UNDECIDED not in self._noted:
-            self._settings[exchange] = setting if afresh else before
-        self._noted.discard(UNDECIDED)
 
     def _report(self, rule: Rule, fault: Fault, subject: object, at: Place) -> list[Finding]:
         exchange, scope = at.exchange, fault.scope or at.scope

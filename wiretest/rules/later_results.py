@@ -10,7 +10,7 @@ from wiretest.conversation.parts import Media, ToolResult, ToolUse
 from wiretest.conversation.words import SPEAKS_OF_MEDIA, words_of
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import contents_of
+from wiretest.rules.native import media_in
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.written_media import files_in
 from wiretest.wires import WIRES
@@ -60,7 +60,7 @@ def _earlier_copy(call: ToolUse, before: Exchange, at: Place) -> _Copy | None:
 
 @rule(
     "result-changed",
-    ToolResult,
+    (ToolResult, "may be resent"),
     help="store each result whole, with its flag and its name, and send it again as it was",
     scopes=[Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost")],
     bad=_resumed(ex.tool_result("Timed out.")),
@@ -109,19 +109,15 @@ def _is_about_media(old_step: Step, old: ToolResult, step: Step, result: ToolRes
     """Whether only media has gone or come back, with the words that announce it or the note that stands for it."""
     if files_in(old.text) and not files_in(result.text):
         return True
-    if len(_media_in(step)) == len(_media_in(old_step)):
+    if len(media_in(step.answer)) == len(media_in(old_step.answer)):
         return False
     now = _words(result)
     return all(line in now or SPEAKS_OF_MEDIA.search(line) for line in _words(old).splitlines())
 
 
-def _media_in(step: Step) -> list[Media]:
-    return [part for part in contents_of(step.answer) if type(part) is Media]
-
-
 @rule(
     "image-sent-twice",
-    Step,
+    (Step, "several parts"),
     help="send each image once: in its result, or after the turn's results",
     scopes=[Scope(on.EVERYWHERE, "C", on.EVIDENT, effect="lost")],
     bad=ex.anthropic(ex.tool_result([ex.image()]), ex.image()),
@@ -133,8 +129,8 @@ def image_sent_twice(step: Step, at: Place) -> Iterator[Fault]:
     An adapter copies it beside the result and leaves it inside too, or attaches the images of earlier turns again.
     Two calls may well return the same picture, and one call many equal frames, which is fine.
     """
-    images = [part for part in _media_in(step) if part.kind == "image" and (part.encoded or part.reference)]
-    if not (images and step.call_of):
+    images = [*filter(_source, media_in(step.answer, "image"))]
+    if len(images) < 2 or not step.call_of:
         return
     holder = {part: result for result in step.call_of for part in result.media}
     beside = [part for part in images if part not in holder]
@@ -150,7 +146,7 @@ def image_sent_twice(step: Step, at: Place) -> Iterator[Fault]:
             return
     if len(beside) > max(spare, 1):
         earlier = (one for one in at.exchange.steps[: at.position] if one.call_of)
-        sent = {_source(part) for one in earlier for part in _media_in(one)}
+        sent = {_source(part) for one in earlier for part in media_in(one.answer)}
         # The last can be this turn's own, of a screen that has not changed.
         if again := next((part for part in beside[: -max(spare, 1)] if _source(part) in sent), None):
             yield Fault(again.path, "an earlier turn's image is attached again", again.raw, step.results[0])

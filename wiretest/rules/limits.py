@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
 from typing import Any, NamedTuple
 
 from wiretest.conversation.exchange import Exchange, Prompt
@@ -10,8 +12,8 @@ from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Media, Message
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import claude_fields, contents_of, declaration_of, gemini_field
-from wiretest.rules.rule import Fault, Place, Scope, rule
+from wiretest.rules.native import claude_fields, declaration_of, gemini_field, media_in
+from wiretest.rules.rule import Check, Fault, Place, Scope, rule
 from wiretest.rules.schema_flaws import Schema, optional_in, read_schema
 from wiretest.rules.where import Where
 
@@ -43,15 +45,18 @@ def _tools(most: int, *, unsure: bool = False) -> _Limit:
     return _Limit("tools", lambda prompt, _: len(prompt.tools), most, unsure=unsure)
 
 
-def _media(kind: str, most: int, *, unsure: bool = False) -> _Limit:
-    def places(exchange: Exchange) -> dict[Media, int]:
-        parts = (part for part in contents_of(exchange.prompt.messages) if type(part) is Media and part.kind == kind)
-        return {part: place for place, part in enumerate(parts, 1)}
+def _media_counts(exchange: Exchange) -> dict[Media, int]:
+    """For each block, how many of its kind the request has up to there."""
+    counts: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    return {part: next(counts[part.kind]) for part in media_in(exchange.prompt.messages)}
 
-    # Only the first that is too many is reported.
-    return _Limit(
-        f"{kind}s", lambda part, at: (most + 1) * (at.index(places).get(part) == most + 1), most, Media, unsure
-    )
+
+def _media(kind: str, most: int, *, unsure: bool = False) -> _Limit:
+    def measure(part: Media, at: Place) -> int:
+        # Only the first that is too many is reported.
+        return most + 1 if part.kind == kind and at.index(_media_counts).get(part) == most + 1 else 0
+
+    return _Limit(f"{kind}s", measure, most, Media, unsure)
 
 
 def _calls(message: Message, _: Place) -> int:
@@ -79,8 +84,9 @@ _DOCUMENTS = [ex.converse_document(f"page {number}") for number in range(6)]
 
 @rule(
     "over-limit",
-    Prompt,
-    Message,
+    (Prompt, "new fields"),
+    (Prompt, "large"),
+    (Message, "large"),
     Media,
     help="offer fewer tools at a time, or drop older media and output from the history",
     scopes=[
@@ -201,12 +207,14 @@ _BUDGET = {"type": "enabled", "budget_tokens": 1024}
 
 @rule(
     "conflicting-settings",
-    Prompt,
+    (Prompt, "new fields"),
     help="change one of the two settings; a model that reasons takes tools best on its provider's newest wire",
     scopes=[
         Scope(on.CLAUDE, "A", f"{on.ANTHROPIC_SDK}; {on.CLAUDE_GUIDE}", repairable=True, terms=_claude),
         Scope(on.CONVERSE_CLAUDE, "A", on.CLAUDE_GUIDE, terms=_claude),
-        Scope(on.CONVERSE, "B", _CACHE_POINT_REPORTS, "extraneous key [cachePoint]", terms=_converse),
+        Scope(
+            on.CONVERSE, "B", _CACHE_POINT_REPORTS, "extraneous key [cachePoint]", terms=_converse, subjects=[Prompt]
+        ),
         Scope(on.GEMINI, "B", on.QUOTED, "to use Built-in tools with Function calling", terms=_gemini),
         Scope(on.OPENAI_CHAT, "B", on.QUOTED, "with reasoning_effort are not supported", repairable=True, terms=_chat),
         Scope(Where("openai-chat", "cerebras"), "B", on.QUOTED, "Tools with mixed values for 'strict'", terms=_chat),
@@ -215,7 +223,7 @@ _BUDGET = {"type": "enabled", "budget_tokens": 1024}
     bad=ex.anthropic(said=[ex.THINKING, ex.tool_use()], thinking={**_BUDGET, "budget_tokens": 512}),
     good=ex.anthropic(said=[ex.THINKING, ex.tool_use()], thinking=_BUDGET),
 )
-def conflicting_settings(prompt: Prompt, at: Place) -> Iterator[Fault]:
+def conflicting_settings(prompt: Prompt, at: Place) -> Iterable[Fault]:
     """A request's settings for tools or for thinking exclude each other.
 
     Claude's thinking needs a budget within bounds and the default temperature. One of its tools must not be
@@ -224,4 +232,5 @@ def conflicting_settings(prompt: Prompt, at: Place) -> Iterator[Fault]:
     off. Nova takes no cache point among its tools, and open models on Converse none at all. Cerebras does not mix
     strict tools with others, and some hosts refuse an empty list of tools.
     """
-    yield from at.scope.terms(prompt, at)
+    find: Check = at.scope.terms
+    return find(prompt, at)

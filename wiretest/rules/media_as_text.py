@@ -10,8 +10,9 @@ from wiretest.conversation.outcomes import MEDIA, Item, Outcome
 from wiretest.conversation.parts import Data, Text, ToolResult
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
+from wiretest.rules.native import media_in
 from wiretest.rules.rule import Fault, Place, Scope, rule
-from wiretest.rules.written_media import SHORTEST_FILE, files_as_text, files_in, media_of
+from wiretest.rules.written_media import SHORTEST_FILE, files_as_text, files_in
 
 _PRINTED_BLOCK = re.compile(
     r"""type[\\"']*: ?[\\"']+(?:image_url|input_image|image)[\\"']+, ?[\\"']+(?:image_url|source|data)[\\"']+: ?"""
@@ -65,8 +66,8 @@ def _string_holding(part: Text | Data, opening: str) -> tuple[str, object]:
 
 @rule(
     "image-as-text",
-    Text,
-    Data,
+    (Text, "room for a file"),
+    (Data, "room for a file"),
     item=MEDIA,
     excuses=[(Item.IMAGE, Outcome.AS_TEXT)],
     help="send an image block",
@@ -87,16 +88,16 @@ def image_as_text(part: Text | Data, at: Place) -> Iterator[Fault]:
         return
     if files_in(text):
         yield from _spelled_out(part, at, images=True)
-    elif at.result and not media_of(at.step):
+    elif at.result:
         printed = text[0] in "[{" and "image" in text and _PRINTED_BLOCK.search(text, 0, 4096)
-        if printed or ("\x00" in text and _RAW_BYTES.search(text)):
+        if (printed or ("\x00" in text and _RAW_BYTES.search(text))) and not media_in(at.step.answer):
             yield Fault(part.path, "the image reached the model as text", text)
 
 
 @rule(
     "file-as-text",
-    Text,
-    Data,
+    (Text, "room for a file"),
+    (Data, "room for a file"),
     item=MEDIA,
     excuses=[(kind, Outcome.AS_TEXT) for kind in MEDIA if kind != Item.IMAGE],
     help="send a document, audio or video block, or the text that the file holds",
@@ -109,7 +110,7 @@ def file_as_text(part: Text | Data, at: Place) -> Iterator[Fault]:
 
     This is `image-as-text` for other media, with the same exceptions.
     """
-    if len(at.text) >= SHORTEST_FILE and _from_a_tool(at):
+    if len(at.text) >= SHORTEST_FILE and _from_a_tool(at) and files_in(at.text):
         yield from _spelled_out(part, at, images=False)
 
 
@@ -138,14 +139,16 @@ def object_as_text(result: ToolResult, at: Place) -> Iterator[Fault]:
             yield Fault(path, "the result is a printed object, and not the value in it", text, unsure=True)
 
 
-def _sole_strings(result: ToolResult) -> Iterator[tuple[str, str]]:
+def _sole_strings(result: ToolResult) -> list[tuple[str, str]]:
     """Each text of a result, and each string that has an object to itself, as in `{"output": "..."}`."""
+    found = []
     for part in result.content:
         if type(part) is Text:
-            yield part.path, part.text
+            found.append((part.path, part.text))
         elif type(part) is Data and len(as_object(part.value)) == 1:
             [(key, value)] = part.value.items()
-            yield child_path(part.path, key), as_text(value)
+            found.append((child_path(part.path, key), as_text(value)))
+    return found
 
 
 def _runs_code(result: ToolResult, at: Place) -> bool:
@@ -172,5 +175,5 @@ def placeholder_for_media(result: ToolResult, at: Place) -> Iterator[Fault]:
     can tell for certain that an image is missing.
     """
     for path, text in _sole_strings(result):
-        if len(text) < _SHORT and _PLACEHOLDER.search(text) and at.in_last_step and not media_of(at.step):
+        if len(text) < _SHORT and _PLACEHOLDER.search(text) and at.in_last_step and not media_in(at.step.answer):
             yield Fault(path, "a marker stands for media that is sent nowhere", text)

@@ -4,9 +4,10 @@ import base64
 import re
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 from wiretest.conversation import media
-from wiretest.conversation.jsontext import as_object, as_text, strings_in
+from wiretest.conversation.jsontext import as_object, as_text
 from wiretest.conversation.outcomes import MEDIA
 from wiretest.conversation.parts import Media, Unknown
 from wiretest.rules import examples as ex
@@ -40,6 +41,13 @@ def _inner_type(data: bytes) -> str | None:
     head = (media.split_data_url(head) or ("", head))[1][:256].replace("\n", "")
     inner = media.decode_base64(head[: len(head) // 4 * 4]) if head.isascii() else None
     return media.sniff(inner) if inner else None
+
+
+def _data_url_header(value: Any) -> str:
+    """Of the first data URL within a block. Empty if it has none."""
+    if isinstance(value, dict | list):
+        return next(filter(None, map(_data_url_header, value.values() if isinstance(value, dict) else value)), "")
+    return value[:200].partition(",")[0] if isinstance(value, str) and value.startswith("data:") else ""
 
 
 def _is_cut_short(data: bytes, media_type: str | None) -> bool:
@@ -80,7 +88,8 @@ def corrupt_media(part: Media, at: Place) -> Iterator[Fault]:
     breaks, missing padding and the URL-safe alphabet are errors on Claude and warn elsewhere, except that Gemini
     takes the last two and Ollama the first. A marker that a recorder left in place of the bytes only warns.
     """
-    encoded, data, wire = part.encoded, part.data, at.target.wire
+    encoded, wire = part.encoded, at.target.wire
+    data, actual, is_standard = at.file
     if encoded is None or encoded.startswith("data:"):
         return
     strict = at.scope is _CLAUDE_BASE64
@@ -91,12 +100,11 @@ def corrupt_media(part: Media, at: Place) -> Iterator[Fault]:
     elif data is None:
         if wire != "ollama":
             yield Fault(part.path, "the base64 is broken into lines", unsure=not strict)
-    elif not wire.startswith("gemini") and (len(encoded) % 4 or "-" in encoded or "_" in encoded):
+    elif not (is_standard or wire.startswith("gemini")):
         scrubbed = is_scrubbed(encoded)
         yield Fault(part.path, "the base64 is URL-safe or lacks its padding", unsure=scrubbed or not strict)
     if not data:
         return
-    actual = media.sniff(data)
     if _is_cut_short(data, actual):
         unsure = not _has_real_header(data, actual)
         yield Fault(part.path, f"the {part.kind} stops before the file's end", part.raw, unsure=unsure, effect="lost")
@@ -114,7 +122,7 @@ def _should_be_known(part: Media) -> bool:
 
 @rule(
     "double-encoded-media",
-    Media,
+    (Media, "not as declared"),
     item=MEDIA,
     help="encode the file once: boto3 and google-genai take raw bytes and encode them for you",
     scopes=[Scope(on.EVERYWHERE, "A", f"{on.EVIDENT}; {on.BOTOCORE}", effect="lost")],
@@ -126,7 +134,8 @@ def double_encoded_media(part: Media, at: Place) -> Iterator[Fault]:
 
     It happens when base64, such as an MCP tool's, goes to an SDK that expects bytes.
     """
-    if part.data and not media.sniff(part.data) and not part.media_type.startswith("text/") and _inner_type(part.data):
+    data, actual, _ = at.file
+    if data and not actual and not part.media_type.startswith("text/") and _inner_type(data):
         yield Fault(part.path, f"the {part.kind} is encoded as base64 twice", part.raw)
 
 
@@ -161,8 +170,7 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
         fault = "has two `data:` prefixes" if takes_urls else "is a data URL where bare base64 is wanted"
         yield Fault(part.path, f"the {part.kind} {fault}", part.raw)
     elif part.encoded and takes_urls and part.kind != "audio":
-        header = next((text[:200].partition(",")[0] for _, text in strings_in(part.raw) if text[:5] == "data:"), None)
-        if header is None:
+        if not (header := _data_url_header(part.raw)):
             unsure = at.scope.where is not on.OPENAI or is_scrubbed(part.encoded)
             yield Fault(part.path, "the file is bare base64 where a data URL is wanted", part.raw, unsure=unsure)
         elif "/" not in part.media_type or not header.endswith(";base64"):
@@ -172,7 +180,7 @@ def data_url_prefix(part: Media | Unknown, at: Place) -> Iterator[Fault]:
 
 @rule(
     "wrong-media-type",
-    Media,
+    (Media, "not as declared"),
     item=MEDIA,
     help="take the type from the file's bytes, not from its name or a default",
     scopes=[
@@ -192,8 +200,7 @@ def wrong_media_type(part: Media, at: Place) -> Iterator[Fault]:
     Claude compares the two, though Claude 3.5 has been recorded to accept a mismatch. Other providers mostly go by
     the bytes.
     """
-    actual = media.sniff(part.data or b"")
-    declared = part.media_type.lower()
+    actual, declared = at.file.media_type, part.media_type.lower()
     declared = _SAME_TYPE.get(declared, declared)
     if actual and "/" in declared and actual != declared and (_should_be_known(part) or actual.startswith("image/")):
         yield Fault(part.path, f"the {part.kind} is declared as {at.shown(declared)} but is {actual}", part.raw)

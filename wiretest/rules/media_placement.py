@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from wiretest.conversation import media
 from wiretest.conversation.diagnostic import with_article
-from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.measurement import Fate
 from wiretest.conversation.outcomes import MEDIA, Outcome
 from wiretest.conversation.parts import Media, Text
@@ -14,7 +13,7 @@ from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.measured import ONLY_IF_MEASURED, measured_scope
 from wiretest.rules.media_support import SUPPORT, UNSEEN, fate_in_result, measured_fate, support_for
-from wiretest.rules.native import contents_of, holds
+from wiretest.rules.native import holds, media_in
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 
@@ -33,13 +32,9 @@ _LOCAL_ADDRESS = re.compile(r"file:|blob:|https?://(localhost|127\.0\.0\.1)[:/]"
 _DOCUMENT_NAME = re.compile(r"(?:[\w()\[\]-]|\s(?!\s))+")
 
 
-def _media_in(prompt: Prompt, kind: str) -> list[Media]:
-    return [part for part in contents_of(prompt.messages) if type(part) is Media and part.kind == kind]
-
-
 @rule(
     "image-in-error-result",
-    Media,
+    (Media, "in a result"),
     item=MEDIA,
     help="keep the flag and the text in the result, and put the image after the turn's last result",
     scopes=[
@@ -69,7 +64,7 @@ def image_in_error_result(part: Media, at: Place) -> Iterator[Fault]:
 
 @rule(
     "media-in-result",
-    Media,
+    (Media, "in a result"),
     item=MEDIA,
     excuses=[(kind, Outcome.LOST) for kind in MEDIA],
     help="keep the text in the result, and send the media in a user message after the turn's last result",
@@ -211,7 +206,7 @@ def unsupported_media_type(part: Media, at: Place) -> Iterator[Fault]:
     stated = declared or at.target.wire == "anthropic" or pattern == _NO_TYPE
     if pattern and stated and not re.fullmatch(pattern, declared):
         # OpenAI looks at an image's bytes, so a wrong name for a type that it takes can pass.
-        readable = re.fullmatch(_COMMON_IMAGES, media.sniff(part.data or b"") or "")
+        readable = re.fullmatch(_COMMON_IMAGES, at.file.media_type or "")
         unsure = bool(readable and re.fullmatch(types.unsure, declared))
         message = f"{with_article(part.kind)} block cannot hold {at.shown(declared)}"
         yield Fault(part.path, message, part.raw, unsure=unsure)
@@ -229,7 +224,7 @@ _IMAGES = _Kinds("image", "image")
 
 @rule(
     "media-by-reference",
-    Media,
+    (Media, "by reference"),
     item=MEDIA,
     help="fetch the file and send its bytes",
     scopes=[
@@ -298,12 +293,12 @@ def image_too_large(part: Media, at: Place) -> Iterator[Fault]:
     5 MB of base64, which is a file of 3.75 MB. Elsewhere Claude takes 10 MB. Over Claude's former limits, 5 MB and
     2000 pixels, the rule warns.
     """
-    if part.kind != "image" or not (part.encoded and part.data):
+    if part.kind != "image" or not (part.encoded and at.file.data):
         return
     if len(part.encoded) > _FORMER_LENGTH:
         message = f"the image is {len(part.encoded) / 2**20:.1f} MB as base64"
         yield Fault(part.path, message, unsure=len(part.encoded) <= at.scope.terms)
-    side = _longest_side(part)
+    side = _longest_side(at.file.data)
     if side > _LONGEST_SIDE:
         yield Fault(part.path, f"a side of the image is over {_LONGEST_SIDE} pixels", part.raw)
         return
@@ -312,12 +307,12 @@ def image_too_large(part: Media, at: Place) -> Iterator[Fault]:
     if side > _FORMER_SIDE_OF_MANY:
         at.noted.add(_WIDE_IMAGE)
     # Counting walks the whole history, so it waits until the run has had an image that the count could affect.
-    images = _media_in(at.exchange.prompt, "image") if _WIDE_IMAGE in at.noted else []
+    images = media_in(at.exchange.prompt.messages, "image") if _WIDE_IMAGE in at.noted else []
     if len(images) > _MANY_IMAGES:
         # One more image puts all the older ones under the lower limit.
         affected = images if part is images[_MANY_IMAGES] else [part]
-        wide = max(affected, key=_longest_side)
-        if (side := _longest_side(wide)) > _FORMER_SIDE_OF_MANY:
+        wide = max(affected, key=lambda image: _longest_side(image.data))
+        if (side := _longest_side(wide.data)) > _FORMER_SIDE_OF_MANY:
             unsure = side <= _LONGEST_SIDE_OF_MANY
             limit = _FORMER_SIDE_OF_MANY if unsure else _LONGEST_SIDE_OF_MANY
             message = f"with over {_MANY_IMAGES} images, a side may be only {limit} pixels"
@@ -325,13 +320,13 @@ def image_too_large(part: Media, at: Place) -> Iterator[Fault]:
             at.noted.discard(_WIDE_IMAGE)
 
 
-def _longest_side(image: Media) -> int:
-    return max(media.dimensions(image.data or b"") or (0,))
+def _longest_side(image: bytes | None) -> int:
+    return max(media.dimensions(image or b"") or (0,))
 
 
 @rule(
     "invalid-document-name",
-    Media,
+    (Media, "document"),
     help="give each document its own name, of letters, digits, single spaces, hyphens and brackets",
     scopes=[Scope(on.CONVERSE, "B", f"maximhq/bifrost#7003; {on.BOTOCORE}", "duplicate document names")],
     bad=ex.converse(ex.converse_result(ex.converse_document("report.pdf"))),
@@ -346,13 +341,13 @@ def invalid_document_name(part: Media, at: Place) -> Iterator[Fault]:
         return
     if not _DOCUMENT_NAME.fullmatch(part.name):
         yield Fault(part.path, f"a document cannot be named {at.shown(part.name)}")
-    elif next(one for one in _media_in(at.exchange.prompt, "document") if one.name == part.name) is not part:
+    elif next(one for one in media_in(at.exchange.prompt.messages, "document") if one.name == part.name) is not part:
         yield Fault(part.path, f"two documents are named {at.shown(part.name)}")
 
 
 @rule(
     "document-without-text",
-    Media,
+    (Media, "document"),
     help="add a text block to the message, or keep the document inside the result",
     scopes=[Scope(on.CONVERSE, "A", on.RECORDED, "A text block must be included when using documents")],
     bad=ex.converse(ex.converse_result(), ex.converse_document("report")),

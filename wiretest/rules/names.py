@@ -49,7 +49,7 @@ def _near(name: str, offered: str) -> bool:
 
 @rule(
     "tool-not-offered",
-    Step,
+    (Step, "not offered"),
     item=Item.NAME,
     help="use one name for the tool in the declaration, the call and the result",
     scopes=[Scope(on.EVERYWHERE, "B", f"{on.EVIDENT}; NousResearch/hermes-agent#12230", effect="lost")],
@@ -83,7 +83,7 @@ def tool_not_offered(step: Step, at: Place) -> Iterator[Fault]:
 
 @rule(
     "result-name-mismatch",
-    ToolResult,
+    (ToolResult, "named"),
     item=Item.NAME,
     help="name the result after the tool that the model called",
     scopes=[
@@ -137,7 +137,7 @@ def result_not_named(result: ToolResult, at: Place) -> Iterator[Fault]:
 @rule(
     "invalid-tool-name",
     Tool,
-    ToolUse,
+    (ToolUse, "not declared"),
     help="map the name to one that fits, and map it back when the model calls it",
     scopes=[
         Scope(on.CLAUDE, "A", "Anthropic's guide to defining tools", terms=r"[a-zA-Z0-9_-]{1,128}"),
@@ -276,7 +276,7 @@ def invalid_call_id(call: ToolUse, at: Place) -> Iterator[Fault]:
 
 @rule(
     "invalid-item-id",
-    Message,
+    (Message, "has an id"),
     help="send each item once, with the `id` that OpenAI gave it or with none; a call's own id goes in `call_id`",
     scopes=[
         Scope(

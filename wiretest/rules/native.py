@@ -1,11 +1,12 @@
 """Small readings of the neutral view that several families of rules share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import Any
 
 from wiretest.conversation.exchange import Exchange, Prompt
-from wiretest.conversation.jsontext import as_list, as_object
+from wiretest.conversation.jsontext import as_object
 from wiretest.conversation.parts import Media, Message, Part, Reasoning, Text, Tool, ToolResult, ToolUse, Unknown
 
 _SCRUBBED = re.compile(r"[<\[{(][^\n]{0,80}[>\]})]|.{0,40}(redacted|filtered|scrubbed|omitted).{0,40}", re.IGNORECASE)
@@ -18,9 +19,18 @@ _PATH_STEP = re.compile(r"(\w+)|\[(\d+)\]")
 def declaration_of(tool: Tool, prompt: Prompt) -> dict[str, Any]:
     """A tool's own keys, which Chat Completions keeps one level down."""
     value: Any = prompt.raw
-    for key, index in _PATH_STEP.findall(tool.path):
-        value = as_object(value).get(key) if key else next(iter(as_list(value)[int(index) :]), None)
-    return as_object(as_object(value).get("function", value))
+    try:
+        for key in _keys_in(tool.path):
+            value = value[key]
+        declared = value.get("function", value)
+    except (LookupError, TypeError, AttributeError):
+        return {}  # On some wires a tool's path names no place in the body.
+    return as_object(declared)
+
+
+@lru_cache(maxsize=1024)
+def _keys_in(path: str) -> list[str | int]:
+    return [key or int(index) for key, index in _PATH_STEP.findall(path)]
 
 
 def claude_fields(prompt: Prompt) -> dict[str, Any]:
@@ -34,6 +44,7 @@ def gemini_field(fields: Any, name: str) -> Any:
     return fields[name] if name in fields else fields.get(snake_case(name))
 
 
+@cache
 def snake_case(name: str) -> str:
     return re.sub(r"(?=[A-Z])", "_", name).lower()
 
@@ -76,11 +87,18 @@ def items_given(exchange: Exchange) -> set[str]:
 
 
 def holds(message: Message, kind: type) -> bool:
-    return any(type(part) is kind for part in message.parts)
+    return kind in map(type, message.parts)
 
 
-def contents_of(messages: Iterable[Message]) -> Iterator[Part]:
+def contents_of(messages: Iterable[Message]) -> list[Part]:
     """Every part, with each result replaced by what it holds."""
+    parts: list[Part] = []
     for message in messages:
         for part in message.parts:
-            yield from part.content if type(part) is ToolResult else (part,)
+            parts += part.content if type(part) is ToolResult else (part,)
+    return parts
+
+
+def media_in(messages: Iterable[Message], kind: str = "") -> list[Media]:
+    """The media blocks, within results or beside them."""
+    return [part for part in contents_of(messages) if type(part) is Media and kind in ("", part.kind)]

@@ -60,7 +60,8 @@ def _between_items(step: Step) -> str | None:
 
 @rule(
     "result-not-adjacent",
-    Step,
+    (Step, "several parts"),
+    (Step, "not paired in order"),
     help="send all of a turn's results straight after its calls, and any other content after the last of them",
     scopes=[
         Scope(on.CLAUDE, "B", "1jehuang/jcode#276", "`tool_result` blocks immediately after", terms=_before_blocks),
@@ -116,13 +117,28 @@ def result_not_adjacent(step: Step, at: Place) -> Iterator[Fault]:
         if call not in step.calls and at.target.wire != "openai-responses" and not _was_answered(call, at):
             yield Fault(result.path, "a later turn of the model stands between the call and its result", about=result)
             return
-    plain = len(step.said) == len(step.answer) == 1 and len(step.answer[0].parts) == len(step.results)
-    if plain or all(map(is_running, step.results)) or set(step.calls).isdisjoint(step.call_of.values()):
+    if (
+        _results_come_first(step)
+        or all(map(is_running, step.results))
+        or set(step.calls).isdisjoint(step.call_of.values())
+    ):
         return
     if path := at.scope.terms(step):
         yield Fault(path, "this stands between a call and its result", about=step.results[-1])
     elif at.target.wire == "gemini" and (path := _between_results(step)):
         yield Fault(path, "this stands between two results of one turn", about=step.results[-1], unsure=True)
+
+
+def _results_come_first(step: Step) -> bool:
+    """Whether one message holds the calls, and nothing stands before or among their results."""
+    waiting = step.results
+    for message in step.answer:
+        if not message.parts or message.parts != waiting[: len(message.parts)]:
+            break
+        waiting = waiting[len(message.parts) :]
+        if message.role != "tool":
+            break
+    return len(step.said) == 1 and not waiting
 
 
 def _was_answered(call: ToolUse, at: Place) -> bool:
@@ -133,7 +149,7 @@ def _was_answered(call: ToolUse, at: Place) -> bool:
 
 @rule(
     "results-split",
-    Step,
+    (Step, "several calls"),
     help="put the results of all of a turn's calls in one message",
     scopes=[
         Scope(Where("gemini", "vertex"), "B", "docker/docker-agent#2958; vertesia/llumiverse#620", _GEMINI_COUNT),
@@ -157,7 +173,7 @@ def results_split(step: Step, at: Place) -> Iterator[Fault]:
 
 @rule(
     "results-out-of-order",
-    Step,
+    (Step, "several calls"),
     help="send the results in the order of the calls, not in the order in which the tools finished",
     scopes=[Scope(Where("gemini ollama"), "C", "inferred from wires that pair by order", effect="lost")],
     bad=ex.gemini([ex.gemini_response(name="click"), ex.gemini_response()], said=_SHOT_AND_CLICK),

@@ -35,7 +35,7 @@ def _counted_not_paired(step: Step, at: Place) -> bool:
 
 @rule(
     "call-without-result",
-    Step,
+    (Step, "not paired in order"),
     item=Item.RESULT,
     help="send one result for each call, also for a call that failed or was cancelled",
     scopes=[
@@ -79,7 +79,7 @@ def call_without_result(step: Step, at: Place) -> Iterator[Fault]:
 
 @rule(
     "result-without-call",
-    ToolResult,
+    (ToolResult, "not the only answer"),
     item=Item.RESULT,
     help="keep the model's turn that made the call, with the same id, or remove the result along with it",
     scopes=[
@@ -127,7 +127,7 @@ def _whole_chain_was_seen(at: Place) -> bool:
 
 @rule(
     "result-without-id",
-    ToolResult,
+    (ToolResult, "no id"),
     item=Item.RESULT,
     help="copy the call's id into the result, under this wire's key for it",
     scopes=[
@@ -170,7 +170,7 @@ def wrong_result_type(result: ToolResult, at: Place) -> Iterator[Fault]:
 
 @rule(
     "duplicate-result",
-    ToolResult,
+    (ToolResult, "not the only answer"),
     help="send one result for the call, with all of its content",
     scopes=[
         Scope(on.CLAUDE, "B", on.QUOTED, "must have a single result"),
@@ -213,7 +213,7 @@ def duplicate_result(result: ToolResult, at: Place) -> Iterator[Fault]:
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "Duplicate tool call id"),
         Scope(on.RESPONSES, "C", "openai/gpt-oss#308", terms="request"),
         Scope(Where("anthropic openai-chat", models="claude|kimi|minimax"), "C", on.INFERRED, terms="request"),
-        Scope(on.EVERYWHERE, "C", on.INFERRED),
+        Scope(on.EVERYWHERE, "C", on.INFERRED, subjects=[(Step, "several calls")]),
     ],
     bad=ex.anthropic(ex.tool_result(), ex.tool_result(), said=[ex.tool_use(), ex.tool_use()]),
     good=ex.anthropic(
@@ -282,7 +282,7 @@ def result_id_mismatch(step: Step, at: Place) -> Iterator[Fault]:
 
 @rule(
     "invalid-result-status",
-    ToolResult,
+    (ToolResult, "other keys"),
     help="mark a failure in one way that this provider takes",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, terms=("running", "completed", "failed")),

@@ -52,6 +52,12 @@ class Block(NamedTuple):
     role: str = ""
 
 
+def items_of(exchange: Exchange) -> list[Any]:
+    """Each message as it was sent. Its own `raw` can be an earlier request's, with its keys in another order."""
+    messages, sent = exchange.prompt.messages, exchange.prompt.raw.get(WIRES[exchange.wire or ""].history_key)
+    return sent if isinstance(sent, list) and len(sent) == len(messages) else [message.raw for message in messages]
+
+
 class Prefix:
     """Reads one request. Only what is asked for is made plain, since most of it is the same as before."""
 
@@ -61,10 +67,7 @@ class Prefix:
         self._spelling = spelling_of(exchange.request, exchange.wire) or Spelling(frozenset())
         self.layout = _LAYOUTS.get(self._wire.name, Layout())
         messages = exchange.prompt.messages
-        # Not the messages' own `raw`, which can be an earlier request's with its keys in another order.
-        sent = exchange.prompt.raw.get(self._wire.history_key)
-        is_listed = isinstance(sent, list) and len(sent) == len(messages)
-        self.items: list[Any] = as_list(sent) if is_listed else [message.raw for message in messages]
+        self.items = items_of(exchange)
         self.start = next((index for index, one in enumerate(messages) if one.role != "system"), len(messages))
         """Where the history begins, after the messages that hold the system prompt."""
 

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
+from operator import is_not
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -16,7 +17,8 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_object, as_text, child_path, parse
 from wiretest.conversation.parts import Unknown
 from wiretest.rules.cache_marks import marks_of
-from wiretest.rules.prefix_blocks import Block, Prefix
+from wiretest.rules.prefix_blocks import Block, Prefix, items_of
+from wiretest.wires import WIRES
 
 SECTIONS = ("tools", "system", "messages")
 Kind = Literal["model", "setting", "order", "keys", "members", "clock", "edit", "added", "removed"]
@@ -62,13 +64,24 @@ class Sequel:
 
     def __init__(self, before: Exchange, after: Exchange) -> None:
         self.before, self.after = before, after
-        self._old, self._new = Prefix(before), Prefix(after)
         self._resends = not (before.prompt.stateful or after.prompt.stateful)
+        self.only_appends = self._only_appends()
+        """All that was sent before is sent exactly so again. That is usual, and takes no reading of the prefix."""
+
+    @cached_property
+    def _old(self) -> Prefix:
+        return Prefix(self.before)
+
+    @cached_property
+    def _new(self) -> Prefix:
+        return Prefix(self.after)
 
     @cached_property
     def changes(self) -> list[Change]:
         """The first change in each section, in the order of the prefix. Compaction is none."""
         old, new = self.before, self.after
+        if self.only_appends:
+            return []
         if old.wire != new.wire and old.prompt.model == new.prompt.model:
             return [Change("tools", "model", "the wire was changed", "model", old.wire, new.wire)]
         if old.prompt.model != new.prompt.model:
@@ -146,6 +159,22 @@ class Sequel:
     def _caches_no_message(self) -> bool:
         marks = marks_of(self.before).all
         return bool(marks) and not marks[-1].position
+
+    def _only_appends(self) -> bool:
+        old, new, wire = self.before.prompt, self.after.prompt, self.after.wire or ""
+        if (self.before.wire, old.model, old.raw.keys()) != (wire, new.model, new.raw.keys()) or wire == "text":
+            return False
+        keys = old.raw.keys() - (WIRES[wire].history_key, "previous_response_id")
+        was, now = [*map(old.raw.get, keys)], [*map(new.raw.get, keys)]
+        if self._resends:
+            # After nothing but system messages, another one would add to the system prompt.
+            if not old.messages or old.messages[-1].role == "system":
+                return False
+            was += items_of(self.before)
+            now += items_of(self.after)[: len(old.messages)]
+        # What is long is mostly the very same object in both, and so is not written out.
+        apart = [*map(is_not, was, now)]
+        return was == now and _is_identical([*compress(was, apart)], [*compress(now, apart)])
 
     def _same_messages(self) -> int:
         """How many messages at the start are sent exactly as before."""

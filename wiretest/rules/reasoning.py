@@ -25,15 +25,10 @@ def reasoning_in(step: Step) -> list[Reasoning]:
     return [part for message in step.said for part in message.parts if type(part) is Reasoning]
 
 
-def same_model(source: Exchange, at: Place) -> bool:
-    now = at.exchange
-    return (source.wire, source.provider, source.prompt.model) == (now.wire, now.provider, now.prompt.model)
-
-
 def reasoning_made(step: Step, at: Place) -> list[Reasoning]:
     """What the newest reply held. Reasoning is bound to its model, so another one is owed none of it."""
     source = step.source
-    if not (source and repeats_newest_reply(step, at) and same_model(source, at)):
+    if not (source and repeats_newest_reply(step, at) and at.has_model_of(source)):
         return []
     return [part for part in source.reply.parts if type(part) is Reasoning and (part.text or part.signature or part.id)]
 
@@ -52,8 +47,8 @@ def turn_goes_on(at: Place) -> bool:
 
 @rule(
     "reasoning-dropped",
-    Step,
-    Message,
+    (Step, "more to repeat"),
+    (Message, "has an id"),
     help="append the model's turn to the history whole, with its reasoning and signatures",
     scopes=[
         Scope(
@@ -128,7 +123,7 @@ def _is_in_place(part: Reasoning, wire: str) -> bool:
 
 def _owes_reasoning(step: Step, at: Place) -> bool:
     source = step.source
-    if source and same_model(source, at):
+    if source and at.has_model_of(source):
         return at.scope.terms == _DEMANDED and any(type(part) is Reasoning for part in source.reply.parts)
     if at.scope.terms == _DEMANDED or at.target.model.startswith(("deepseek-v4", "kimi-")):
         return turn_goes_on(at) or at.target.provider != "deepseek"
@@ -157,7 +152,7 @@ def _parted_from_reasoning(message: Message, at: Place) -> Iterator[Fault]:
         return
     part = message.parts[0]
     wanted = at.index(_ties, source).get(_told_by(part))
-    if wanted and same_model(source, at) and item_id.encode(errors="replace") in source.response.body:
+    if wanted and at.has_model_of(source) and item_id.encode(errors="replace") in source.response.body:
         before = [as_object(one.raw).get("id") for one in said[: said.index(message)][-1:]]
         if before != [wanted]:
             fault = "the item keeps its id, but its reasoning item is not before it"

@@ -19,7 +19,7 @@ _GEMINI_ROLES = ("user", "model", "USER", "MODEL")
 
 @rule(
     "wrong-role",
-    Message,
+    (Message, "odd for its role"),
     help="send calls under the model's role and results in this wire's own way",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK, terms=_USUAL_ROLES),

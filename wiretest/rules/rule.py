@@ -9,12 +9,16 @@ from wiretest.conversation.diagnostic import excerpt
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Message, Tool, ToolResult, ToolUse
+from wiretest.rules.decoded import Decoded
 from wiretest.rules.examples import Example
 from wiretest.rules.finding import Effect, Severity
 from wiretest.rules.prefix_changes import Sequel
 from wiretest.rules.where import Target, Where
 
 _Index = TypeVar("_Index")
+Subject = type | tuple[type, str]
+"""A type, or a type and a sign from `signs.py` that it must show."""
+_NO_FILE = Decoded()
 UNDECIDED = "a later step may put an old one at fault"
 """A check adds this to `Place.noted` to have the next request judged whole."""
 
@@ -34,6 +38,8 @@ class Scope:
     """Gateways are known to repair the fault, so behind one it only warns."""
     terms: Any = None
     """What the check needs to know about this scope, such as a limit."""
+    subjects: Sequence[Subject] = ()
+    """Set where the terms are about other subjects than the rule's."""
 
     @property
     def severity(self) -> Severity:
@@ -60,7 +66,7 @@ class Fault(NamedTuple):
 
 @dataclass(slots=True)
 class Place:
-    """Where a subject stands in its request. For a tool or the prompt, `step` and `message` are empty."""
+    """Where the subject in hand stands in its request. For a tool or the prompt, `step` and `message` are empty."""
 
     exchange: Exchange
     previous: Exchange | None
@@ -73,14 +79,18 @@ class Place:
     noted: set[str]
     """Facts that a check keeps for the run's later requests."""
     step: Step
-    position: int
-    """The index of `step` in the exchange's steps."""
     message: Message
-    result: ToolResult | None
+    has_new_fields: bool = True
+    """The request has something outside its history that was not judged before."""
+    position: int = 0
+    """The index of `step` in the exchange's steps."""
+    result: ToolResult | None = None
     """The result that holds the part, if one does."""
-    text: str
-    """For `Text` and `Data`, what the model reads, worked out once for all rules."""
-    _indexes: dict[object, Any]
+    text: str = ""
+    """For `Text`, `Data` and `ToolResult`, what the model reads, worked out once for all rules."""
+    file: Decoded = _NO_FILE
+    """For `Media`, its bytes."""
+    _indexes: dict[object, Any] = field(default_factory=dict)
     scope: Scope = field(init=False)
     """The row of the rule in hand that holds for this request."""
 
@@ -94,6 +104,11 @@ class Place:
     def shown(self, value: Any) -> str:
         """A recorded value, fit to go into a message."""
         return excerpt(self.exchange, value)
+
+    def has_model_of(self, other: Exchange) -> bool:
+        """Whether the other request went to the same model, on the same wire and host."""
+        now = self.exchange
+        return (other.wire, other.provider, other.prompt.model) == (now.wire, now.provider, now.prompt.model)
 
     @property
     def in_last_step(self) -> bool:
@@ -112,7 +127,7 @@ class Rule:
     """The first that holds for a request decides. With none, the rule does not apply."""
     bad: Example
     good: Example
-    subjects: tuple[type, ...]
+    subjects: Sequence[Subject]
     check: Check = field(repr=False)
     items: tuple[Item, ...] = ()
     """What its fault harms. A review lists a finding under a changed verdict on such an item, and not a second time."""
@@ -126,7 +141,7 @@ class Rule:
 
 def rule(
     name: str,
-    *subjects: type,
+    *subjects: Subject,
     help: str,
     scopes: Sequence[Scope],
     bad: Example,

@@ -90,8 +90,8 @@ def _has_text(block: dict[str, Any]) -> bool:
 @rule(
     "foreign-block",
     Unknown,
-    ToolUse,
-    Prompt,
+    (ToolUse, "not as made"),
+    (Prompt, "new system prompt"),
     help="convert the block to this wire's own shape",
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK),

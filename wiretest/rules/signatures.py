@@ -12,7 +12,7 @@ from wiretest.conversation.parts import Message, Part, Reasoning, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.native import is_scrubbed, thinks
-from wiretest.rules.reasoning import PRESERVED, THOUGHT_OUT, reasoning_in, reasoning_made, same_model, turn_goes_on
+from wiretest.rules.reasoning import PRESERVED, THOUGHT_OUT, reasoning_in, reasoning_made, turn_goes_on
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import FROM_GEMINI_3, Where
 
@@ -35,7 +35,7 @@ def same_signature(one: str, other: str) -> bool:
 
 @rule(
     "reasoning-changed",
-    Step,
+    (Step, "signed or reasoned"),
     help="repeat thinking blocks and signatures exactly, in their order, and leave out those of other providers",
     scopes=[
         Scope(on.CLAUDE, "A", f"{on.ANTHROPIC_SDK}; {PRESERVED}", "Invalid `signature` in `thinking` block", "lost"),
@@ -162,7 +162,7 @@ def _is_parted_from_signature(piece: dict[str, Any], following: dict[str, Any]) 
             "reasoning details to be preserved",
             terms="required",
         ),
-        Scope(on.EVERYWHERE, "C", "inferred from Gemini 3", effect="lost"),
+        Scope(on.EVERYWHERE, "C", "inferred from Gemini 3", effect="lost", subjects=[(Step, "signed or reasoned")]),
     ],
     bad=ex.gemini(said=[ex.gemini_call(signature="")]),
     good=ex.gemini(),
@@ -178,8 +178,13 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
         return
     call = step.calls[0]
     source, now = step.source, at.exchange
-    stays = source is not None and (source.provider, source.prompt.model) == (now.provider, now.prompt.model)
-    issued = call.origin is not None and bool(call.origin.signature) and at.in_last_step and stays
+    issued = bool(
+        call.origin
+        and call.origin.signature
+        and source
+        and at.in_last_step
+        and (source.provider, source.prompt.model) == (now.provider, now.prompt.model)
+    )
     if call.signature:
         if issued and _is_placeholder(call.signature):
             yield Fault(
@@ -187,7 +192,7 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
             )
     elif at.scope.terms == "required" and turn_goes_on(at) and not _signed_elsewhere(step, at):
         # If Gemini itself did not sign its first call, the client had nothing to keep.
-        unsure = step.source is not None and same_model(step.source, at) and not _leads_signed(step.source, at)
+        unsure = step.source is not None and at.has_model_of(step.source) and not _leads_signed(step.source, at)
         # OpenRouter may sign a call that it has not seen by itself.
         unsure = unsure or (at.target.provider == "openrouter" and step.source is None)
         yield Fault(call.path, "the call has no thought signature", call.raw, call, unsure)
@@ -243,7 +248,7 @@ _OTHERS_ITEM = {**ex.REASONING, "content": [{"type": "reasoning_text", "text": "
 @rule(
     "foreign-reasoning",
     Reasoning,
-    ToolUse,
+    (ToolUse, "signed"),
     help="when a conversation moves to another provider's model, leave its reasoning out or turn it into text",
     scopes=[
         Scope(on.CLAUDE, "B", on.QUOTED, "Invalid `signature` in `thinking` block", repairable=True),

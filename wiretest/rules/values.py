@@ -69,13 +69,21 @@ _COHERE = (_one_of("request", "tool_choice", "REQUIRED", "NONE"),)
 
 @rule(
     "invalid-value",
-    Message,
+    (Message, "more than text"),
     Tool,
-    Prompt,
+    (Prompt, "new fields"),
     help="leave out a field that has no value, and convert the others to what the provider's SDK would send",
     scopes=[
         Scope(on.CLAUDE, "A", f"{on.ANTHROPIC_SDK}; {on.QUOTED}", "Input should be", repairable=True, terms=_CLAUDE),
-        Scope(on.OPENAI_CHAT, "B", on.QUOTED, "string does not match pattern", repairable=True, terms=_CHAT),
+        Scope(
+            on.OPENAI_CHAT,
+            "B",
+            on.QUOTED,
+            "string does not match pattern",
+            repairable=True,
+            terms=_CHAT,
+            subjects=[(Message, "named or in blocks")],
+        ),
         Scope(on.OPENAI_RESPONSES, "A", on.OPENAI_SDK, repairable=True, terms=_RESPONSES),
         Scope(on.COHERE, "A", on.COHERE_SDK, terms=_COHERE),
     ],

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from wiretest.conversation import media
 from wiretest.conversation.exchange import Step
-from wiretest.conversation.parts import Media, ToolUse
-from wiretest.rules.native import contents_of
+from wiretest.conversation.parts import ToolUse
+from wiretest.rules.native import media_in
 
 SHORTEST_FILE = 35
 """Bytes in a one-pixel GIF. Anything shorter is a mention of a file and not the file."""
@@ -49,11 +49,6 @@ def files_in(text: str) -> list[media.Embedded]:
     return [media.Embedded(*url.span(2), url[1], media.decode_base64(url[2])) for url in _DATA_URL.finditer(text)]
 
 
-def media_of(step: Step) -> list[Media]:
-    """The media blocks that the client sent in this step, within results or beside them."""
-    return [part for part in contents_of(step.answer) if type(part) is Media]
-
-
 def _is_incidental(whole: str, found: media.Embedded) -> bool:
     """Whether the file is an asset inside a page, a program or a record that the tool returned."""
     before = _DATA_PREFIX.sub("", whole[max(0, found.start - _CONTEXT) : found.start])
@@ -67,4 +62,4 @@ def _is_incidental(whole: str, found: media.Embedded) -> bool:
 
 def _also_sent_as_media(data: bytes | None, step: Step) -> bool:
     # Base64 that was cut short ends in bytes that the file does not have.
-    return any(block.data and (data is None or block.data.startswith(data[:-2])) for block in media_of(step))
+    return any(block.data and (data is None or block.data.startswith(data[:-2])) for block in media_in(step.answer))
