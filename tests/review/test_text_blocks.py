@@ -13,7 +13,7 @@ from tests.support import layouts
 from tests.support.bodies import any_json
 from tests.support.server import stand_in
 from wiretest import Call
-from wiretest.checks.text_blocks import SentText, dropped_blocks
+from wiretest.checks.text_blocks import TWO_CAUSES, SentText, dropped_blocks
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.parts import Data, Text, ToolResult
 
@@ -179,6 +179,13 @@ def test_a_model_that_asks_otherwise_may_get_less(repo, before, after):
     assert repo.diff("a.json", "b.json").status == 0
 
 
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_the_review_names_both_causes(repo, format):
+    record(repo, "a.json", anthropic(ONE, TWO))
+    record(repo, "b.json", anthropic(ONE))
+    assert TWO_CAUSES in repo.diff("a.json", "b.json", "--format", format).out.lower()
+
+
 def test_a_block_that_the_project_ignores_may_go(repo, titles):
     repo.write("pytest.ini", "[pytest]\nwiretest_ignore = Warning: .*")
     assert "worse" not in titles(anthropic(ONE, TWO), anthropic(ONE))
@@ -237,6 +244,7 @@ def test_pytest_agrees_with_the_review(project, body, first, again):
         dropped = project.run(*again, url=server.url, fault="drop")
         assert dropped.ret == 1
         dropped.stdout.fnmatch_lines([f"*a loss against*{LOSS}", "*was*<text block 2 of 2>"])
+        dropped.stdout.fnmatch_lines([f"*note*{TWO_CAUSES}", "*help*`spy` on it*--wiretest-accept-loss"])
         project.run(*again, url=server.url, fault="join").assert_outcomes(passed=1)
 
 

@@ -189,6 +189,14 @@ def test_other_names_and_arguments_in_one_object(wiretest, name):
     check(wiretest)
 
 
+@pytest.mark.parametrize("name", ["mcp__shop__take_shot", "Take-Shot", "take_shot_mcp_shop"])
+def test_a_hosts_form_of_the_name_pairs_a_run_whose_arguments_were_rewritten(wiretest, name):
+    tool = wiretest.spy(lambda url: "A cart.", name="take.shot")
+    wiretest.script(Call(name, CART.arguments), "Done.")
+    converse(lambda calls: [result(tool("https://shop.test/cart"))], [name])
+    check(wiretest)
+
+
 def test_a_run_that_no_call_asked_for_fails_unless_another_tool_made_it(wiretest):
     helper = wiretest.spy(lambda word: word.upper(), name="shout")
     tool = wiretest.spy(lambda page: helper(page).lower(), name="screenshot")
@@ -221,6 +229,21 @@ def test_an_async_generator(wiretest, sent, loss):
 
     wiretest.script(CART, "Done.")
     converse(lambda calls: asyncio.run(answer(calls)))
+    check(wiretest, loss)
+
+
+@pytest.mark.parametrize(
+    ("items", "failed", "loss"),
+    [
+        (["Loading.", {"ok": False, "text": "No."}], True, None),
+        (["Loading.", "No."], True, "set on a success"),
+        ([object()], False, "it returned a value of type object"),
+    ],
+)
+def test_each_item_of_a_generator_counts_as_a_return_does(wiretest, items, failed, loss):
+    tool = wiretest.spy(lambda page: (item for item in items), name="screenshot")
+    wiretest.script(CART, "Done.")
+    converse(lambda calls: [*tool(**calls[0].input)] and [result("No.", failed=failed)])
     check(wiretest, loss)
 
 

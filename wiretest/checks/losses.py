@@ -7,9 +7,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from wiretest.checks.states import CallState, State
-from wiretest.checks.text_blocks import SentText, dropped_blocks
+from wiretest.checks.text_blocks import TWO_CAUSES, SentText, dropped_blocks, is_made_of
 from wiretest.checks.verdict_lines import VerdictChange, compare_verdicts, tool_of
 from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.outcomes import Item, Outcome
@@ -18,6 +19,8 @@ from wiretest.conversation.volatile import Ignored, Volatile
 from wiretest.rules import RULES
 from wiretest.settings.options import Options
 
+UnsentWords = Callable[[str], Counter[str] | None]
+"""Given a tool's name, what it returned that was not sent. `None` unless a spy saw all of its text arrive."""
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+")
 
 
@@ -69,26 +72,39 @@ class Loss:
         return f"{self.change.item} {self.change.before} → {self.change.after}"
 
     def __str__(self) -> str:
+        advice = "fix the code; if the loss is meant,"
+        if self.change.texts:
+            advice = "fix the client; if it is the tool, `spy` on it, which makes this plain drift, or"
         return diagnostic(
             f"{self.change.call} ({self.dialect}): a loss against {self.source}: {self.step}",
             was=self.change.label,
-            help=f"fix the code; if the loss is meant, accept it with {self.accept_flags}",
+            note=TWO_CAUSES if self.change.texts else "",
+            help=f"{advice} accept it with {self.accept_flags}",
         )
 
 
-def refused_losses(before: State, after: State, source: str, options: Options) -> list[Loss]:
+def refused_losses(
+    before: State, after: State, source: str, options: Options, unsent: UnsentWords = lambda tool: None
+) -> list[Loss]:
     """Give each verdict that is worse than what `source` stores, unless losses are to be accepted.
 
-    Other pixels are no loss: the tool may have returned them.
+    Other pixels are no loss: the tool may have returned them. Nor is a block that it was seen not to return.
     """
     if options.accept_loss and options.drift == "accept":
         return []
+    unsent = cache(unsent)
     return [
         Loss(dialect, change, source, options.accept_flags)
         for dialect, pairs in compare_states(before, after, options.ignore).items()
         for change in pairs.changes()
-        if change.trend < 0 and change.after != Outcome.ALTERED and not is_excused(change, options)
+        if change.trend < 0 and change.after != Outcome.ALTERED
+        if not (is_excused(change, options) or _is_the_tools_doing(change, unsent))
     ]
+
+
+def _is_the_tools_doing(change: VerdictChange, unsent: UnsentWords) -> bool:
+    words = unsent(tool_of(change.call)) if change.texts else None
+    return words is not None and not any(is_made_of(block, words) for block in change.texts)
 
 
 def is_excused(change: VerdictChange, options: Options) -> bool:

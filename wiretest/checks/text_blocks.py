@@ -1,7 +1,7 @@
 """Tells a text block that was dropped from blocks that were joined, moved or reworded.
 
 Stored files do not say what the tool returned. So a block counts as dropped only if there are fewer
-blocks, and all the text that is left can be traced to the others.
+blocks, and all the text that is left can be traced to the others. Only a spy can clear the client of that.
 """
 
 import re
@@ -16,6 +16,7 @@ from wiretest.conversation.parts import Data, Part, Text, ToolResult
 from wiretest.conversation.words import words_of
 from wiretest.errors import WiretestError
 
+TWO_CAUSES = "either the client dropped text, or the tool itself now returns less"
 _WORD = re.compile(r"\w+")
 _WITH_DIGIT = re.compile(r"\w*\d\w*")
 _MASKED = "<ignored>"
@@ -89,6 +90,17 @@ def dropped_blocks(before: SentText, after: SentText, mask: Callable[[str], str]
         return []
     counts = {index: _counted(words) for index, words in missing.items()}
     return _not_reworded(counts, [_counted(words) for words in untraced.split("|") if words.strip()])
+
+
+def words_beyond(returned: Iterable[str], sent: SentText) -> Counter[str]:
+    """The words that a tool returned more often than they were sent."""
+    said = (text for part in sent.around for text in words_of(part))
+    return _counted(wording(" ".join(returned))) - _counted(wording(" ".join(said)))
+
+
+def is_made_of(block: str, words: Counter[str]) -> bool:
+    own = _counted(wording(block))
+    return 2 * (own & words).total() > own.total()
 
 
 def _neighbours(blocks: dict[int, str], missing: dict[int, str]) -> Iterator[str]:

@@ -5,17 +5,21 @@ in, then by arguments and by when the function ran, and only then by order.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from math import inf
+from operator import attrgetter
 from typing import Any
 
 from wiretest.conversation import jsontext
-from wiretest.conversation.tool_calls import ToolCall
+from wiretest.conversation.tool_calls import ToolCall, names_meant
 from wiretest.spy.returns import Returned, fields_of
 
 _NAME_PARAMETERS = ("name", "tool_name", "tool")
 _ARGUMENT_PARAMETERS = ("arguments", "args", "tool_args", "tool_input", "input")
+_WHEN = attrgetter("requests_before")
 _EVIDENCE = ({"id", "time"}, {"arguments", "time"}, {"arguments"}, {"time"})
 """The strongest first. A result may have been computed ahead, and a framework may change the arguments."""
 
@@ -58,7 +62,7 @@ def as_called(runs: Sequence[ToolRun], calls: Sequence[ToolCall]) -> list[ToolRu
 def pair_runs(runs: Sequence[ToolRun], calls: Sequence[ToolCall], misfit: Misfit) -> dict[ToolCall, ToolRun]:
     owners = _owners({run.tool for run in runs}, {call.name for call in calls})
     free: dict[str | None, list[ToolRun]] = {}
-    for run in runs:
+    for run in in_time(runs):
         # A function that was registered under quite another name can answer any call that no spy claims.
         free.setdefault(run.tool if run.tool in owners.values() else None, []).append(run)
     pairs: dict[ToolCall, ToolRun] = {}
@@ -68,12 +72,11 @@ def pair_runs(runs: Sequence[ToolRun], calls: Sequence[ToolCall], misfit: Misfit
             call, owner = twins[0], owners.get(twins[0].name)
             if owner is None and not (by_id or (by_arguments and by_time)):
                 continue
+            left = free.get(owner, [])
             fitting = [
                 run
-                for run in free.get(owner, ())
-                if (not by_id or call.id in run.call_ids)
-                and (not by_time or any(ran_for(twin, run) for twin in twins))
-                and (not by_arguments or takes(run, call.arguments))
+                for run in (ran_for(twins, left) if by_time else left)
+                if (not by_id or call.id in run.call_ids) and (not by_arguments or takes(run, call.arguments))
             ]
             if by_arguments and isinstance(call.arguments, Mapping):
                 # A call that leaves an argument out also agrees with a run that was given it.
@@ -82,7 +85,7 @@ def pair_runs(runs: Sequence[ToolRun], calls: Sequence[ToolCall], misfit: Misfit
                 fitting = [run for run in fitting if surplus[run] == least]
             for twin, run in _assign(twins, fitting, misfit):
                 pairs[twin] = run
-                free[owner].remove(run)
+                left.remove(run)
     return pairs
 
 
@@ -94,16 +97,21 @@ def takes(run: ToolRun, arguments: Any) -> bool:
 
 
 def _owners(spied: set[str], called: set[str]) -> dict[str, str]:
-    """The spied tool behind each name on the wire. Hosts add a server's name, and replace dots."""
+    """The spied tool that is most likely behind each name on the wire."""
     owners = {name: name for name in called & spied}
     for name in called - spied:
-        if within := [tool for tool in spied - called if _delimited(tool) in _delimited(name)]:
+        if within := [tool for tool in spied - called if _is_part_of(tool, name)]:
             owners[name] = max(within, key=lambda tool: (len(tool), tool))
     return owners
 
 
-def _delimited(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", f"_{name}_").lower()
+def _is_part_of(tool: str, name: str) -> bool:
+    """Hosts may also change a name's case, or put a server or a hash after it.
+
+    A script must not guess so much, as it would call the wrong tool. Here a run must still fit the call.
+    """
+    starts = [name[: end.start()].lower() for end in re.finditer(r"[\W_]|\Z", name)]
+    return bool(names_meant(tool.strip("_").lower(), starts))
 
 
 def _twins(calls: Sequence[ToolCall], evidence: set[str]) -> list[list[ToolCall]]:
@@ -115,11 +123,16 @@ def _twins(calls: Sequence[ToolCall], evidence: set[str]) -> list[list[ToolCall]
     return list(groups.values())
 
 
-def ran_for(call: ToolCall, run: ToolRun) -> bool:
-    """Whether the run lies between the call and its result."""
-    if call.made_in and run.requests_before <= call.made_in.index:
-        return False
-    return not call.deliveries or run.requests_before <= call.deliveries[0].exchange.index
+def in_time(runs: Iterable[ToolRun]) -> list[ToolRun]:
+    """Threads can note their runs out of order."""
+    return sorted(runs, key=_WHEN)
+
+
+def ran_for(calls: Sequence[ToolCall], runs: list[ToolRun]) -> list[ToolRun]:
+    """The runs between the calls of one turn and the last of their results. `runs` are `in_time`."""
+    made_in = calls[0].made_in
+    last = max(call.deliveries[0].exchange.index if call.deliveries else inf for call in calls)
+    return runs[bisect(runs, made_in.index if made_in else -1, key=_WHEN) : bisect(runs, last, key=_WHEN)]
 
 
 def _assign(calls: list[ToolCall], runs: list[ToolRun], misfit: Misfit) -> Iterator[tuple[ToolCall, ToolRun]]:

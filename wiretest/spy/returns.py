@@ -85,14 +85,23 @@ class Returned:
     is_final: bool = True
     unread: str = ""
     """Describes a value that could not be looked into."""
+    scalars: list[object] = field(default_factory=list)
+    """Each text, key, number and id, as often as it occurs: all that an adapter could make a text block of."""
 
     @property
     def is_empty(self) -> bool:
         return not (self.texts or self.files or self.error)
 
-    def followed_by(self, later: "Returned") -> "Returned":
-        texts, progress = (later.texts, self.progress + self.texts) if later.texts else (self.texts, self.progress)
-        return Returned(texts, self.files + later.files, later.error or self.error, progress, unread=later.unread)
+    def add(self, later: "Returned") -> None:
+        """Take in a generator's next item."""
+        if later.texts:
+            self.progress += self.texts
+            self.texts = later.texts
+        if later.error is not False:
+            self.error = self.error or later.error
+        self.files += later.files
+        self.scalars += later.scalars
+        self.is_final, self.unread = True, later.unread or self.unread
 
 
 def read_return(value: Any) -> Returned:
@@ -135,7 +144,10 @@ class _ReturnReader:
 
     def read(self, value: Any, *, speaks_for_call: bool = False) -> None:
         """Add what the value holds. A failure counts only where it `speaks_for_call`: in a list of rows it is data."""
-        if isinstance(value, Enum | Number | None) or id(value) in self._open:
+        if isinstance(value, Enum | Number):
+            self.found.scalars.append(value.value if isinstance(value, Enum) else value)
+            return
+        if value is None or id(value) in self._open:
             return
         self._open.add(id(value))
         if isinstance(value, str):
@@ -202,10 +214,13 @@ class _ReturnReader:
             return
         files = self.found.files
         start, labels = len(files), []
+        self.found.scalars += members
         for key, item in members.items():
-            if (plain := _plain(key)) in _MEDIA_LABELS and plain not in skipped:
+            if (plain := _plain(key)) in skipped:
+                self.found.scalars += [item] if isinstance(item, str | Number) else []
+            elif plain in _MEDIA_LABELS:
                 labels.append(item)
-            elif plain not in skipped:
+            else:
                 before = len(files)
                 self.read(item, speaks_for_call=speaks_for_call and plain in ("result", "output", "response"))
                 # A record may give one image twice, say as bytes and as a path.
@@ -302,6 +317,7 @@ class _ReturnReader:
     def _add_text(self, text: str) -> None:
         if text := text.strip():
             self.found.texts.append(text)
+            self.found.scalars.append(text)
 
     def _doubt(self) -> None:
         self.found.error = self.found.error or None

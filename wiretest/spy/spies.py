@@ -1,34 +1,30 @@
-"""Notes what real tools return, and checks that against the requests."""
+"""Checks what real tools returned against the requests."""
 
-import inspect
-import threading
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from copy import copy
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from wiretest.checks.moved_media import Siblings
 from wiretest.checks.survival import Expectation, deliveries_in, examine, first_deliveries, no_result, picked
+from wiretest.checks.text_blocks import SentText, words_beyond
 from wiretest.checks.turn import parts_beside, steps_of_turn
 from wiretest.checks.verdicts import Examination, File, Verdict
 from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Media
-from wiretest.conversation.tool_calls import Delivery, ToolCall, names_meant
+from wiretest.conversation.tool_calls import Delivery, ToolCall, gather_tool_calls, names_meant
 from wiretest.errors import WiretestError
-from wiretest.spy.lookalike import lookalike
-from wiretest.spy.matching_runs import ToolRun, as_called, pair_runs, ran_for, takes
-from wiretest.spy.returns import Pixels, Returned, read_return
+from wiretest.spy.matching_runs import ToolRun, as_called, in_time, pair_runs, ran_for, takes
+from wiretest.spy.observing import observed
+from wiretest.spy.returns import Pixels, Returned
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_CALL_IDS = ("tool_call_id", "function_call_id", "tool_use_id", "call_id")
 _LOST_TEXTS_SHOWN = 3
 _STATE_THE_VALUES = "state the values, as in `assert_survived(tool, text=..., image=..., error=...)`"
 _USE_THE_SPY = f"give the agent the function that `spy` returns, not the original; or {_STATE_THE_VALUES}"
-_inside_a_spy: ContextVar[bool] = ContextVar("inside_a_spy", default=False)
 
 
 class Spies:
@@ -45,19 +41,7 @@ class Spies:
                 "wrap the function first, and make the framework's tool from what `spy` returns"
             )
 
-        def observed(*args: Any, **kwargs: Any) -> Any:
-            self._runs.append(run := self._start(tool, signature, args, kwargs))
-            with _running(run):
-                value = function(*args, **kwargs)
-            return _watch(run, value)
-
-        try:
-            signature = inspect.signature(function)
-        except ValueError:  # Some built-in functions have none.
-            signature = inspect.signature(observed)
-        wrapper = lookalike(function, observed)
-        own_name = getattr(function, "name", None)
-        tool = name or (own_name if isinstance(own_name, str) else wrapper.__name__)
+        wrapper, tool = observed(function, name, self._exchanges, self._runs.append)
         self._tools.add(tool)
         return cast(Function, wrapper)
 
@@ -73,26 +57,10 @@ class Spies:
     ) -> list[Verdict]:
         """Verdicts on every return, or on those of one tool. Empty if that tool has no spy."""
         exchanges = self._exchanges
-        runs = as_called([run for run in self._runs if run.returned and run.returned.is_final], calls)
         copies = _copies(calls, None if request is None else exchanges[request])
-
-        def judge(call: ToolCall, run: ToolRun, siblings: Siblings | None = None) -> list[Verdict]:
-            if call not in copies:
-                return [no_result(call.name, call.made_in.dialect if call.made_in else "", calls, exchanges)]
-            verdicts = []
-            for delivery in copies[call]:
-                texts, files, error = _expected_in(cast(Returned, run.returned), call, delivery, exchanges)
-                wanted = Expectation(call.name, texts, files, error, None, allow_altered, marker)
-                verdicts += _briefly(
-                    examine(call, delivery, wanted, exchanges, explain=bool(siblings), siblings=siblings)
-                )
-            return verdicts
-
-        def misfit(call: ToolCall, run: ToolRun) -> tuple[int, int]:
-            verdicts = judge(call, run)
-            return sum(bool(verdict.failure) for verdict in verdicts), -len(verdicts)
-
-        pairs = pair_runs(runs, calls, misfit)
+        judge = _Judge(calls, exchanges, copies, allow_altered, marker)
+        runs = self._finished(calls)
+        pairs = pair_runs(runs, calls, judge.misfit)
         strays = [run for run in _strays(runs, pairs) if tool in (None, run.tool)]
         chosen = {
             call: pairs[call]
@@ -111,106 +79,85 @@ class Spies:
             return []
         returned = {call: cast(Returned, run.returned) for call, run in pairs.items() if call in copies}
         siblings = Siblings({copy.result: len(returned[call].files) for call in returned for copy in copies[call]})
-        verdicts = [verdict for call, run in chosen.items() for verdict in judge(call, run, siblings)]
+        verdicts = [verdict for call, run in chosen.items() for verdict in judge.verdicts(call, run, siblings)]
         verdicts += [_never_asked_for(run, calls, exchanges) for run in strays if request is None]
         return verdicts + list(_unchecked([*chosen.values(), *strays]))
 
+    def unsent_words(self, name: str) -> Counter[str] | None:
+        """The words that this tool returned beside its texts, such as numbers and ids, and that were not sent.
+
+        `None` unless a spy has read the return behind each of its results, and all its texts arrived.
+        """
+        calls = gather_tool_calls(self._exchanges)
+        copies = _copies(calls, None)
+        pairs = pair_runs(self._finished(calls), calls, _Judge(calls, self._exchanges, copies).misfit)
+        unsent: Counter[str] = Counter()
+        for call in (call for call in copies if call.name == name):
+            returned = pairs[call].returned if call in pairs else None
+            if returned is None or returned.unread:
+                return None
+            for delivery in copies[call]:
+                examination = Examination(call, delivery, explain=False)
+                if any(examination.text(text).failure for text in returned.texts):
+                    return None
+                unsent |= words_beyond(map(str, returned.scalars), SentText.of(delivery.result, parts_beside(delivery)))
+        return unsent
+
     def knows(self, name: str) -> bool:
         """Whether a spy would see a run of the tool that the model calls by this name."""
-        tools = self._tools | {run.dispatched().tool for run in self._runs}
-        return any(names_meant(tool, [name]) for tool in tools)
+        return bool(self._tools_behind(name))
 
     def run_for_no_call(self, name: str, after: int, calls: Sequence[ToolCall]) -> dict[str, Any] | None:
         """What the tool was given in a run since that exchange which served none of the model's whole calls."""
-        whole = [call for call in calls if call.made_in]
-        runs = [run if names_meant(run.tool, [name]) else run.dispatched() for run in self._runs if not run.is_nested]
-        for run in runs:
-            if run.requests_before > after and names_meant(run.tool, [name]):
-                due = [call for call in whole if call.name == name and ran_for(call, run)]
-                # A framework can change the arguments, so a call that no other run fits is taken for this one's.
-                if not any(takes(run, call.arguments) or not _has_own_run(call, runs) for call in due):
-                    return run.given
-        return None
+        tools = self._tools_behind(name)
+        named = (run if run.tool in tools else run.dispatched() for run in self._runs)
+        runs = in_time(run for run in named if run.tool in tools)
+        served: set[ToolRun] = set()
+        for call in calls:
+            if call.made_in and call.name == name:
+                due = [run for run in ran_for([call], runs) if not run.is_nested]
+                # A framework can change the arguments, so a call that no run fits is taken for any one's.
+                served.update([run for run in due if takes(run, call.arguments)] or due)
+        late = (run for run in runs if run.requests_before > after)
+        return next((run.given for run in late if not (run.is_nested or run in served)), None)
 
-    def _start(self, tool: str, signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ToolRun:
-        parameters = signature.parameters
-        defaults = {name: item.default for name, item in parameters.items() if item.default is not item.empty}
-        passed = dict(kwargs)
-        with suppress(TypeError):  # The function itself will raise it.
-            for name, value in signature.bind(*args, **kwargs).arguments.items():
-                if parameters[name].kind is not inspect.Parameter.VAR_KEYWORD:
-                    passed[name] = value
-        given = {
-            name: copy(value) if type(value) in (dict, list) else value
-            for name, value in passed.items()
-            if not (name in defaults and isinstance(value, str | int | float | None) and value == defaults[name])
-        }
-        ids = [passed.get(key) for key in _CALL_IDS]
-        with suppress(Exception):  # A proxy for a context that is not there can raise anything.
-            ids += [getattr(value, key, None) for value in passed.values() for key in _CALL_IDS]
-        call_ids = {value for value in ids if isinstance(value, str) and value}
-        return ToolRun(
-            tool, given, defaults, call_ids, len(self._exchanges), threading.get_ident(), _inside_a_spy.get()
-        )
+    def _tools_behind(self, name: str) -> set[str]:
+        """The spied tools that are surely this one. Only the name can tell, since a cut call has no arguments."""
+        spied = self._tools | {run.dispatched().tool for run in self._runs}
+        alike = {tool for tool in spied if names_meant(tool, [name])}
+        # `search` is not `web_search` if the model has both.
+        beside = (tool for exchange in self._exchanges if name in (tools := exchange.tools) for tool in tools)
+        return alike if alike <= {name} else alike - {tool for tool in beside if tool != name}
+
+    def _finished(self, calls: Sequence[ToolCall]) -> list[ToolRun]:
+        return as_called([run for run in self._runs if run.returned and run.returned.is_final], calls)
 
 
-@contextmanager
-def _running(run: ToolRun) -> Iterator[None]:
-    outside = _inside_a_spy.get()
-    _inside_a_spy.set(True)
-    try:
-        yield
-    except (StopIteration, StopAsyncIteration):
-        raise
-    except Exception as error:
-        run.returned = read_return(error)
-        raise
-    finally:
-        _inside_a_spy.set(outside)
+@dataclass
+class _Judge:
+    """Sets what a run returned against the copies of a call's result."""
 
+    calls: Sequence[ToolCall]
+    exchanges: Sequence[Exchange]
+    copies: dict[ToolCall, list[Delivery]]
+    allow_altered: bool = False
+    marker: str = ""
 
-def _watch(run: ToolRun, value: Any) -> Any:
-    if inspect.iscoroutine(value):
-        return _watch_coroutine(run, value)
-    if inspect.isgenerator(value):
-        return _watch_generator(run, value)
-    if inspect.isasyncgen(value):
-        return _watch_async_generator(run, value)
-    returned = read_return(value)
-    run.returned = run.returned.followed_by(returned) if run.returned else returned
-    return value
+    def verdicts(self, call: ToolCall, run: ToolRun, siblings: Siblings | None = None) -> list[Verdict]:
+        """Without `siblings` it is only a trial, and its failures have no message."""
+        exchanges = self.exchanges
+        if call not in self.copies:
+            return [no_result(call.name, call.made_in.dialect if call.made_in else "", self.calls, exchanges)]
+        verdicts = []
+        for delivery in self.copies[call]:
+            texts, files, error = _expected_in(cast(Returned, run.returned), call, delivery, exchanges)
+            wanted = Expectation(call.name, texts, files, error, None, self.allow_altered, self.marker)
+            verdicts += _briefly(examine(call, delivery, wanted, exchanges, explain=bool(siblings), siblings=siblings))
+        return verdicts
 
-
-async def _watch_coroutine(run: ToolRun, pending: Awaitable[Any]) -> Any:
-    with _running(run):
-        value = await pending
-    return _watch(run, value)
-
-
-def _watch_generator(run: ToolRun, items: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-    sent = None
-    try:
-        while True:
-            with _running(run):
-                item = items.send(sent)
-            sent = yield _watch(run, item)
-    except StopIteration as end:
-        return _watch(run, end.value)
-    finally:
-        items.close()
-
-
-async def _watch_async_generator(run: ToolRun, items: AsyncGenerator[Any, Any]) -> AsyncGenerator[Any, Any]:
-    sent = None
-    try:
-        while True:
-            with _running(run):
-                item = await items.asend(sent)
-            sent = yield _watch(run, item)
-    except StopAsyncIteration:
-        _watch(run, None)
-    finally:
-        await items.aclose()
+    def misfit(self, call: ToolCall, run: ToolRun) -> tuple[int, int]:
+        verdicts = self.verdicts(call, run)
+        return sum(bool(verdict.failure) for verdict in verdicts), -len(verdicts)
 
 
 def _copies(calls: Sequence[ToolCall], only: Exchange | None) -> dict[ToolCall, list[Delivery]]:
@@ -219,10 +166,6 @@ def _copies(calls: Sequence[ToolCall], only: Exchange | None) -> dict[ToolCall, 
         for call, delivery in deliveries:
             copies.setdefault(call, []).append(delivery)
     return copies
-
-
-def _has_own_run(call: ToolCall, runs: Sequence[ToolRun]) -> bool:
-    return any(ran_for(call, run) and takes(run, call.arguments) for run in runs)
 
 
 def _was_due(call: ToolCall, exchange: Exchange) -> bool:
@@ -245,7 +188,7 @@ def _expected_in(
     returned: Returned, call: ToolCall, delivery: Delivery, exchanges: Sequence[Exchange]
 ) -> tuple[list[str], list[File], bool | None]:
     """Settles what the framework was free to choose: how to encode an image, or whether to fetch a URL."""
-    examination = Examination(call, delivery, exchanges)
+    examination = Examination(call, delivery, exchanges, explain=False)
     sends_progress = any(not examination.text(text).failure for text in returned.progress)
     files: list[File] = []
     for file in returned.files:

@@ -98,6 +98,8 @@ def _change(change: Change) -> _Bullet:
     diff += [f"# and {counted(len(edits) - _EDITS_SHOWN, 'more difference')}"] * (len(edits) > _EDITS_SHOWN)
     fence = backticks("".join(diff), 3)
     lines = [f"{fence}diff", *diff, fence] if diff else []
+    if note := wording.note(change):
+        lines.append(f"- {note}")
     for one in change.findings[:_EDITS_SHOWN]:
         lines.append(f"- {_code(f'{one.rule} at {one.location} in request {one.exchange + 1}: {one.message}')}")
         lines += [f"  - basis: {_code(one.basis)}"] * bool(one.basis)

@@ -54,6 +54,8 @@ def _change(change: Change, full: bool) -> Iterator[tuple[str, str]]:
         yield f"    was   {edit.before or 'nothing'}", "red"
         yield f"    now   {edit.after or 'nothing'}", "green"
     yield from _rest(edits, _EDITS_SHOWN, "more difference", full)
+    if note := wording.note(change):
+        yield f"    note  {note}", ""
     for finding in change.findings:
         if not edits:
             yield f"    at    {finding.location}", ""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from wiretest.checks.text_blocks import TWO_CAUSES
 from wiretest.conversation.diagnostic import counted, printable
 from wiretest.conversation.differences import ABSENT, Difference, split_edit
 from wiretest.review.changes import Change, Damage, FileChange, Occurrence, Review, Trend
@@ -82,6 +83,11 @@ def scope_if_mixed(change: Change) -> str:
 
 def edits(change: Change) -> list[Edit]:
     return [*map(_edit, change.example.differences)]
+
+
+def note(change: Change) -> str:
+    """What the stored files leave open."""
+    return f"{TWO_CAUSES}; if it is the tool, merge all the same" if change.verdict and change.verdict.texts else ""
 
 
 def explain(finding: Finding) -> str:
