@@ -51,11 +51,11 @@ def test_each_layout_is_known_by_its_content(read, layout):
 
 
 @every_layout
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
-def test_a_file_saved_on_windows_reads_the_same(read, layout, encoding):
+@pytest.mark.parametrize(("line_end", "encoding"), [("\r\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\r", "utf-8")])
+def test_the_way_a_file_is_saved_makes_no_difference(read, layout, line_end, encoding):
     content = layout(CALLS)
     text = (gzip.decompress(content) if layout is layouts.langchain else content).decode()
-    assert as_json(read(text.replace("\n", "\r\n").encode(encoding))) == EXPECTED
+    assert as_json(read(text.replace("\n", line_end).encode(encoding))) == EXPECTED
     with pytest.raises(WiretestError, match="saved as UTF-16; save it as UTF-8"):
         read(text.encode("utf-16"))
 
@@ -125,8 +125,9 @@ def test_a_download_stays_as_it_was(read, content_type, body):
     assert read(interaction(response=stored))[0][1].body == body
 
 
-def test_a_recording_with_no_exchanges_is_still_one(read):
-    assert read("---\nversion: 2\ninteractions: []\n") == []
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_a_recording_with_no_exchanges_is_still_one(read, line_end):
+    assert read(line_end.join(["# Empty.", "---", "version: 2", "interactions: []"])) == []
 
 
 @pytest.mark.parametrize(
@@ -186,9 +187,10 @@ def test_damage_is_named_with_the_file_and_without_its_content(read, content, ca
 
 
 @pytest.mark.parametrize("layout", [layouts.vcrpy, layouts.parsed_bodies, layouts.cassetter_toml, layouts.har])
-def test_each_request_is_found_on_its_line(tmp_path, layout):
+@pytest.mark.parametrize("line_end", [b"\n", b"\r"])
+def test_each_request_is_found_on_its_line(tmp_path, layout, line_end):
     path = tmp_path / "recording"
-    path.write_bytes(layout(CALLS))
+    path.write_bytes(layout(CALLS).replace(b"\n", line_end))
     lines = path.read_text("utf-8").splitlines()
     first, second = request_lines(path, 2)
     assert "request" in lines[first - 1]

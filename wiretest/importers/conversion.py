@@ -1,7 +1,7 @@
 """Turns another recorder's exchanges into the entries of a cassette that replays."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wiretest.cassettes.entries import Entry
 from wiretest.conversation import jsontext
+from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Response
 from wiretest.conversation.media import sniff
 from wiretest.importers.messages import Pair
@@ -24,35 +25,41 @@ _SERVER_SENT_EVENT = re.compile(rb"\s*(?:data|event|id|retry)?:")
 
 def convert(pairs: Iterable[Pair], scrubber: Scrubber, undated: date) -> list[Entry]:
     """`undated` stands for the day of any response that does not give its own."""
-    reader = Reader()
-    for request, response in pairs:
-        if response.status:  # A browser's archive also lists requests that were never answered.
+
+    def learned() -> Iterator[Pair]:
+        for request, response in pairs:
+            scrubber.learn(request, response)
             headers = {name: value for name, value in response.headers.items() if not _PLACEHOLDER.fullmatch(value)}
-            reader.add(request, _replayable(response, headers))
-        scrubber.learn(request, response)
-    return [
-        Entry.of(exchange, scrubber, recorded_at=_day_of(exchange.response) or undated) for exchange in reader.exchanges
-    ]
+            yield request, replace(response, headers=headers)
+
+    return [Entry.of(one, scrubber, recorded_at=_day_of(one.response) or undated) for one in _answered(learned())]
 
 
 def as_recorded(pairs: Iterable[Pair], undated: date) -> list[Entry]:
     """Make entries to replay in place, whose responses are as the other recorder would play them."""
-    reader = Reader()
-    for request, response in pairs:
-        if response.status:
-            # HAR files put each value of a repeated header on a line of its own.
-            headers = {name: ", ".join(value.splitlines()) for name, value in response.headers.items()}
-            reader.add(request, _replayable(response, headers))
-    return [Entry.unscrubbed(one, recorded_at=_day_of(one.response) or undated) for one in reader.exchanges]
+    return [Entry.unscrubbed(one, recorded_at=_day_of(one.response) or undated) for one in _answered(pairs)]
 
 
 def day_modified(path: Path) -> date:
     return datetime.fromtimestamp(path.stat().st_mtime, UTC).date()
 
 
-def _replayable(response: Response, headers: dict[str, str]) -> Response:
-    """SDKs go by the content type, which some projects strip or redact with all other headers."""
-    headers = {name: value for name, value in headers.items() if not name.startswith(_CHECKSUMS)}
+def _answered(pairs: Iterable[Pair]) -> list[Exchange]:
+    reader = Reader()
+    for request, response in pairs:
+        if response.status:  # A browser's archive also lists requests that were never answered.
+            reader.add(request, _replayable(response))
+    return reader.exchanges
+
+
+def _replayable(response: Response) -> Response:
+    # HAR files put each value of a repeated header on a line of its own.
+    headers = {
+        name: ", ".join(value.splitlines())
+        for name, value in response.headers.items()
+        if not name.startswith(_CHECKSUMS)
+    }
+    # SDKs go by the content type, which some projects strip or redact with all other headers.
     if "/" not in headers.get("content-type", "") and (content_type := _content_type(response.body)):
         headers["content-type"] = content_type
     return replace(response, headers=headers)

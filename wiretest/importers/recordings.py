@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wiretest import cassettes
+from wiretest.cassettes.media_store import LFS_POINTER
 from wiretest.conversation import jsontext
 from wiretest.errors import MAX_FILE_BYTES, LimitError, NotARecordingError, WiretestError
 from wiretest.importers.layouts import LAYOUTS
@@ -16,8 +17,8 @@ from wiretest.importers.messages import Pair
 
 _HEAD_BYTES = 2**16
 _SUFFIXES = (".yaml", ".yml", ".json", ".har", ".toml", ".gz")
-# How a JSON object, or a YAML or TOML mapping, opens after any comments. Other files are not read to their end.
 _READ_UNCOUNTED = 16 * 2**20
+# How a JSON object, or a YAML or TOML mapping, opens after any comments. Other files are not read to their end.
 _OPENING = re.compile(
     r"(?:\s++|(?:[#%]|---|<{7}).*+)*+"
     r"""(?:(?P<json>\{)|(?P<yaml>["']?[\w-]++["']?:)|(?P<toml>[\w-]++ *+=|\[\[))"""
@@ -97,23 +98,28 @@ def _read_text(path: Path) -> str:
                     raise LimitError(f"it is larger than the limit of {MAX_FILE_BYTES // 2**30} GB")
                 stream.seek(len(data))
                 data += stream.read()
-        return data.decode("utf-8-sig")
+        return _as_text(data)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise WiretestError(f"its gzip data is damaged ({error})") from None
     except OSError as error:
         raise WiretestError(error.strerror or str(error)) from None
     except UnicodeDecodeError as error:
-        text = data.decode("utf-8-sig", errors="replace")
+        text = _as_text(data, errors="replace")
         if not any(mark.search(text) for mark in _MARKS):
             raise _not_a_recording() from None
         raise WiretestError(f"byte {error.start} is not valid {error.encoding}; save the file as UTF-8") from None
 
 
+def _as_text(data: bytearray, errors: str = "strict") -> str:
+    """With LF for each line end, which alone the patterns here know. No format keeps a raw CR within a value."""
+    return data.decode("utf-8-sig", errors).replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _check_opening(path: Path, start: bytearray) -> None:
-    head = start.decode("utf-8-sig", errors="replace")
+    head = _as_text(start, errors="replace")
     if "\0" in head and any(mark.search(head.replace("\0", "").lstrip("\ufffd")) for mark in _MARKS):
         raise WiretestError("it was saved as UTF-16; save it as UTF-8")
-    if head.startswith("version https://git-lfs.") and path.suffix in _SUFFIXES:
+    if start.startswith(LFS_POINTER) and path.suffix in _SUFFIXES:
         raise WiretestError("it is a Git LFS pointer; run `git lfs pull`")
     if not head.strip():
         raise NotARecordingError("it is empty")

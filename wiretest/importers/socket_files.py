@@ -51,7 +51,7 @@ def read_frames(document: dict[str, Any]) -> Iterator[Pair] | None:
     if not any("direction" in item and "data" in item for item in items):
         return None
     # With no address, frames that are for no model can be neither judged nor replayed.
-    return None if _address([as_object(item.get("data")) for item in items]) == f"{_HOST}/" else _read_list(items)
+    return None if _address(items) == f"{_HOST}/" else _read_list(items)
 
 
 def exchanges_of(handshake: Request, heard: Iterable[Heard], numbers: Iterator[int]) -> Iterator[Pair]:
@@ -96,16 +96,16 @@ def _read_list(items: list[dict[str, Any]]) -> Iterator[Pair]:
     numbers, start = count(1), 0
     for end, item in enumerate(items, 1):
         if item.get("kind") == "close" or end == len(items):
-            events = [as_object(one.get("data")) for one in items[start:end]]
-            if any("data" in one for one in items[start:end]):
-                yield from exchanges_of(Request("GET", _address(events)), map(_listed, items[start:end]), numbers)
-            start = end
+            connection, start = items[start:end], end
+            if any("data" in one for one in connection):
+                yield from exchanges_of(Request("GET", _address(connection)), map(_listed, connection), numbers)
 
 
 def _listed(item: dict[str, Any]) -> Heard:
     if item.get("kind") == "close":
         code = item.get("code")
-        return item.get("direction") == "sent", (code if type(code) is int else DROPPED, as_text(item.get("reason")))
+        is_from_client = _FROM_CLIENT.get(as_text(item.get("direction")), False)
+        return is_from_client, (code if type(code) is int else DROPPED, as_text(item.get("reason")))
     data = item.get("data")
     frame = Frame.of(data) if isinstance(data, str | bytes) else Frame(messages.from_data(data))
     return _is_from_client(item), frame
@@ -117,8 +117,9 @@ def _is_from_client(item: dict[str, Any]) -> bool:
     return _FROM_CLIENT[direction]
 
 
-def _address(events: list[dict[str, Any]]) -> str:
+def _address(items: list[dict[str, Any]]) -> str:
     """Tell the wire from the frames."""
+    events = [as_object(item.get("data")) for item in items]
     kinds = [as_text(event.get("type")) for event in events]
     if any("setup" in event for event in events[:2]):
         return f"{_HOST}/ws/BidiGenerateContent"
