@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from wiretest.checks.moved_media import Siblings, moved_for
-from wiretest.checks.turn import is_narrated, parts_beside, share_of, steps_of_turn
+from wiretest.checks.turn import is_narrated, moved_media, parts_beside, share_of, steps_of_turn
 from wiretest.conversation import jsontext, media
 from wiretest.conversation.cuts import Cut, find_cut
 from wiretest.conversation.diagnostic import diagnostic, excerpt, subject, with_article
@@ -63,10 +63,13 @@ class Examination:
     def _beside(self) -> list[Part]:
         return [*parts_beside(self._delivery)]
 
+    @cached_property
+    def _texts_around(self) -> list[Text | Data]:
+        return _texts([*self._result.content, *self._beside])
+
     def sent_media(self) -> list[Media]:
         """The result's own blocks, then those beside it that most likely came from it."""
-        moved = share_of(self._delivery, [part for part in self._beside if isinstance(part, Media)])
-        return self._result.media + moved
+        return self._result.media + moved_media(self._delivery)
 
     def name(self) -> Verdict:
         made, repeated = self._call.name, self._delivery.call
@@ -220,13 +223,13 @@ class Examination:
 
     def written_files(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
         """Every file that the text in or beside the result spells out, also one that is meant to be there."""
-        for part in _texts([*self._result.content, *self._beside]):
+        for part in self._texts_around:
             yield from ((part, found) for found in files_in(part.text))
 
     def files_as_text(self) -> Iterator[tuple[Text | Data, media.Embedded]]:
         """The written files that are surely a fault."""
         step, call = self._delivery.step, self._delivery.call
-        for part in _texts([*self._result.content, *self._beside]):
+        for part in self._texts_around:
             yield from ((part, found) for found, is_sure in files_as_text(part.text, step, call) if is_sure)
 
     def _holds(self, block: Media, file: File) -> bool:
@@ -288,7 +291,7 @@ class Examination:
         # A file of a type that has no signature is known only by its own bytes.
         start = file[:_TELLING_BYTES]
         forms = [encode(start).decode().rstrip("=") for encode in (base64.b64encode, base64.urlsafe_b64encode)]
-        for part in _texts([*self._result.content, *self._beside]) if len(start) >= 12 else ():
+        for part in self._texts_around if len(start) >= 12 else ():
             if any(form in part.text.replace("\\/", "/") for form in forms):
                 yield part
 
@@ -327,7 +330,7 @@ def _begins(file: File, data: bytes | None) -> bool:
     return isinstance(file, bytes) and data is not None and file.startswith(data[:-2])
 
 
-def _texts(parts: Iterator[Part] | list[Part]) -> list[Text | Data]:
+def _texts(parts: list[Part]) -> list[Text | Data]:
     return [part for part in parts if isinstance(part, Text | Data)]
 
 

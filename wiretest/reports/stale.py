@@ -31,10 +31,13 @@ def drift_lines(found: Iterable[tuple[str, Drift]], *, in_full: bool = False) ->
         yield from ignore_lines(drift for cause in rest for _, drift in by_cause[cause])
     if files := sorted({drift.file for cases in by_cause.values() for _, drift in cases}):
         yield f"{counted(len(files), 'stale cassette')}:"
-        named = files if in_full else files[:_FILES]
-        yield from (f"  {printable(file)}" for file in named)
-        if len(files) > len(named):
-            yield f"  … and {len(files) - len(named)} more, which -v names"
+        yield from name_lines(files, None if in_full else _FILES)
+
+
+def name_lines(names: list[str], most: int | None) -> Iterator[str]:
+    yield from (f"  {printable(name)}" for name in names[:most])
+    if most is not None and len(names) > most:
+        yield f"  … and {len(names) - most} more, which -v names"
 
 
 def _counted_cause(cause: str, tests: int) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from wiretest.checks.snapshot import observe
 from wiretest.conversation.diagnostic import counted, printable
-from wiretest.reports.stale import drift_lines
+from wiretest.reports.stale import drift_lines, name_lines
 from wiretest.session.core import SessionCore
 from wiretest.session.drift import Drift
 
@@ -96,9 +96,7 @@ def _audit(summaries: list[dict[str, Any]], most: int | None) -> Iterator[str]:
             lists.setdefault(title, {})[summary["test"]] = None
     for title, tests in sorted(lists.items(), key=lambda item: not item[0].startswith("lost")):
         yield f"{printable(title)}: {counted(len(tests), 'test')}"
-        yield from (f"  {printable(test)}" for test in [*tests][:most])
-        if most is not None and len(tests) > most:
-            yield f"  … and {len(tests) - most} more, which -v names"
+        yield from name_lines([*tests], most)
 
 
 def _survival(summaries: list[dict[str, Any]]) -> Iterator[str]:

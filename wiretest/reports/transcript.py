@@ -1,7 +1,6 @@
 """A run as text for the terminal. Each request shows only what is new or changed in its history."""
 
-import json
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from textwrap import indent
 from typing import Any
 
@@ -11,15 +10,13 @@ from wiretest.conversation.diagnostic import concealed, counted, excerpt, printa
 from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
 from wiretest.conversation.tool_calls import Delivery
-from wiretest.rules import Finding
+from wiretest.reports.news import Shown, findings_by_exchange, new_parts, without_bytes
 from wiretest.rules.media_support import fate_in_result
 from wiretest.rules.written_media import files_as_text
 from wiretest.session.exchange_log import ExchangeLog
 from wiretest.wires.conductor import Execution
 
 _WHERE_UNSEEN = {"ignored": ", where this host ignores it", "refused": ", where this host refuses it"}
-Shown = dict[Hashable, "Shown"]
-"""A tree of all histories shown so far, since one run can hold several conversations."""
 
 
 def conversation_lines(traffic: ExchangeLog, *, full: bool = False) -> Iterator[str]:
@@ -40,40 +37,6 @@ def conversation_lines(traffic: ExchangeLog, *, full: bool = False) -> Iterator[
         f"({len(results)} answered, {sum(result.is_error for result in results)} flagged as an error), "
         f"{counted(len(traffic.findings), 'finding')}."
     )
-
-
-def findings_by_exchange(traffic: ExchangeLog) -> dict[int, list[Finding]]:
-    grouped: dict[int, list[Finding]] = {}
-    for finding in traffic.findings:
-        grouped.setdefault(finding.exchange, []).append(finding)
-    return grouped
-
-
-def new_parts(exchange: Exchange, shown: Shown) -> Iterator[tuple[str, Part, Step]]:
-    """What no earlier request showed, then the reply, each part with who sent it."""
-    # A request that leaves history on the server holds only what is new.
-    node = shown = {} if exchange.prompt.stateful else shown
-    steps = exchange.steps
-    if exchange.repeated_steps and (last := steps[exchange.repeated_steps - 1]) in shown:
-        steps, node = exchange.new_steps, shown[last]
-    for step in steps:
-        for message in step.said + step.answer:
-            # Agents rewrite the system prompt, which must not make all that follows it look new.
-            branch = shown.setdefault("system", {}) if message.role == "system" else None
-            label = message.role if message.role != "assistant" else "model" if exchange.is_report else "history"
-            for part in message.parts:
-                if message.role == "assistant" and isinstance(part, Reasoning | Unknown):
-                    continue  # Clients may leave these out or reword them; the reply showed them.
-                level, key = node if branch is None else branch, _identity(part)
-                if key not in level:
-                    yield label, part, step
-                below = level.setdefault(key, {})
-                node = below if branch is None else node
-        shown[step] = node  # A request that repeats this step goes on from here.
-    for part in exchange.reply.parts:
-        yield "model", part, Step()
-        if not isinstance(part, Reasoning | Unknown):
-            node = node.setdefault(_identity(part), {})
 
 
 class _ExchangeText:
@@ -148,12 +111,7 @@ class _ExchangeText:
             yield f"{self._media(moved)} is beside the result, at {self._safe(moved.path)}"
 
     def _media(self, part: Media) -> str:
-        if part.data is not None:
-            return media.label(part.data)
-        if part.encoded is not None:
-            return f"<{part.kind} that is not base64>"
-        # The query of a signed URL is a credential.
-        return f"<{part.kind} at {self._safe((part.reference or 'no address').partition('?')[0])}>"
+        return f"<{self._safe(without_bytes(part))}>" if part.data is None else media.label(part.data)
 
     def _named(self, name: str, call_id: str) -> str:
         return self._safe(f"{name} [{call_id}]" if call_id else name).strip()
@@ -170,18 +128,3 @@ class _ExchangeText:
 def _labelled(label: str, lines: Iterable[str]) -> Iterator[str]:
     for number, line in enumerate(lines):
         yield f"  {'' if number else label:<10}{line}"
-
-
-def _identity(part: Part) -> Hashable:
-    """What the model sees of a part. Cache marks and the ids that clients rewrite are not in it."""
-    match part:
-        case Text() | Data():
-            return part.text
-        case Media():
-            return part.kind, part.encoded, part.reference
-        case ToolUse():
-            return "call", part.name, json.dumps(part.arguments, sort_keys=True, default=repr)
-        case ToolResult():
-            return "result", part.name, part.is_error, *map(_identity, part.content)
-        case Reasoning() | Unknown():
-            return "other", jsontext.dump(part.raw)

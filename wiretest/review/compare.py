@@ -107,14 +107,11 @@ class _FileComparison:
             if not is_excused(change, self._options)
         ]
         yield from verdicts
-        if (
-            isinstance(before, SnapshotVersion)
-            and isinstance(after, SnapshotVersion)
-            and not (verdicts or self._differences)
-        ):
-            # Calls of earlier turns came, went or changed places, which only these lines show.
-            lines = before.content["verdicts"], after.content["verdicts"]
-            self._differences += [(None, Difference("verdicts", *lines))] if lines[0] != lines[1] else []
+        if isinstance(before, SnapshotVersion) and isinstance(after, SnapshotVersion):
+            old, new = before.content["verdicts"], after.content["verdicts"]
+            if old != new and not (verdicts or self._differences):
+                # Calls of earlier turns came, went or changed places, which only these lines show.
+                self._differences.append((None, Difference("verdicts", old, new)))
         yield from (self._finding(finding, is_new=True) for finding in self._new_findings)
         yield from (self._finding(finding, is_new=False) for finding in self._gone_findings)
         if before:

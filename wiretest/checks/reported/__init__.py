@@ -33,8 +33,9 @@ def check_reported(
             )
         ]
     called = {call.name for call in tool_calls}
-    for claim in (claim for claim in [*reported, *(happened or ())] if claim.name and claim.name not in called):
-        claim.name = aliases.get(claim.name or "", claim.name)
+    for claim in [*reported, *(happened or ())]:
+        if claim.name and claim.name not in called:
+            claim.name = aliases.get(claim.name, claim.name)
     asked = asked_calls(tool_calls, seen)
     faults = list(Pairing(reported, asked).faults(seen[-1], "calls"))
     return faults if happened is None else [*faults, *_Events(happened, asked, seen).faults()]

@@ -126,7 +126,9 @@ class Pairing:
         self._find_repeats()
         self._pair_by(lambda name, arguments, id: (id,))
         self._pair_by(lambda name, arguments, id: (arguments,))
-        self._pair_lookalikes()
+        self._pair_each([item for item in self.unpaired if item.name or item.arguments], _looks_like)
+        vague = [item for item in self.unpaired if item.name is None or item.arguments is None]
+        self._pair_each(vague, lambda item, one: True)
         self._find_repeats()
 
     @property
@@ -158,16 +160,13 @@ class Pairing:
             if item.name is not None and (earlier := first.get((item.name, self._frozen[item]))):
                 self.repeats[item] = earlier
 
-    def _pair_lookalikes(self) -> None:
+    def _pair_each(self, items: list[Claim], alike: Callable[[Claim, Asked], bool]) -> None:
         free = self.free
-        for alike in (_looks_like, _says_too_little):
-            for item in self.unpaired:
-                if alike is _looks_like and not (item.name or item.arguments):
-                    continue  # It looks like nothing, and a long run has many such events.
-                fits = (one for one in free if (one.required or item.name is None) and alike(item, one))
-                if found := next(fits, None):
-                    self.pairs[item] = found
-                    free.remove(found)
+        for item in items:
+            fits = (one for one in free if (one.required or item.name is None) and alike(item, one))
+            if found := next(fits, None):
+                self.pairs[item] = found
+                free.remove(found)
 
     def faults(self, exchange: Exchange, label: str) -> Iterator[str]:
         """Describe what does not pair. `exchange` stands for the run, and `label` is `calls` or `events`."""
@@ -211,10 +210,6 @@ def _looks_like(item: Claim, one: Asked) -> bool:
         return True
     given, reported = as_object(one.arguments), as_object(item.arguments)
     return bool(given) and all(reported.get(key, ABSENT) == value for key, value in given.items())
-
-
-def _says_too_little(item: Claim, one: Asked) -> bool:
-    return item.name is None or item.arguments is None
 
 
 def _pair_faults(item: Claim, one: Asked) -> Iterator[str]:

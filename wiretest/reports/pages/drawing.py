@@ -13,8 +13,8 @@ from wiretest.conversation.jsontext import map_strings
 from wiretest.conversation.outcomes import Outcome
 from wiretest.conversation.parts import Data, Media, Part, Reasoning, Text, ToolResult, ToolUse, Unknown
 from wiretest.conversation.tool_calls import Delivery
+from wiretest.reports.news import Shown, new_parts, without_bytes
 from wiretest.reports.pages.document import LABEL, Pictures
-from wiretest.reports.transcript import Shown, new_parts
 from wiretest.rules.media_support import UNSEEN, fate_in_result
 from wiretest.rules.written_media import files_as_text
 
@@ -44,7 +44,7 @@ class Block:
     content: "list[Block]" = field(default_factory=list)
     id: str = ""
     """Of the call."""
-    origin: "Origin | None" = None
+    origin: Origin | None = None
 
 
 class DrawnTurn(NamedTuple):
@@ -97,9 +97,7 @@ class Drawer:
     def _label(self, part: Media) -> str:
         if part.data:
             return self._pictures.add(part.data)
-        if part.encoded is not None:
-            return part.encoded if LABEL.fullmatch(part.encoded) else f"{part.kind} that is not base64"
-        return f"{part.kind} at {self.safe((part.reference or 'no address').partition('?')[0])}"
+        return part.encoded if part.encoded and LABEL.fullmatch(part.encoded) else self.safe(without_bytes(part))
 
     def _json(self, value: Any) -> str:
         shown = map_strings(value, self.safe)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from wiretest.conversation.diagnostic import address
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_object, child_path, is_within
+from wiretest.reports.news import Shown, findings_by_exchange
 from wiretest.reports.pages.document import Pictures, fill
 from wiretest.reports.pages.drawing import Drawer, DrawnTurn, exchange_turns
 from wiretest.reports.pages.listings import ListingLine, list_json, pin
-from wiretest.reports.transcript import Shown, findings_by_exchange
 from wiretest.rules import Finding
 from wiretest.secrets.scrubbing import Scrubber
 from wiretest.session.exchange_log import ExchangeLog
@@ -29,7 +29,9 @@ class _DrawnRequest(NamedTuple):
 def render(traffic: ExchangeLog, name: str) -> str:
     pictures = Pictures()
     requests = list(_requests(traffic, pictures))
-    return fill("conversation.html", pictures, name=name, requests=requests, traffic=traffic)
+    return fill(
+        "conversation.html", pictures, name=name, requests=requests, findings=traffic.findings, calls=traffic.tool_calls
+    )
 
 
 def _requests(traffic: ExchangeLog, pictures: Pictures) -> Iterator[_DrawnRequest]:

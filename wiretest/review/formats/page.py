@@ -13,10 +13,10 @@ from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.jsontext import as_list
 from wiretest.conversation.outcomes import Item, Outcome
 from wiretest.conversation.parts import Text, ToolResult, ToolUse
+from wiretest.reports.news import Shown
 from wiretest.reports.pages.document import Pictures, fill
 from wiretest.reports.pages.drawing import Block, Drawer, DrawnTurn, Origin, exchange_turns, in_turns
 from wiretest.reports.pages.listings import Row, list_json, pin, side_by_side
-from wiretest.reports.transcript import Shown
 from wiretest.review.changes import Change, FileChange, Review
 from wiretest.review.formats import wording
 from wiretest.review.requests import RequestPair
