@@ -5,9 +5,10 @@ identity: a request that repeats history reuses the parts that were read before.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal
 
 from wiretest.conversation import media
@@ -153,6 +154,18 @@ class Message:
     raw: Any = field(default=None, repr=False)
     made_in: int | None = field(default=None, repr=False)
     """For the model's turn, the index of its exchange, on a wire that has no ids and works that out itself."""
+    is_unusual: bool = field(default=False, init=False, repr=False)
+    """It has an `Unknown` part or loads tools, and so may bear on the rest of its request."""
+
+    def __post_init__(self) -> None:
+        for part in self.parts:
+            if type(part) is Unknown or (type(part) is ToolResult and part.loads_tools):
+                self.is_unusual = True
+
+
+def unusual(messages: Iterable[Message]) -> Iterator[Message]:
+    """Passes over the others at no cost in Python, since each request of a long conversation asks."""
+    return filter(attrgetter("is_unusual"), messages)
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ import re
 from wiretest.conversation.media import decode_base64
 from wiretest.conversation.spans import splice_across, spliced
 from wiretest.secrets.known_secrets import KnownSecrets
-from wiretest.wires.streams import is_aws_stream, join_aws_frame, split_aws_frames
+from wiretest.wires.streams import after_aws_frames, is_aws_stream, join_aws_frame, split_aws_frames
 
 _DELTA = rb'("(?:%s)": ?")([^"\\]*+(?:\\.[^"\\]*+)*+)'
 _ANY_DELTA = re.compile(
@@ -16,7 +16,6 @@ _ANY_DELTA = re.compile(
 _RESPONSES_DELTA = re.compile(_DELTA % b"delta")
 _BLOCK_ENDS = re.compile(rb'"(?:content_block_stop|response\.[\w.]+\.done|toolUseId)"')
 _CHUNK = re.compile(rb'(\{"bytes": ?")([A-Za-z0-9+/=]+)(".*)', re.DOTALL)
-_FRAME_OVERHEAD = 16
 
 
 def scrub_reply(body: bytes, secrets: KnownSecrets) -> bytes:
@@ -55,7 +54,7 @@ def _scrub_text(parts: list[bytes], places: list[int], secrets: KnownSecrets) ->
 
 def _scrub_frames(body: bytes, secrets: KnownSecrets) -> bytes:
     frames = list(split_aws_frames(body))
-    rest = body[sum(len(headers) + len(payload) + _FRAME_OVERHEAD for headers, payload in frames) :]
+    rest = after_aws_frames(body, frames)
     # InvokeModel wraps each of the model's own events in base64.
     chunks = [_CHUNK.fullmatch(payload) for _, payload in frames]
     events = [

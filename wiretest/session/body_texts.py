@@ -9,7 +9,7 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.media import decode_base64
 from wiretest.conversation.spans import splice_across, spliced
 from wiretest.conversation.variables import Span
-from wiretest.wires.streams import is_aws_stream, join_aws_frame, split_aws_frames
+from wiretest.wires.streams import after_aws_frames, is_aws_stream, join_aws_frame, split_aws_frames
 
 Edit = Callable[[str], list[Span]]
 """Says which stretches of a text to replace, and with what."""
@@ -21,7 +21,6 @@ _DELTAS |= {"thinking", "reasoning", "reasoning_content", "tool_plan"}
 _MARKS = ("index", "output_index", "content_index", "summary_index", "contentBlockIndex", "thought", "jsonPath")
 _ARGUMENTS = ("args", "arguments", "input", "json")
 _STRUCTURE = re.compile(r"(?:type|role|object|model|^name|status|id|reason|signature|encrypted_content)\Z", re.I)
-_FRAME_OVERHEAD = 16
 
 
 class _Place(NamedTuple):
@@ -58,7 +57,7 @@ def _edit_frames(body: bytes, edit: Edit) -> bytes:
     # InvokeModel wraps each of the model's own events in base64.
     wrapped = [decode_base64(jsontext.as_text(one.get("bytes"))) for one in outer]
     events = [jsontext.parse_exactly(inner) if inner else one for one, inner in zip(outer, wrapped, strict=True)]
-    rest = body[sum(len(headers) + len(payload) + _FRAME_OVERHEAD for headers, payload in frames) :]
+    rest = after_aws_frames(body, frames)
     changed = _edit_events(events, edit, is_model=True)
     for number in changed:
         if wrapped[number]:

@@ -117,7 +117,7 @@ class Wire(ABC):
         """The id of the earlier reply that the request fetches, as in background mode. Empty if it fetches none."""
         return ""
 
-    def read_for_host(self, exchange: Exchange) -> None:  # noqa: B027 - few wires have such blocks
+    def read_for_host(self, exchange: Exchange, new: list[Message]) -> None:  # noqa: B027 - few wires need it
         """Read the blocks that only this exchange's host takes, which `read_message` left `Unknown`."""
 
     def read_as_sequel(self, exchange: Exchange, continued: Exchange) -> None:  # noqa: B027 - few wires need it

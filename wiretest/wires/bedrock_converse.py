@@ -8,7 +8,19 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import Data, Media, Message, Part, Reasoning, Text, Tool, ToolResult, ToolUse, Unknown
+from wiretest.conversation.parts import (
+    Data,
+    Media,
+    Message,
+    Part,
+    Reasoning,
+    Text,
+    Tool,
+    ToolResult,
+    ToolUse,
+    Unknown,
+    unusual,
+)
 from wiretest.wires import blocks, streams
 from wiretest.wires.base import Wire, json_response
 from wiretest.wires.drafts import BYTES_PER_TOKEN, SCRIPTED_ERROR, Draft, Stops
@@ -167,7 +179,7 @@ def _tools_under(body: dict[str, Any], key: str) -> Iterator[tuple[str, dict[str
 
 def _switches(messages: list[Message]) -> Iterator[tuple[str, bool]]:
     """The declared tools that system messages turn on or off."""
-    for part in (part for message in messages if message.role == "system" for part in message.parts):
+    for part in (part for message in unusual(messages) if message.role == "system" for part in message.parts):
         match part:
             case Unknown(raw={"toolAddition": {"tool": {"name": str(name)}}}):
                 yield name, True

@@ -27,7 +27,7 @@ class ChatShapedWire(Wire):
 
     def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
         body = as_object(request.json)
-        tools = (_read_tool(tool, f"tools[{index}]") for index, tool in enumerate(as_list(body.get("tools"))))
+        tools = (_read_tool(tool, path) for path, tool in blocks.each_object(body.get("tools"), "tools"))
         return Prompt(
             model=as_text(body.get("model")),
             messages=self.read_history(as_list(body.get("messages")), earlier),
@@ -78,8 +78,7 @@ class ChatShapedWire(Wire):
         return ToolUse(path, as_text(call.get("id")), as_text(function.get("name")), arguments, raw=call)
 
 
-def _read_tool(raw: Any, path: str) -> Tool:
-    tool = as_object(raw)
+def _read_tool(tool: dict[str, Any], path: str) -> Tool:
     kind = "custom" if tool.get("type") == "custom" else "function"
     declared = as_object(tool.get(kind))
     return Tool(path, as_text(declared.get("name")), declared.get("parameters"), kind)

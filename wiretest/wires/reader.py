@@ -47,11 +47,12 @@ class Reader:
             exchange.provider = self._hosts.provider_of(request)
             exchange.measured = self._hosts.measurement(request, wire.name, prompt.model)
             exchange.dialect = dialect_of(wire.name, provider_in_dialect(request), prompt.model)
-            if not self._as_in_0_1:
-                wire.read_for_host(exchange)
             steps, taken = self._repeated_steps(exchange)
+            new = prompt.messages[taken:]
+            if not self._as_in_0_1:
+                wire.read_for_host(exchange, new)
             exchange.repeated_steps = len(steps)
-            exchange.steps = split_steps(prompt.messages[taken:], steps)
+            exchange.steps = split_steps(new, steps)
             self._origins.link(exchange)
             if continued := exchange.steps[0].source:
                 prompt.switched = continued.prompt.switched | prompt.switched

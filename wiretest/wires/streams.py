@@ -86,6 +86,11 @@ def split_aws_frames(body: bytes) -> Iterator[tuple[bytes, bytes]]:
         start += size
 
 
+def after_aws_frames(body: bytes, frames: Iterable[tuple[bytes, bytes]]) -> bytes:
+    """What is left of a body behind its whole frames, such as the start of one that was cut."""
+    return body[sum(_PRELUDE.size + len(headers) + len(payload) + 4 for headers, payload in frames) :]
+
+
 def join_aws_frame(headers: bytes, payload: bytes) -> bytes:
     sizes = struct.pack(">II", _PRELUDE.size + len(headers) + len(payload) + 4, len(headers))
     frame = sizes + zlib.crc32(sizes).to_bytes(4) + headers + payload

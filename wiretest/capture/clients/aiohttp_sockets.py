@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from wiretest.capture.framing import join_headers
 from wiretest.capture.relay import open_socket
 from wiretest.conversation.http import Response
-from wiretest.wires.frames import DROPPED, Frame
+from wiretest.wires.frames import DROPPED, NO_CODE, Frame
 
 if TYPE_CHECKING:
     from wiretest.sockets.players import Player
@@ -82,7 +82,7 @@ class _Reader:
         if message.type in (_TEXT, _BINARY):
             self._transcript.received(Frame(Frame.of(message.data).data, message.type == _BINARY))
         elif message.type == _CLOSE:
-            self._transcript.closed(message.data or 1005, message.extra or "")
+            self._transcript.closed(message.data or NO_CODE, message.extra or "")
         return message
 
 

@@ -42,7 +42,7 @@ def _watch_reads(player: "Player", connection: Any) -> None:
 
 def _tap(protocol: Any, transcript: "Transcript") -> None:
     """Listen where frames are plain: before compression on their way out, and after it on their way in."""
-    from wiretest.wires.frames import DROPPED, Frame
+    from wiretest.wires.frames import DROPPED, NO_CODE, Frame
 
     def hearing(name: str, hear: Any, is_server: bool) -> None:
         original, pieces = getattr(protocol, name), []
@@ -55,7 +55,7 @@ def _tap(protocol: Any, transcript: "Transcript") -> None:
                     pieces.clear()
             elif frame.opcode == _CLOSE and is_server:
                 data = bytes(frame.data)
-                transcript.closed(int.from_bytes(data[:2]) or 1005, data[2:].decode(errors="replace"))
+                transcript.closed(int.from_bytes(data[:2]) or NO_CODE, data[2:].decode(errors="replace"))
             elif frame.opcode == _CLOSE:
                 transcript.closed()
             original(frame)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wiretest.conversation.jsontext import as_object, as_text
-from wiretest.conversation.parts import Message, Tool, Unknown
+from wiretest.conversation.parts import Message, Tool, Unknown, unusual
 from wiretest.wires.blocks import each_object
 
 
@@ -25,7 +25,7 @@ def read_tools(body: dict[str, Any], messages: Sequence[Message] = ()) -> tuple[
 
 def _tool_changes(messages: Sequence[Message]) -> Iterator[tuple[str, Any]]:
     """The blocks of system messages, and the changes that a summary keeps of the messages that it replaces."""
-    for message in messages:
+    for message in unusual(messages):
         for part in message.parts:
             if type(part) is Unknown and message.role == "system":
                 yield part.path, part.raw

@@ -7,7 +7,7 @@ from typing import Any
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import Part, Reasoning, Tool, ToolUse
+from wiretest.conversation.parts import Message, Part, Reasoning, ToolUse
 from wiretest.wires import blocks, openai_service, streams
 from wiretest.wires.chat_shape import ChatShapedWire, read_audio, read_file
 from wiretest.wires.drafts import Draft
@@ -43,8 +43,8 @@ class OpenAIChat(ChatShapedWire):
 
     def read_request(self, request: Request, earlier: Sequence[Exchange]) -> Prompt:
         prompt = super().read_request(request, earlier)
-        for index, function in enumerate(map(as_object, as_list(prompt.raw.get("functions")))):
-            prompt.tools.append(Tool(f"functions[{index}]", as_text(function.get("name")), function.get("parameters")))
+        for path, function in blocks.each_object(prompt.raw.get("functions"), "functions"):
+            prompt.tools.append(blocks.read_function(function, path))
         if not prompt.model and (deployment := _DEPLOYMENT.search(request.path)):
             prompt.model = deployment[1]
         # A Mistral agent and an OpenRouter preset keep tools on the server.
@@ -70,8 +70,8 @@ class OpenAIChat(ChatShapedWire):
                 return blocks.read_media_url(url, _URL_BLOCKS[kind], block, path)
         return None
 
-    def read_for_host(self, exchange: Exchange) -> None:
-        for message in exchange.prompt.messages if mistral.is_for_mistral(exchange) else ():
+    def read_for_host(self, exchange: Exchange, new: list[Message]) -> None:
+        for message in new if mistral.is_for_mistral(exchange) else ():
             message.parts = [*mistral.with_resources_read(message.parts, self.read_block)]
 
     def read_reasoning(self, message: dict[str, Any], path: str) -> list[Part]:

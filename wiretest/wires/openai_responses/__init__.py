@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from wiretest.conversation.exchange import Exchange, Prompt, Reply
 from wiretest.conversation.http import Request, Response
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import Message, Text, Unknown
+from wiretest.conversation.parts import Message, Text, Unknown, unusual
 from wiretest.wires import blocks, openai_service, streams
 from wiretest.wires.base import LOOK_BACK, Wire, json_response
 from wiretest.wires.drafts import BYTES_PER_TOKEN, Draft
@@ -53,11 +53,11 @@ class OpenAIResponses(Wire):
             messages = [Message("input", "user", [Text("input", given)], given)]
         else:
             messages = _leave_hosted_shell(self.read_history(as_list(given), earlier))
-        continues = as_text(body.get("previous_response_id"))
+        continues, odd = as_text(body.get("previous_response_id")), [*unusual(messages)]
         stateful = bool(continues or body.get("conversation")) or any(
-            message.role == "system" and is_reference(as_object(message.raw)) for message in messages
+            message.role == "system" and is_reference(as_object(message.raw)) for message in odd
         )
-        tools = Tools(body)
+        tools = Tools(body, odd)
         return Prompt(
             model=as_text(body.get("model")),
             messages=messages,
@@ -155,13 +155,11 @@ def _follows(body: dict[str, Any], other: Exchange) -> bool:
 
 def _leave_hosted_shell(messages: list[Message]) -> list[Message]:
     """Read a hosted shell's output as the model's. Only its call tells that the client did not send it."""
-    hosted = set()
-    for index, message in enumerate(messages):
-        item = as_object(message.raw)
-        if item.get("type") == "shell_call" and is_provider_run(item):
-            hosted.add(as_text(item.get("call_id")))
-        elif hosted and message.role == "tool" and as_text(item.get("call_id")) in hosted:
-            messages[index] = Message(message.path, "assistant", [Unknown(message.path, item)], item)
+    calls = (item for message in unusual(messages) if (item := as_object(message.raw)).get("type") == "shell_call")
+    hosted = {as_text(call.get("call_id")) for call in calls if is_provider_run(call)}
+    for index, message in enumerate(messages) if hosted else ():
+        if message.role == "tool" and as_text(as_object(message.raw).get("call_id")) in hosted:
+            messages[index] = Message(message.path, "assistant", [Unknown(message.path, message.raw)], message.raw)
     return messages
 
 

@@ -115,7 +115,7 @@ def _write_reasoning(prompt: Prompt, draft: Draft) -> Iterator[dict[str, Any]]:
 
 
 def _write_items(prompt: Prompt, draft: Draft) -> Iterator[dict[str, Any]]:
-    offered = {tool.name: (tool.kind, namespace) for tool, namespace in Tools(prompt.raw).declared}
+    offered = {tool.name: (tool.kind, namespace) for tool, namespace in Tools(prompt.raw, prompt.messages).declared}
     for index, call in draft.numbered:
         if isinstance(call, str):
             text = {"type": "output_text", "text": call, "annotations": [], "logprobs": []}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from wiretest.conversation.jsontext import as_list, as_object, as_text
-from wiretest.conversation.parts import Tool
+from wiretest.conversation.parts import Message, Tool, unusual
 from wiretest.wires.blocks import each_object
 from wiretest.wires.openai_responses.items import SHAPES, is_provider_run
 
@@ -13,18 +13,18 @@ _Key = tuple[str, str]
 
 
 class Tools:
-    def __init__(self, body: dict[str, Any]) -> None:
+    def __init__(self, body: dict[str, Any], messages: list[Message]) -> None:
         self.declared = [*_read_tools(body.get("tools"), "tools")]
         """Each tool that the client would run, with its namespace. A built-in tool is named for its kind."""
         self._switched: dict[_Key, bool] = {}
-        for index, item in enumerate(as_list(body.get("input"))):
-            kind = item.get("type") if isinstance(item, dict) else None
-            if kind in ("additional_tools", "tool_search_output"):
-                loaded = [*_read_tools(item.get("tools"), f"input[{index}].tools")]
+        for message in unusual(messages):
+            item = as_object(message.raw)
+            if (kind := item.get("type")) in ("additional_tools", "tool_search_output"):
+                loaded = [*_read_tools(item.get("tools"), f"{message.path}.tools")]
                 self.declared += loaded
                 self._switched |= dict.fromkeys(_keys(loaded), True)
             elif kind == "configuration_update":
-                self._update(as_object(item.get("tools")), f"input[{index}].tools")
+                self._update(as_object(item.get("tools")), f"{message.path}.tools")
 
     @property
     def switched(self) -> dict[str, bool]:
