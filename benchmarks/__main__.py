@@ -10,6 +10,7 @@ from benchmarks.report import Bench
 PARTS = {
     "replay": "replay's overhead against cassetter's, and a suite against vcrpy",
     "long": "one long conversation with each feature, against the client alone",
+    "fixture": "each feature through the pytest fixture, against no wiretest and against `Session`",
     "targets": "record and replay against vcrpy and cassetter, in process and through pytest",
     "shapes": "each wire, long loops and changed requests",
     "interfaces": "scripts, assertions, snapshots, the proxy and the CLI stand-in",

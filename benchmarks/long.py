@@ -9,7 +9,7 @@ from benchmarks import talker
 from benchmarks.commands import Command
 from benchmarks.report import heading, ratio, row
 
-_TASKS = {
+TASKS = {
     "script": "a script",
     "record": "recording",
     "replay": "replay",
@@ -19,6 +19,7 @@ _TASKS = {
     "side": "a script, with a side request after each turn",
     "quirks": "a script with the quirk `split-bytes`",
     "cache": "a script and `assert_cache_stable`",
+    "spy": "a script, and `assert_survived` with a spy",
     "proxy": "a script through the proxy",
     "watch": "watching",
     "run": "`wiretest run` with a script",
@@ -35,12 +36,12 @@ def run(bench):
     with tempfile.TemporaryDirectory() as name:
         floors = {turns: _measure("alone", turns, Path(name), bench.provider) for turns in sizes}
         row("the client alone", *(cell for cpu, peak in floors.values() for cell in (f"{cpu:.2f} s", _megabytes(peak))))
-        for task in _IN_A_QUICK_RUN if bench.quick else _TASKS:
+        for task in _IN_A_QUICK_RUN if bench.quick else TASKS:
             cells = []
             for turns, (floor, _) in floors.items():
                 cpu, peak = _measure(task, turns, Path(name), bench.provider)
                 cells += [f"{ratio(cpu, floor)} times", _megabytes(peak)]
-            row(_TASKS[task], *cells)
+            row(TASKS[task], *cells)
 
 
 def _megabytes(size):
@@ -49,7 +50,7 @@ def _megabytes(size):
 
 def _measure(task, turns, root, provider):
     (folder := root / str(turns)).mkdir(exist_ok=True)
-    provider.expect(("application/json", [json.dumps(talker.reply(turn, turns)).encode()]) for turn in range(turns + 1))
+    provider.expect(talker.answers(turns))
     return _command(task, turns, folder, provider.url).usage()
 
 
