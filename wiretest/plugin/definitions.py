@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -25,6 +26,7 @@ class Definitions:
         self._classes: list[str] = config.getini("python_classes")
         self.text = cache(_read)
         self._tree = cache(_parse)
+        self._classes_in = cache(self._index_classes)
 
     def is_test_file(self, name: str) -> bool:
         return any(fnmatch(name, Path(pattern).name) for pattern in self._files)
@@ -48,9 +50,15 @@ class Definitions:
 
     def in_class(self, file: Path, name: str) -> set[str]:
         # Bases from libraries, such as `TestCase`, are not worth parsing.
-        tree = self._tree(file) if "site-packages" not in file.parts and name != "TestCase" else None
-        classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)] if tree else []
-        return {test for node in classes if node.name == name for test in self._bound(node)}
+        is_own = "site-packages" not in file.parts and name != "TestCase"
+        return self._classes_in(file).get(name, set()) if is_own else set()
+
+    def _index_classes(self, file: Path) -> dict[str, set[str]]:
+        tests, tree = defaultdict[str, set[str]](set), self._tree(file)
+        for node in ast.walk(tree) if tree else ():
+            if isinstance(node, ast.ClassDef):
+                tests[node.name].update(self._bound(node))
+        return tests
 
     def _bound(self, parent: ast.AST, *, conditional: bool = False) -> Iterator[str]:
         for node in ast.iter_child_nodes(parent):

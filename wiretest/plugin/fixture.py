@@ -11,12 +11,13 @@ from wiretest.capture.ownership import current_task
 from wiretest.cassettes.files import real_files
 from wiretest.errors import WiretestError
 from wiretest.plugin import markers
-from wiretest.plugin.artifacts import tell_syrupy
+from wiretest.plugin.artifacts import of_another_dialect, tell_syrupy
 from wiretest.plugin.run_log import RunLog
 from wiretest.reports.summary import summarise
 from wiretest.session.core import SessionCore
 from wiretest.session.session import Session
-from wiretest.session.snapshot_files import named_stem, of_another_dialect
+from wiretest.session.snapshot_files import named_stem
+from wiretest.settings.project import project_of
 
 
 class ItemSession(SessionCore):
@@ -56,7 +57,7 @@ class ItemSession(SessionCore):
         failures = []
         for path, text in texts.items():
             # Under a chosen name, another dialect's file can be another test's.
-            earlier = None if name else of_another_dialect(path, [*texts])
+            earlier = None if name else of_another_dialect(self._item.config, path, texts)
             conflict = self._run_log.claim(path, self._item.nodeid)
             failures.append(conflict or self.snapshots.compare(path, text, self._item.config.rootpath, earlier))
         return [failure for failure in failures if failure]
@@ -76,7 +77,7 @@ class ItemSession(SessionCore):
 
     def _snapshot_stem(self, name: str | None) -> Path:
         """Give a snapshot's path without its dialect. A test's second one of a name is `<name>.2`, and so on."""
-        folder = markers.artifact_folder(self._item.config)
+        folder = project_of(self._item.config).artifacts
         stem = named_stem(folder, name) if name else markers.default_path(folder, self._item).with_suffix("")
         self._snapshot_names[name] += 1
         count = self._snapshot_names[name]

@@ -16,18 +16,11 @@ from wiretest.settings.options import LISTS, Options
 from wiretest.settings.project import project_of
 
 _MARKER_OPTIONS = (*LISTS, "variables", "drift", "error_marker", "max_age", "socket_wait", "record_errors")
-
-
-def cassette_folder(config: pytest.Config) -> Path:
-    return project_of(config).cassettes
+_IMPORTERS = pytest.StashKey[dict[str, str]]()
 
 
 def media_folder(config: pytest.Config) -> Path:
-    return cassette_folder(config) / DEFAULT_FOLDER
-
-
-def artifact_folder(config: pytest.Config) -> Path:
-    return project_of(config).artifacts
+    return project_of(config).cassettes / DEFAULT_FOLDER
 
 
 @cache
@@ -37,7 +30,7 @@ def _as_typed(path: Path, start: Path) -> str:
 
 def cassette_of(item: pytest.Item) -> Path:
     """A marker's `cassette` is a path from the cassette folder; `.json` may be left out."""
-    folder = cassette_folder(item.config)
+    folder = project_of(item.config).cassettes
     for marker in item.iter_markers("wiretest"):
         if name := marker.args[0] if marker.args else marker.kwargs.get("cassette"):
             return _named_cassette(item, folder, str(name))
@@ -58,10 +51,16 @@ def _imported_cassette(item: pytest.Item, folder: Path) -> Path | None:
     imported = as_imported(nodeid)
     if imported == nodeid or default_path(folder, item).exists() or not cassette_path(folder, imported).exists():
         return None
-    # Ids such as `a-b` and `a:b` come to one name, and neither may overwrite the other's cassette.
-    others = (_id_of(other) for other in item.session.items if other.path == item.path)
-    rivals = [other for other in others if as_imported(other) == imported]
-    return cassette_path(folder, imported) if imported not in rivals and min(rivals, default=nodeid) == nodeid else None
+    is_first = _importers(item.session).get(imported, nodeid) == nodeid
+    return cassette_path(folder, imported) if is_first else None
+
+
+def _importers(session: pytest.Session) -> dict[str, str]:
+    """Give each imported id to one test: `a-b` and `a:b` come to one name, and must not share a cassette."""
+    if _IMPORTERS not in session.stash:
+        ids = sorted(map(_id_of, session.items), reverse=True)
+        session.stash[_IMPORTERS] = {as_imported(one): one for one in ids} | {one: one for one in ids}
+    return session.stash[_IMPORTERS]
 
 
 def default_path(folder: Path, item: pytest.Item) -> Path:
@@ -85,6 +84,7 @@ def options_of(item: pytest.Item) -> Options:
     file = _as_typed(item.path, config.invocation_params.dir)
     selector = f"{file}::{item.nodeid.partition('::')[2]}"
     updates = config.getoption("update_snapshots", False)
+    only_new = config.getoption("update_new_snapshots_only", False)
     variables = dict(options.variables)
     variables.setdefault(ROOT, str(config.rootpath))
     return replace(
@@ -92,11 +92,7 @@ def options_of(item: pytest.Item) -> Options:
         mode=config.getoption("wiretest"),
         variables=tuple(variables.items()),
         drift="accept" if updates else options.drift,
-        update_snapshots="new"
-        if config.getoption("update_new_snapshots_only", False)
-        else "all"
-        if updates
-        else "none",
+        update_snapshots="new" if only_new else "all" if updates else "none",
         accept_loss=config.getoption("wiretest_accept_loss"),
         media_folder=media_folder(config),
         record_command=f"pytest --wiretest={{mode}} {shlex.quote(selector)}",

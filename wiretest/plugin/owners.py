@@ -50,7 +50,12 @@ class Owners:
         broken = {nodeid.partition("::")[0] for nodeid in evidence.uncollected}
         self._modules = {name: Path(path).resolve() for name, path in evidence.modules.items() if name not in broken}
         self._module_at = {_place_of(module): module for module in self._modules}
+        # A rename can leave thousands of files unused, and each asks these.
         self._dormant_in = cache(self._find_dormant)
+        self._functions_in = cache(self._index_functions)
+        self._has_other_tests = cache(self._find_other_tests)
+        self._scripts_naming = cache(self._find_scripts_naming)
+        self._exists = cache(_exists)
         self._python_files = cache(self._index_python_files)
 
     def of_cassette(self, folder: Path, path: Path, *, is_fixtures: bool) -> OwnerState:
@@ -60,10 +65,11 @@ class Owners:
             return owner
         # A name that looks like a default one can still have been chosen.
         named = f"{path.parent.name}/{path.stem}"
-        mentions = (file for file in self._scripts if named in self._source.text(file))
+        mentions = (file for file in self._scripts_naming(path.parent.name) if named in self._source.text(file))
         return owner if is_fixtures and all(file in self._settled_modules for file in mentions) else OwnerState.UNKNOWN
 
-    def of_snapshot(self, folder: Path, path: Path, claims: dict[Path, str]) -> OwnerState:
+    def of_snapshot(self, folder: Path, path: Path, starts: tuple[str, ...]) -> OwnerState:
+        """Judge a snapshot. `starts` is what `parametrised_names` gives."""
         name = _SNAPSHOT_ENDING.sub("", path.name)
         if path.parent != folder:
             return self._of_default_name(folder, path, name, may_be_chosen=False)
@@ -71,13 +77,7 @@ class Owners:
             return OwnerState.IDLE
         if not self._around.can_survey(folder) or self._has_other_tests(folder):
             return OwnerState.UNKNOWN
-        patterns = (
-            _name_pattern(_SNAPSHOT_ENDING.sub("", claimed.name), nodeid)
-            for claimed, nodeid in claims.items()
-            if "[" in nodeid and str(claimed.parent).lower() == str(folder).lower()
-        )
-        is_parameter = any(re.fullmatch(pattern, name.lower()) for pattern in patterns)
-        return OwnerState.ABSENT if is_parameter else OwnerState.GONE
+        return OwnerState.ABSENT if name.lower().startswith(starts) else OwnerState.GONE
 
     def has_left_out_files(self) -> bool:
         """Whether a run of the whole root directory would have come upon more test files."""
@@ -94,7 +94,7 @@ class Owners:
         place = path.parent.relative_to(folder).parts
         if module := self._module_at.get(place):
             owner = self._in_module(module, name)
-        elif _exists(self._root, place):
+        elif self._exists(self._root, place):
             return OwnerState.IDLE
         else:
             was_module = place and (not may_be_chosen or self._source.is_test_file(f"{without_hash(place[-1])}.py"))
@@ -106,16 +106,23 @@ class Owners:
         return OwnerState.IDLE if self._may_be_another_roots(folder, path, name) else owner
 
     def _in_module(self, module: str, name: str) -> OwnerState:
-        tests = self._tests[module]
-        if test := tests.get(name):
+        if test := self._tests[module].get(name):
             return OwnerState.GONE if f"{module}::{test}" in self._finished else OwnerState.IDLE
-        if siblings := [test for test in tests.values() if _is_other_parameter(name, test)]:
+        alike = self._functions_in(module).get(_head(name), {})
+        if have_run := [has_run for function, has_run in alike.items() if _is_other_parameter(name, function)]:
             # An empty list of parameters leaves one skipped test.
-            has_run = any(f"{module}::{test}" in self._finished for test in siblings)
-            return OwnerState.ABSENT if has_run else OwnerState.IDLE
+            return OwnerState.ABSENT if any(have_run) else OwnerState.IDLE
         if _is_among(name, self._dormant_in(module)):
             return OwnerState.IDLE
         return OwnerState.GONE if self._is_test_name(name) else OwnerState.UNKNOWN
+
+    def _index_functions(self, module: str) -> dict[str, dict[str, bool]]:
+        """Say of each function, with a `[` if it has parameters, whether it ran to its end. `_head` groups them."""
+        index: dict[str, dict[str, bool]] = defaultdict(lambda: defaultdict(bool))
+        for test in self._tests[module].values():
+            function = "".join(test.partition("[")[:2])
+            index[_head(portable_name(function))][function] |= f"{module}::{test}" in self._finished
+        return index
 
     def _is_test_name(self, name: str) -> bool:
         function = without_hash(name).partition("[")[0].split(".")
@@ -124,7 +131,7 @@ class Owners:
     def _may_be_another_roots(self, folder: Path, path: Path, name: str) -> bool:
         """Whether the same default name leads to a module under another root directory."""
         for root, theirs in self._around.roots_sharing(folder):
-            if path.is_relative_to(theirs) and _exists(root, path.parent.relative_to(theirs).parts):
+            if path.is_relative_to(theirs) and self._exists(root, path.parent.relative_to(theirs).parts):
                 return True
         # `--rootdir` leaves no trace, so any module whose path ends alike counts.
         place = path.parent.relative_to(folder).parts
@@ -155,11 +162,11 @@ class Owners:
                 index[portable_name(file.stem)].append(file)
         return index
 
-    def _has_other_tests(self, folder: Path) -> bool:
+    def _find_other_tests(self, folder: Path) -> bool:
         """Whether a file that was not collected here, or is another root's too, may take named snapshots."""
         if any(theirs == folder for _, theirs in self._around.roots_sharing(folder)):
             return True
-        used = {*self._modules.values(), *(file for file, _ in self._bases)}
+        used = {*self._modules.values(), *self._bases}
         return any(
             self._source.is_test_file(file.name)
             or (_USES_FIXTURE.search(self._source.text(file)) and self._source.in_module(file) - {ANY_NAME})
@@ -175,39 +182,54 @@ class Owners:
         on_fixture = {_GROUP.sub("", nodeid) for nodeid in evidence.on_fixture}
         if evidence.uncollected or on_fixture - self._finished:
             return True
+        modules_on_fixture = {nodeid.partition("::")[0] for nodeid in on_fixture}
         for module, file in self._modules.items():
             text = self._source.text(file)
             if "getfixturevalue" in text and file not in self._settled_modules:
                 return True
             has_fixture = _USES_FIXTURE.search(text) or not self._tests[module]
-            if (has_fixture or any(test.startswith(f"{module}::") for test in on_fixture)) and self._dormant_in(module):
+            if (has_fixture or module in modules_on_fixture) and self._dormant_in(module):
                 return True
         return False
 
     def _find_dormant(self, module: str) -> set[str]:
         """Name the functions and classes that a collected module can define, and this run did not meet."""
-        file, classes = self._modules[module], self._evidence.classes
+        file = self._modules[module]
         defined = self._source.in_module(file)
         for name in self._source.star_imports(file):
             lent = (one for one in self._around.files_under(self._root) if one.name == f"{name}.py")
             defined.update(*map(self._source.in_module, lent))
         met = {test.partition("[")[0] for test in self._tests[module].values()}
-        for nodeid in (nodeid for nodeid in classes if nodeid.startswith(f"{module}::")):
-            met.add(owner := nodeid.partition("::")[2])
-            for base_file, base in classes[nodeid]:
+        for owner, bases in self._classes[module].items():
+            met.add(owner)
+            for base_file, base in bases:
                 defined |= {f"{owner}::{test}" for test in self._source.in_class(Path(base_file), base)}
         # A base that only lends its tests to other classes is not one itself.
-        lenders = {name for base_file, name in self._bases if base_file == file}
-        return defined - met - {name for name in lenders if not self._source.is_test_class(name)}
+        return defined - met - {name for name in self._bases.get(file, ()) if not self._source.is_test_class(name)}
+
+    def _find_scripts_naming(self, folder: str) -> list[Path]:
+        return [file for file in self._scripts if f"{folder}/" in self._source.text(file)]
 
     @cached_property
     def _scripts(self) -> list[Path]:
         return [file for file in self._around.files_under(self._root) if _SCRIPT.search(file.name)]
 
     @cached_property
-    def _bases(self) -> set[tuple[Path, str]]:
-        bases = {base for bases in self._evidence.classes.values() for base in bases}
-        return {(Path(file).resolve(), name) for file, name in bases}
+    def _classes(self) -> dict[str, dict[str, list[tuple[str, str]]]]:
+        """Index the collected classes, each with its bases, by module."""
+        classes: dict[str, dict[str, list[tuple[str, str]]]] = defaultdict(dict)
+        for nodeid, bases in self._evidence.classes.items():
+            module, _, name = nodeid.partition("::")
+            classes[module][name] = bases
+        return classes
+
+    @cached_property
+    def _bases(self) -> dict[Path, set[str]]:
+        """Index the collected classes and their bases by the file that defines them."""
+        names = defaultdict(set)
+        for file, name in {base for bases in self._evidence.classes.values() for base in bases}:
+            names[Path(file).resolve()].add(name)
+        return names
 
     @cached_property
     def _settled_modules(self) -> set[Path]:
@@ -246,6 +268,11 @@ def _exists(folder: Path, place: Place) -> bool:
     return any(_exists(entry, place[1:]) for entry in entries if portable_name(entry.name) == place[0])
 
 
+def _head(name: str) -> str:
+    """The start that the names of all of a function's files share, even those that were shortened."""
+    return without_hash(name).partition("[")[0][:80]
+
+
 def _is_other_parameter(name: str, test: str) -> bool:
     function, bracket, _ = test.partition("[")
     # A name that was shortened before any bracket says only that it is like this one.
@@ -258,9 +285,18 @@ def _is_among(name: str, tests: set[str]) -> bool:
     return is_part or ANY_NAME in tests or name in map(portable_name, tests)
 
 
-def _name_pattern(name: str, nodeid: str) -> str:
-    """Match what a test would call its snapshot under another parameter: anything, unless the name shows this one."""
+def parametrised_names(folder: Path, claims: dict[Path, str]) -> tuple[str, ...]:
+    """Give the starts of the names that tests would choose for their snapshots under other parameters."""
+    starts = {
+        _before_parameter(_SNAPSHOT_ENDING.sub("", claimed.name), nodeid)
+        for claimed, nodeid in claims.items()
+        if "[" in nodeid and str(claimed.parent).lower() == str(folder).lower()
+    }
+    return tuple(starts)
+
+
+def _before_parameter(name: str, nodeid: str) -> str:
+    """Empty unless the name shows the test's parameter, since another's could then be anything."""
     words = re.findall(r"[a-z0-9]+", nodeid.partition("[")[2].lower())
     pieces = re.findall(r"[a-z0-9]+|[^a-z0-9]+", without_hash(name))
-    shown = [index for index, piece in enumerate(pieces) if piece in words]
-    return f"{re.escape(''.join(pieces[: shown[0]]))}.*" if shown else ".*"
+    return "".join(pieces[: next((index for index, piece in enumerate(pieces) if piece in words), 0)])

@@ -27,8 +27,11 @@ class Surroundings:
         self._root = root
         self._repository = next((place for place in (root, *root.parents) if (place / ".git").exists()), None)
         self.files_under = cache(lambda top: list(_walk(top)))
+        # Each unused file asks these.
+        self.can_survey = cache(self._can_survey)
+        self.roots_sharing = cache(self._roots_sharing)
 
-    def can_survey(self, folder: Path) -> bool:
+    def _can_survey(self, folder: Path) -> bool:
         """Whether a folder is near enough to find all its users. Any project on the machine might use a far one."""
         common = self._common_parent(folder)
         if common.is_relative_to(self._repository or self._root):
@@ -38,7 +41,7 @@ class Surroundings:
     def is_root(self, folder: Path) -> bool:
         return folder in self._other_roots
 
-    def roots_sharing(self, folder: Path) -> set[tuple[Path, Path]]:
+    def _roots_sharing(self, folder: Path) -> set[tuple[Path, Path]]:
         """Find the other roots that keep files in, above or below this folder, each with its own folder."""
         return {
             (root, theirs)

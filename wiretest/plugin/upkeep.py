@@ -20,8 +20,9 @@ from wiretest.conversation.diagnostic import counted, printable
 from wiretest.errors import WiretestError
 from wiretest.plugin import markers
 from wiretest.plugin.evidence import Evidence
-from wiretest.plugin.owners import Owners, OwnerState
+from wiretest.plugin.owners import Owners, OwnerState, parametrised_names
 from wiretest.plugin.surroundings import Surroundings
+from wiretest.settings.project import project_of
 
 _NAMED = 5
 _NARROWING_OPTIONS = ("keyword", "markexpr", "ignore", "ignore_glob", "lf", "stepwise", "setuponly", "setupplan")
@@ -98,20 +99,25 @@ class _Survey:
     def __init__(self, log: Run) -> None:
         self._log = log
         self._root = log.config.rootpath.resolve()
-        self._cassettes = markers.cassette_folder(log.config).resolve()
+        self._cassettes = project_of(log.config).cassettes.resolve()
         self._media = markers.media_folder(log.config).resolve()
         self._around = Surroundings(self._root)
         self.owners = Owners(log.config, log.evidence, self._around)
 
     def snapshots(self) -> _ByOwner:
-        folder = markers.artifact_folder(self._log.config)
+        folder = project_of(self._log.config).artifacts
         real = folder.resolve()
         claims = {Path(path.replace(_key(folder), _key(real), 1)): test for path, test in self._log.claims.items()}
+        # One that `wiretest run` wrote says so, and is no test's.
+        unused = [
+            path
+            for path in _unused(real, claims)
+            if b'"wiretest_snapshot"' in (content := _read(path)) and b'"wiretest_owner"' not in content
+        ]
+        starts = parametrised_names(real, claims) if unused else ()
         found: _ByOwner = defaultdict(list)
-        for path in _unused(real, claims):
-            # One that `wiretest run` wrote says so, and is no test's.
-            if b'"wiretest_snapshot"' in (content := _read(path)) and b'"wiretest_owner"' not in content:
-                found[self.owners.of_snapshot(real, path, claims)].append(path)
+        for path in unused:
+            found[self.owners.of_snapshot(real, path, starts)].append(path)
         return found
 
     def cassettes(self) -> _ByOwner:
