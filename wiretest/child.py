@@ -31,6 +31,15 @@ class Exit(NamedTuple):
     """The signal that told wiretest itself to stop, or 0."""
 
 
+def ending_of(status: int) -> str:
+    """How a command ended, in words that follow its name."""
+    return f"exited with status {status}" if status >= 0 else f"was killed by {signal_name(-status)}"
+
+
+def signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
+
+
 def run_child(command: Sequence[str], environment: Mapping[str, str]) -> Exit:
     """Run a command in the foreground, with our own streams."""
     family = _Family()

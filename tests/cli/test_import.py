@@ -1,4 +1,5 @@
 import json
+import os
 from datetime import date
 from importlib import import_module
 from pathlib import Path
@@ -85,6 +86,16 @@ def test_a_file_lands_where_its_test_looks(command, save, source, test):
     save(f"tests/{source}", GOOD)
     assert command("import", ".").status == 0
     assert list(Path("tapes").rglob("*.json")) == [cassette_path(Path("tapes"), f"tests/test_agent.py::{test}")]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows lets few users make a link")
+def test_a_linked_folder_of_cassettes_shares_the_projects_media(command, save):
+    save("old.yaml", GOOD)
+    for folder in ("cassettes", "elsewhere"):
+        Path(folder).mkdir()
+    Path("cassettes/test_a").symlink_to("../elsewhere")
+    assert command("import", "old.yaml", "--test", "test_a.py::test_b").status == 0
+    assert load("cassettes/test_a/test_b.json").tool_calls[0].result.images == [PNG]
 
 
 def test_a_file_with_no_test_is_set_aside_or_given_one(command, save):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wiretest.child import supervising
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
-from wiretest.cli.numbers import above_zero, count
+from wiretest.cli.arguments import above_zero, add_command_argument, count
 from wiretest.cli.output import add_output_argument, write_report
 from wiretest.cli.progress import progress
 from wiretest.cli.saving import check_may_save, save_run
@@ -18,8 +18,8 @@ from wiretest.errors import WiretestError
 from wiretest.scenarios import matrix
 from wiretest.scenarios.builtin import SETS
 from wiretest.scenarios.cell import Cell
+from wiretest.scenarios.choice import choose
 from wiretest.scenarios.conform.agent_run import TIMEOUT
-from wiretest.scenarios.conform.choice import choose
 from wiretest.scenarios.conform.gateway import run_gateway
 from wiretest.scenarios.known_losses import entries_for, read_known_losses
 from wiretest.scenarios.scenario import Scenario
@@ -41,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "and {mcp_url} in its arguments are replaced. `wiretest mcp URL` gives the same tools on stdio. "
         "Exit status: 0 clean, 1 losses or faults, 2 could not do the job."
     )
+    add_command_argument(parser)
     add = parser.add_argument
-    add("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program, after `--`")
     add("-k", dest="patterns", action="append", default=[], metavar="PATTERN", help="only scenarios whose name has it")
     add("--set", dest="sets", action="append", default=[], choices=SETS, help="results by default; can be repeated")
     add("--known", type=Path, metavar="FILE", help="a YAML or JSON list of the losses to expect")
@@ -65,8 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
-    routes = _routes(arguments, command)
+    command, routes = arguments.command, _routes(arguments)
     scenarios = choose(arguments.sets, arguments.patterns, each_form=bool(routes))
     known = read_known_losses(arguments.known) if arguments.known else []
     options = project_around().options.extended({"allow": arguments.allow, "mode": "replay"})
@@ -100,11 +99,11 @@ def run(arguments: argparse.Namespace) -> int:
     return _status(cells, reasons_were_shown=is_for_a_reader)
 
 
-def _routes(arguments: argparse.Namespace, command: Sequence[str]) -> list[tuple[str, str]]:
+def _routes(arguments: argparse.Namespace) -> list[tuple[str, str]]:
     if arguments.gateway is None:
         if arguments.routes or arguments.port:
             raise WiretestError("--route and --port are for a gateway; add --gateway URL")
-        if not command:
+        if not arguments.command:
             raise WiretestError("name the agent after `--`, as in `wiretest conform -- node agent.js {prompt}`")
         return []
     if arguments.save:

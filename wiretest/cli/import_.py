@@ -124,7 +124,7 @@ class _Import:
     def _media_folder(self, target: Path, folder: Path) -> Path:
         """The project's own, unless the cassette goes elsewhere."""
         output = self._arguments.output
-        if not target.resolve().is_relative_to(folder.resolve()):
+        if output and not target.resolve().is_relative_to(folder.resolve()):
             folder = output.parent if _is_file_name(output) else output
         return folder / DEFAULT_FOLDER
 

@@ -5,17 +5,15 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 
-from wiretest.cassettes import Entry, write_cassette
 from wiretest.cassettes.files import write_atomically
-from wiretest.cassettes.media_store import DEFAULT_FOLDER
 from wiretest.child import supervising
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
-from wiretest.cli.numbers import above_zero, count
+from wiretest.cli.arguments import above_zero, count
 from wiretest.cli.output import add_output_argument, write_report
 from wiretest.cli.progress import progress
+from wiretest.cli.saving import save_run, shared_media
 from wiretest.conversation.http import Request, Response
 from wiretest.errors import WiretestError
 from wiretest.probe.asker import Asker
@@ -23,7 +21,6 @@ from wiretest.probe.destination import Destination, find_destination
 from wiretest.probe.reports import WRITERS
 from wiretest.probe.run import Probe, Report, disagreements, measurement_of
 from wiretest.proxy.asking import ask, http_client
-from wiretest.session.exchange_log import ExchangeLog
 from wiretest.settings import measured
 from wiretest.settings.project import Project, forget_projects, project_around
 from wiretest.wires.clients import CLIENTS
@@ -71,16 +68,16 @@ def run(arguments: argparse.Namespace) -> int:
             advance()
             return ask(http, request, arguments.timeout)
 
-        asker = Asker(
-            destination, options, send, 1 / (arguments.rate or (_LOCAL_RATE if destination.is_local else _RATE))
-        )
+        rate = arguments.rate or (_LOCAL_RATE if destination.is_local else _RATE)
+        asker = Asker(destination, options, send, 1 / rate)
         with suppress(KeyboardInterrupt), supervising():
             probe.run(asker)
             is_interrupted = False
     report = probe.report(len(asker.log.exchanges))
     write_report(WRITERS[arguments.format](report), arguments.output, [])
-    if arguments.cassette:
-        _keep(asker.log, arguments.cassette, project)
+    if (path := arguments.cassette) and any(exchange.response.status for exchange in asker.log.exchanges):
+        save_run(asker.log, path.absolute(), shared_media(path, project), seen_by_provider=True)
+        complain(f"wrote {path}")
     if report["stopped"]:
         unsaved = ", so nothing was saved" if arguments.save else ""
         complain(f"{destination.host} was not probed to the end{unsaved}: {report['stopped']}")
@@ -103,15 +100,6 @@ def _get_consent(destination: Destination, requests: int, tokens: int, *, is_giv
     print("Send them? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise WiretestError("nothing was sent")
-
-
-def _keep(log: ExchangeLog, path: Path, project: Project) -> None:
-    answered = [exchange for exchange in log.exchanges if exchange.response.status]
-    is_in_folder = path.resolve().is_relative_to(project.cassettes.resolve())
-    if answered:
-        entries = [Entry.of(exchange, log.scrubber, recorded_at=date.today()) for exchange in answered]
-        write_cassette(path.absolute(), entries, project.cassettes / DEFAULT_FOLDER if is_in_folder else None)
-        complain(f"wrote {path}")
 
 
 def _save(report: Report, project: Project) -> None:

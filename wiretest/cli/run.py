@@ -3,17 +3,15 @@
 import argparse
 import os
 import shlex
-import signal
 import sys
 from pathlib import Path
 from typing import Any
 
 from wiretest.cassettes.files import write_atomically
-from wiretest.cassettes.media_store import DEFAULT_FOLDER
-from wiretest.child import run_child
+from wiretest.child import ending_of, run_child, signal_name
 from wiretest.cli import CLEAN, FINDINGS, complain
 from wiretest.cli.run_arguments import add_arguments
-from wiretest.cli.saving import check_may_save, save_run
+from wiretest.cli.saving import check_may_save, save_run, shared_media
 from wiretest.cli.script_file import ScriptFile, read_expectation, read_script_file
 from wiretest.conversation.diagnostic import diagnostic, printable
 from wiretest.errors import WiretestError
@@ -33,8 +31,7 @@ _RECORD_COMMAND = "wiretest run --mode {mode} --cassette FILE -- COMMAND"
 
 
 def run(arguments: argparse.Namespace) -> int:
-    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
-    if not command:
+    if not (command := arguments.command):
         raise WiretestError("name the program after `--`, as in `wiretest run --script script.json -- node agent.js`")
     script = read_script_file(arguments.script) if arguments.script else ScriptFile()
     expectations = [*script.expect, *(read_expectation(given, "--survived", Path()) for given in arguments.expect)]
@@ -56,10 +53,12 @@ def run(arguments: argparse.Namespace) -> int:
         with server:
             outcome = run_child(command, {**os.environ, **server.env})
         if outcome.stopped_by:
-            complain(f"stopped by {_signal_name(outcome.stopped_by)}; nothing was saved")
+            complain(f"stopped by {signal_name(outcome.stopped_by)}; nothing was saved")
             return 128 + outcome.stopped_by
         if outcome.status:
-            core.report(_describe_failure(command[0], outcome.status, core.explain_failure()))
+            advice = "see its own output above; no further check ran, and no cassette or snapshot was written"
+            headline = f"`{command[0]}` {ending_of(outcome.status)}"
+            core.report(diagnostic(headline, note=core.explain_failure(), help=advice))
         else:
             _check(core, expectations)
             if arguments.snapshot and core.exchanges:
@@ -77,9 +76,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _options(arguments: argparse.Namespace, project: Project) -> Options:
-    # A project's cassettes share one media folder.
-    folder = project.cassettes
-    is_in_folder = arguments.cassette and arguments.cassette.resolve().is_relative_to(folder.resolve())
     values = {
         "mode": arguments.mode,
         "allow": arguments.allow,
@@ -93,7 +89,7 @@ def _options(arguments: argparse.Namespace, project: Project) -> Options:
         "accept_loss": arguments.accept_loss,
         "error_marker": arguments.error_marker or project.options.error_marker,
         "record_errors": arguments.record_errors,
-        "media_folder": folder / DEFAULT_FOLDER if is_in_folder else None,
+        "media_folder": arguments.cassette and shared_media(arguments.cassette, project),
         "record_command": _RECORD_COMMAND,
         "accept_flags": "--snapshot-update --accept-loss",
     }
@@ -148,16 +144,6 @@ def _check_snapshots(session: SessionCore, stem: Path, root: Path) -> None:
         failures = [str(error)]
     for failure in filter(None, failures):
         session.report(failure)
-
-
-def _describe_failure(program: str, status: int, note: str) -> str:
-    ending = f"exited with status {status}" if status > 0 else f"was killed by {_signal_name(-status)}"
-    advice = "see its own output above; no further check ran, and no cassette or snapshot was written"
-    return diagnostic(f"`{program}` {ending}", note=note, help=advice)
-
-
-def _signal_name(number: int) -> str:
-    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
 
 
 def _report(session: SessionCore, program: str) -> int:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any, get_args
 
+from wiretest.cli.arguments import add_command_argument
 from wiretest.cli.script_file import STEP_FORMS
 from wiretest.settings.options import Mode
 
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "read, such as OPENAI_BASE_URL, and in WIRETEST_URL. "
         "Exit status: 0 passed, 1 the command or a check failed, 2 could not do the job."
     )
-    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program, after `--`")
+    add_command_argument(parser)
 
     answers = parser.add_argument_group("who answers")
     answers.add_argument("--script", type=Path, metavar="FILE", help="a JSON file of steps, checks or both")

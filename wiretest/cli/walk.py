@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from wiretest.cli.progress import progress
+
 # Tools' folders, snapshots and stored media. Naming one on the command line still walks it.
 _PASSED_OVER = frozenset(
     (
@@ -38,7 +40,10 @@ def walk(paths: Sequence[Path], on_error: Callable[[OSError], None], activity: s
         yield found
         if sys.stderr.isatty() and time.monotonic() - started > _PATIENCE_SECONDS:
             total = sum(1 for _ in _files(paths, lambda error: None))
-            yield from _with_progress(files, activity, done, total)
+            with progress(activity, total, done) as advance:
+                for later in files:
+                    yield later
+                    advance()
 
 
 def _files(paths: Sequence[Path], on_error: Callable[[OSError], None]) -> Iterator[FoundFile]:
@@ -61,17 +66,3 @@ def _files(paths: Sequence[Path], on_error: Callable[[OSError], None]) -> Iterat
                 # Opening a pipe or a device could wait for ever.
                 if prefix + name not in named and (file := Path(folder, name)).is_file():
                     yield FoundFile(file, path)
-
-
-def _with_progress(files: Iterator[FoundFile], activity: str, done: int, total: int) -> Iterator[FoundFile]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True, soft_wrap=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    # Output goes above the bar if it shares the terminal, and stays where it was sent if it does not.
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
-        task = progress.add_task(activity, total=total, completed=done)
-        for found in files:
-            yield found
-            progress.advance(task)

@@ -10,7 +10,7 @@ from wiretest.errors import WiretestError
 from wiretest.plugin.fixture import FixtureSession
 from wiretest.plugin.scenario_command import CommandRunner
 from wiretest.scenarios.cell import Cell, make_cell
-from wiretest.scenarios.conform.choice import choose
+from wiretest.scenarios.choice import choose
 from wiretest.scenarios.known_losses import known_loss
 from wiretest.scenarios.run import Conclusion, conclude, waived_rules
 from wiretest.scenarios.scenario import Scenario

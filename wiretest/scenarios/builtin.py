@@ -3,10 +3,8 @@
 No two calls of a scenario return the same text or the same file, so that a swap between calls shows.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from wiretest.errors import WiretestError
 from wiretest.scenarios import sample_media
 from wiretest.scenarios.scenario import Answer, Attachment, Output, Scenario
 
@@ -94,12 +92,3 @@ _HISTORY = (
 
 SETS = {"results": _RESULTS, "streams": _STREAMS, "history": _HISTORY}
 SCENARIOS = (*_RESULTS, *_STREAMS, *_HISTORY)
-
-
-def in_each_form(sets: Sequence[str]) -> Iterator[Scenario]:
-    """The scenarios of these sets, or of `results`, plain and streamed."""
-    if unknown := [name for name in sets if not isinstance(name, str) or name not in SETS]:
-        raise WiretestError(f"there is no scenario set {unknown[0]!r}; choose among {', '.join(SETS)}")
-    for name in dict.fromkeys(sets or ["results"]):
-        for scenario in SETS[name]:
-            yield from [scenario] if scenario.stream else [scenario, replace(scenario, stream=True)]

@@ -13,6 +13,7 @@ def make_cell(scenario: Scenario, end: Conclusion, test: str, variant: str = "")
     """`test` heads the table. Cells of one `variant` share a column, which is named for their `end.wire`."""
     is_failed = end.problems or end.new_losses or end.fixed
     status = "failed" if is_failed else "xfailed" if end.losses else "skipped" if end.skip_reason else "passed"
+    marks = {loss: {"kind": known.kind, "reason": known.reason} for loss, known in end.known.items()}
     return {
         "test": test,
         "variant": variant,
@@ -21,7 +22,13 @@ def make_cell(scenario: Scenario, end: Conclusion, test: str, variant: str = "")
         "status": status,
         "skip_reason": end.skip_reason if status == "skipped" else "",
         "problems": end.problems,
-        **end.as_cell(),
+        "wire": end.wire,
+        "streamed": end.streamed,
+        # xdist carries no subclass of `str`.
+        "verdicts": [{"tool": one.tool, "item": str(one.item), "outcome": str(one.outcome)} for one in end.verdicts],
+        "losses": [{"loss": loss, "message": message, "known": marks.get(loss)} for loss, message in end.losses],
+        "fixed": end.fixed,
+        "warnings": end.warnings,
     }
 
 

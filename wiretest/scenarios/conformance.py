@@ -19,10 +19,14 @@ _NOTE = re.compile(r"image|picture|photo|attach|media|\bfile|binary|vision|omit|
 _WORDS_OF_A_NOTE = 5
 
 
+def main_requests(session: ExchangeLog) -> list[Exchange]:
+    """The requests to a model that belong to the scenario, unlike one for a title."""
+    return [exchange for exchange in session.exchanges if exchange.wire and not exchange.is_side]
+
+
 def judge_scenario(scenario: Scenario, session: ExchangeLog) -> list[Verdict]:
     """Judge each result where it is first sent, and again after the user's next message."""
-    calls, exchanges = session.tool_calls, session.exchanges
-    asked = [exchange for exchange in exchanges if exchange.wire and not exchange.is_side]
+    calls, exchanges, asked = session.tool_calls, session.exchanges, main_requests(session)
     verdicts = []
     for answer in scenario.answers:
         made = (call for call in calls if names_meant(answer.tool, [call.name]) and call.arguments == answer.arguments)

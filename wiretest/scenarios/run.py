@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from wiretest.checks.verdicts import Verdict
 from wiretest.conversation.diagnostic import concealed, printable
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.outcomes import Item
-from wiretest.scenarios.conformance import judge_scenario, unsent_follow_up
+from wiretest.scenarios.conformance import judge_scenario, main_requests, unsent_follow_up
 from wiretest.scenarios.known_losses import KnownLoss
 from wiretest.scenarios.scenario import Scenario
 from wiretest.session.core import SessionCore
@@ -36,20 +35,6 @@ class Conclusion:
     def new_losses(self) -> list[tuple[str, str]]:
         return [(loss, message) for loss, message in self.losses if loss not in self.known]
 
-    def as_cell(self) -> dict[str, Any]:
-        """Its share of a cell of the matrix. xdist carries only plain JSON, and no subclass of `str`."""
-        marks = {loss: {"kind": known.kind, "reason": known.reason} for loss, known in self.known.items()}
-        return {
-            "wire": self.wire,
-            "streamed": self.streamed,
-            "verdicts": [
-                {"tool": one.tool, "item": str(one.item), "outcome": str(one.outcome)} for one in self.verdicts
-            ],
-            "losses": [{"loss": loss, "message": message, "known": marks.get(loss)} for loss, message in self.losses],
-            "fixed": self.fixed,
-            "warnings": self.warnings,
-        }
-
 
 def waived_rules(scenario: Scenario) -> list[str]:
     """Without vision a placeholder is the right thing to send. The tool of a cut has optional parameters on purpose."""
@@ -75,7 +60,7 @@ def conclude(
     wire: str = "",
 ) -> Conclusion:
     """Judge the run, and empty the session's ledger. `error` is what the agent raised. `wire` is for a gateway."""
-    asked = [exchange for exchange in session.exchanges if exchange.wire and not exchange.is_side]
+    asked = main_requests(session)
     script = session.player
     note = script.quirk_note if script else ""
     end = Conclusion(wire, streamed=any(exchange.prompt.stream for exchange in asked))
@@ -99,16 +84,17 @@ def conclude(
     losses = [(loss, f"{message}\n  note  {note}" if note else message) for loss, message in losses]
     end.losses = list(dict.fromkeys([*losses, *((finding.rule, str(finding)) for finding in errors)]))
 
+    is_judged = not (error or end.skip_reason)
     is_lost = any(verdict.item == Item.RESULT and verdict.failure for verdict in end.verdicts)
-    if script and (is_lost or error or end.skip_reason):
+    if script and (is_lost or not is_judged):
         script.give_up()
-    if not (error or end.skip_reason or is_lost) and (unsent := unsent_follow_up(scenario, asked)):
+    if is_judged and not is_lost and (unsent := unsent_follow_up(scenario, asked)):
         end.problems.append(unsent)
     elif seen:
         session.note_leftovers(more_may_come=True)
     end.problems += [problem for problem in session.ledger.drain() if problem not in in_ledger]
     end.known = {loss: one for one in known if one.applies_to(scenario, end.wire) for loss in one.losses}
-    if not (error or end.skip_reason):
+    if is_judged:
         end.fixed = [loss for loss in end.known if loss not in dict(end.losses)]
     if scenario.upset == "other_provider" and asked:
         # What is known of the second provider's wire may show here too, and need not.

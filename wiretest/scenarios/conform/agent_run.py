@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wiretest.child import Background
+from wiretest.child import Background, ending_of
 from wiretest.conversation.diagnostic import diagnostic, excerpt, unquoted
 from wiretest.proxy.server import Server
 from wiretest.scenarios.conform.output import last_lines
@@ -88,7 +88,7 @@ class AgentRun:
     def obstacle(self) -> str:
         """Why the run shows nothing about the agent, and what to set. Empty if it can be concluded."""
         late = f"did not end within {self._timeout:g} s and was stopped"
-        ended = late if self._status is None else self._ending
+        ended = late if self._status is None else ending_of(self._status)
         reached_tools = self._box.was_listed or self._box.was_called
         if not self._asked:
             missed = "the proxy" if reached_tools else "the proxy or the MCP server"
@@ -132,7 +132,7 @@ class AgentRun:
         if has_crashed:
             note = session.player.quirk_note if session.player else ""
             losses = [(loss, message) for loss, message in end.losses if not loss.startswith("crash ")]
-            end.losses = [(CRASH, self._tell(self._ending, note=note)), *losses]
+            end.losses = [(CRASH, self._tell(ending_of(self._status or 0), note=note)), *losses]
             end.fixed = [loss for loss in end.fixed if loss != CRASH]
         return end
 
@@ -141,11 +141,6 @@ class AgentRun:
         """The agent's own tool for finding tools, if it has one."""
         found = ((one, name) for one in self._asked for name in one.tools if _TOOL_SEARCH.search(name))
         return next((unquoted(*pair) for pair in found), "")
-
-    @property
-    def _ending(self) -> str:
-        status = self._status or 0
-        return f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
 
     def _why_hidden(self) -> str:
         if any("under several names" in problem for problem in self._never_offered):

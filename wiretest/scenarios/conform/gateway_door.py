@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from secrets import token_hex
 
-from wiretest.child import Background
+from wiretest.child import Background, ending_of
 from wiretest.conversation.diagnostic import diagnostic
 from wiretest.conversation.http import Request, Response, port_of
 from wiretest.errors import WiretestError
@@ -66,8 +66,7 @@ class Door:
         """Wait a moment. Raises if the command has failed; one that ends well may have left a daemon."""
         status = self._process.wait(_PAUSE) if self._process else 0
         if status:
-            ending = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
-            raise self.error(f"the gateway `{self._program}` {ending}")
+            raise self.error(f"the gateway `{self._program}` {ending_of(status)}")
         if status == 0:
             time.sleep(_PAUSE)
 

@@ -10,6 +10,7 @@ from wiretest.conversation import jsontext
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response
 from wiretest.rules import Finding
+from wiretest.scenarios.conformance import main_requests
 from wiretest.session.core import SessionCore
 from wiretest.session.script.stock import stock_answer
 from wiretest.settings.options import Options
@@ -32,7 +33,7 @@ class Provider(SessionCore):
 
     @property
     def asked(self) -> list[Exchange]:
-        return [exchange for exchange in self.exchanges if exchange.wire and not exchange.is_side]
+        return main_requests(self)
 
     def _findings_in(self, exchange: Exchange) -> list[Finding]:
         return [finding for finding in super()._findings_in(exchange) if not self.excuses(finding)]

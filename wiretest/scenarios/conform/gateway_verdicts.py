@@ -108,8 +108,8 @@ def _calls(hops: Hops) -> Iterator[Verdict]:
         yield hops.verdict(Item.REPLY_CALL, Outcome.ADDED, tool, problem, got=shown, help=advice)
 
 
-def _words(parts: Sequence[Part], *kinds: type[Text | Reasoning]) -> str:
-    return "".join(part.text for part in parts if isinstance(part, kinds) and not _is_plan(part))
+def _words(parts: Sequence[Part], kind: type[Text | Reasoning]) -> str:
+    return "".join(part.text for part in parts if isinstance(part, kind) and not _is_plan(part))
 
 
 def _is_plan(part: Part) -> bool:
