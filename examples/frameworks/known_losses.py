@@ -2,8 +2,6 @@
 
 import pytest
 
-from wiretest.scenarios.builtin import SCENARIOS
-
 known = pytest.mark.wiretest_known_loss
 
 CHOICE = "documented choice"
@@ -83,7 +81,11 @@ LANGCHAIN = [
         "result-without-call",
         wire="cohere",
         stream=True,
-        scenario=[one.name for one in SCENARIOS if one.name not in ("split-bytes", "cut-connection", "cut-error")],
+        scenario=(
+            *("text*", "*image*", "pdf", "*failure*", "two-rounds", "empty-*", "long-unicode", "switch-to-vision"),
+            *("interleaved", "no-index", "repeated-id", "whole-call", "finish-stop", "packed-calls", "filler"),
+            *("cut-end", "cut-max-tokens", "saved-and-loaded", "changed-provider", "retried"),
+        ),
         reason="The pieces of a streamed call are not joined, so the history gains calls that the model never made, "
         "and results with ids that no call has.",
     ),
