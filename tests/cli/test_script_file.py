@@ -101,8 +101,7 @@ def test_any_json_is_a_playable_script_or_a_clear_error(read, value):
 
 
 def test_the_help_of_run_shows_steps_that_can_be_read(read, capsys):
-    with suppress(SystemExit):
-        main(["run", "--help"])
+    main(["run", "--help"])
     shown = " ".join(capsys.readouterr().out.split())
     steps = re.findall(r'such as ("\w+\."|{.*?}+)[,.] ', shown)
     assert read(f"[{', '.join(steps)}]").scripts[0]["steps"] == ["Done.", Call("screenshot", {}), ProviderError(429)]

@@ -1,4 +1,4 @@
-"""Small suites whose every test owns a cassette, a snapshot and a media file, for the tests of upkeep."""
+"""Small suites whose tests own cassettes, snapshots and media files, for the tests of snapshots and upkeep."""
 
 import sys
 import textwrap
@@ -12,6 +12,15 @@ from tests.support.server import stand_in
 
 RECORD = ("--wiretest=record", "--snapshot-update")
 CLEAN = ("--snapshot-update", "--wiretest-prune")
+_SNAPPED = """
+    def test_{test}(wiretest):
+        wiretest.script(SHOT, "Done.")
+        run(fault=FAULT)
+        wiretest.assert_snapshot({name!r})
+"""
+ONE = _SNAPPED.format(test="one", name="error-tool-image")
+TWO = _SNAPPED.format(test="two", name=None)
+FILE = "__artifacts__/error-tool-image.anthropic.json"
 # With no SDK, which each of xdist's workers would take seconds to import.
 PLAIN = """
     def test_{test}(wiretest):

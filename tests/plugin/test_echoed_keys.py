@@ -12,6 +12,7 @@ from tests.support.loopback import NOWHERE
 from tests.support.server import Server
 from wiretest import Session
 from wiretest.conversation.http import Response
+from wiretest.wires.base import json_response
 
 KEY = "Vt6Rb0yHq3Wm9LcZe2Kx7PdN"
 AGENT = """
@@ -88,6 +89,23 @@ def test_no_report_holds_the_key(project, provider, arguments):
     for text in (result.stdout.str(), (project.path / "junit.xml").read_text()):
         assert "Refused REDACTED" in text
         assert KEY[:12] not in text
+
+
+def test_a_key_from_the_environment_is_not_reported(project, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key := "Zk81hQv0aX7LmN3pR5tYw9Bc")
+    project.write("""
+        def test_fails(wiretest):
+            print(os.environ["ANTHROPIC_API_KEY"])
+            run()
+
+        def test_skips(wiretest):
+            pytest.skip(os.environ["ANTHROPIC_API_KEY"])
+    """)
+    with Server(lambda request: json_response({"error": f"{key} is revoked"}, 401)) as server:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        result = project.run("--wiretest=record", "--junit-xml=report.xml")
+    assert "REDACTED is revoked" in result.stdout.str()
+    assert key not in result.stdout.str() + (project.path / "report.xml").read_text()
 
 
 def test_a_key_that_pytest_shortens_leaves_no_half(project, provider):

@@ -2,9 +2,8 @@ import shlex
 
 import pytest
 
-from tests.support.server import Server, stand_in
+from tests.support.server import stand_in
 from wiretest import Call
-from wiretest.wires.base import json_response
 
 SHOT = Call("screenshot", {"page": "checkout"})
 REPLAYED = """
@@ -55,23 +54,6 @@ def test_a_miss_shows_no_frames_of_the_sdk(project):
     result.assert_outcomes(failed=3)
     assert "site-packages" not in result.stdout.str()
     assert "contextlib" not in result.stdout.str()
-
-
-def test_a_key_that_a_provider_echoes_is_not_reported(project, monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", key := "Zk81hQv0aX7LmN3pR5tYw9Bc")
-    project.write("""
-        def test_fails(wiretest):
-            print(os.environ["ANTHROPIC_API_KEY"])
-            run()
-
-        def test_skips(wiretest):
-            pytest.skip(os.environ["ANTHROPIC_API_KEY"])
-    """)
-    with Server(lambda request: json_response({"error": f"{key} is revoked"}, 401)) as server:
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-        result = project.run("--wiretest=record", "--junit-xml=report.xml")
-    assert "REDACTED is revoked" in result.stdout.str()
-    assert key not in result.stdout.str() + (project.path / "report.xml").read_text()
 
 
 @pytest.mark.parametrize(
@@ -304,6 +286,36 @@ def test_a_thread_that_outlives_its_test_fails_it(project):
     assert not server.received
     assert result.ret == 1
     result.stdout.fnmatch_lines(["FAILED test_agent.py::test_starts*"])
+
+
+@pytest.mark.parametrize("fixture", ["fs", "fs_module"])
+def test_files_are_real_under_pyfakefs(project, fixture):
+    project.write(f"""
+        import anthropic
+
+        CLIENT = anthropic.Anthropic(base_url=URL or None, api_key="dummy")
+        CLIENT.messages  # The SDK imports its resources late.
+
+        def ask():
+            calls = [{{"type": "tool_use", "id": "a", "name": "shot", "input": {{}}}}]
+            results = [{{"type": "tool_result", "tool_use_id": "a", "content": "Fine."}}]
+            turns = [("user", "Go."), ("assistant", calls), ("user", results)]
+            messages = [{{"role": role, "content": content}} for role, content in turns]
+            CLIENT.messages.create(model="claude-sonnet-4-6", max_tokens=9, messages=messages)
+
+        def test_fixture(wiretest, {fixture}):
+            ask()
+            wiretest.assert_snapshot()
+
+        def test_session({fixture}):
+            with Session("own.json", mode="record"):
+                ask()
+    """)
+    project.pytester.makeini("[pytest]")
+    with stand_in() as server:
+        project.run("--wiretest=record", "--snapshot-update", url=server.url, apart=True).assert_outcomes(passed=2)
+    assert (project.path / "own.json").exists()
+    project.run(apart=True).assert_outcomes(passed=2)
 
 
 def test_the_summary_is_whole_under_xdist(project):

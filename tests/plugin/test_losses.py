@@ -101,33 +101,3 @@ def test_a_snapshot_that_lists_an_icon_as_text_still_matches(project):
     content["verdicts"].append(f"screenshot: image as text {label}")
     path.write_text(json.dumps(content))
     project.run().assert_outcomes(passed=1)
-
-
-@pytest.mark.parametrize("fixture", ["fs", "fs_module"])
-def test_files_are_real_under_pyfakefs(project, fixture):
-    project.write(f"""
-        import anthropic
-
-        CLIENT = anthropic.Anthropic(base_url=URL or None, api_key="dummy")
-        CLIENT.messages  # The SDK imports its resources late.
-
-        def ask():
-            calls = [{{"type": "tool_use", "id": "a", "name": "shot", "input": {{}}}}]
-            results = [{{"type": "tool_result", "tool_use_id": "a", "content": "Fine."}}]
-            turns = [("user", "Go."), ("assistant", calls), ("user", results)]
-            messages = [{{"role": role, "content": content}} for role, content in turns]
-            CLIENT.messages.create(model="claude-sonnet-4-6", max_tokens=9, messages=messages)
-
-        def test_fixture(wiretest, {fixture}):
-            ask()
-            wiretest.assert_snapshot()
-
-        def test_session({fixture}):
-            with Session("own.json", mode="record"):
-                ask()
-    """)
-    project.pytester.makeini("[pytest]")
-    with stand_in() as server:
-        project.run("--wiretest=record", "--snapshot-update", url=server.url, apart=True).assert_outcomes(passed=2)
-    assert (project.path / "own.json").exists()
-    project.run(apart=True).assert_outcomes(passed=2)

@@ -2,17 +2,7 @@ import json
 
 import pytest
 
-from tests.plugin.suites import PLAIN
-
-SNAPPED = """
-    def test_{test}(wiretest):
-        wiretest.script(SHOT, "Done.")
-        run(fault=FAULT)
-        wiretest.assert_snapshot({name!r})
-"""
-ONE = SNAPPED.format(test="one", name="error-tool-image")
-TWO = SNAPPED.format(test="two", name=None)
-FILE = "__artifacts__/error-tool-image.anthropic.json"
+from tests.plugin.suites import FILE, ONE, PLAIN, TWO
 
 
 def test_a_snapshot_is_created_on_request_and_then_holds(project):

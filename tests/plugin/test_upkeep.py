@@ -1,19 +1,9 @@
 import pytest
 
-from tests.plugin.suites import PLAIN
+from tests.plugin.suites import FILE, ONE, PLAIN, TWO
 from tests.support.server import stand_in
 from wiretest import Call
 from wiretest.session.snapshot_files import owned_by_command
-
-SNAPPED = """
-    def test_{test}(wiretest):
-        wiretest.script(SHOT, "Done.")
-        run(fault=FAULT)
-        wiretest.assert_snapshot({name!r})
-"""
-ONE = SNAPPED.format(test="one", name="error-tool-image")
-TWO = SNAPPED.format(test="two", name=None)
-FILE = "__artifacts__/error-tool-image.anthropic.json"
 
 
 @pytest.mark.parametrize("arguments", [(), ("-n2",)])

@@ -1,16 +1,26 @@
 import json
+import re
 import socket
 import threading
 from contextlib import contextmanager, suppress
 
 import httpx
+import pytest
 
+from wiretest import Session
 from wiretest.providers.table import PROVIDERS
 
 CHAT = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello."}]}
 MESSAGES = {"model": "claude-sonnet-4-6", "max_tokens": 9, "messages": CHAT["messages"]}
 STREAM_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
 LAST_CHUNK = b"0\r\n\r\n"
+
+
+@contextmanager
+def failing_session(message, *arguments, **options):
+    """A session that must end with this failure. Assert after the block, since it would take one within for its own."""
+    with pytest.raises(AssertionError, match=re.escape(message)), Session(*arguments, **options) as session:
+        yield session
 
 
 def client(server):

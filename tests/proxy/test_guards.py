@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.proxy.support import CHAT, all_at, client, connect, post, send_raw
+from tests.proxy.support import CHAT, all_at, client, connect, failing_session, post, send_raw
 from tests.support.server import Server, stand_in
 from wiretest import Session, errors
 from wiretest.conversation.http import Response
@@ -74,11 +74,9 @@ def test_a_redirect_is_not_followed(live):
 
 
 def test_offline_nothing_goes_out_even_for_a_passthrough_host():
-    session = Session(passthrough=["provider.test"]).__enter__()
-    answer = post(session.serve(upstreams={"openai": "https://provider.test"}))
-    session._log.close(passed=True)
+    with failing_session("the proxy sends nothing out", passthrough=["provider.test"]) as session:
+        answer = post(session.serve(upstreams={"openai": "https://provider.test"}))
     assert answer.status_code == 400
-    assert "the proxy sends nothing out" in session._log.ledger.take()
 
 
 def test_offline_other_traffic_still_reaches_a_local_upstream():
@@ -89,23 +87,18 @@ def test_offline_other_traffic_still_reaches_a_local_upstream():
 
 
 def test_an_upstream_with_no_address_is_refused_by_name():
-    session = Session(mode="live").__enter__()
-    answer = post(session.serve(), "/openai/deployments/mine/chat/completions")
-    session._log.close(passed=True)
+    with failing_session("--upstream azure=URL", mode="live") as session:
+        answer = post(session.serve(), "/openai/deployments/mine/chat/completions")
     assert answer.status_code == 400
-    assert "--upstream azure=URL" in session._log.ledger.take()
 
 
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_body_past_the_limit_fails_the_test(monkeypatch, chunked):
     monkeypatch.setattr(errors, "MAX_BODY_BYTES", 2**20)
     body = json.dumps({**CHAT, "padding": " " * 2**22}).encode()
-    session = Session().__enter__()
-    with client(session.serve()) as http:
+    with failing_session("larger than the limit of 1 MB") as session, client(session.serve()) as http:
         answer = http.post("/v1/responses", content=iter([body]) if chunked else body, headers={"x-api-key": "k"})
-    session._log.close(passed=True)
     assert answer.status_code == 413
-    assert "larger than the limit of 1 MB" in session._log.ledger.take()
 
 
 @pytest.mark.parametrize(
@@ -113,9 +106,7 @@ def test_a_body_past_the_limit_fails_the_test(monkeypatch, chunked):
     [(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", "turn HTTP/2 off"), (b"\x16\x03\x01\x02\x00", "no TLS")],
 )
 def test_a_client_that_speaks_only_another_protocol_is_reported(opening, advice):
-    session = Session().__enter__()
-    with connect(session.serve()) as sock:
+    with failing_session(advice) as session, connect(session.serve()) as sock:
         sock.sendall(opening)
-        assert sock.recv(9) == b"HTTP/1.1 "
-    session._log.close(passed=True)
-    assert advice in session._log.ledger.take()
+        answer = sock.recv(9)
+    assert answer == b"HTTP/1.1 "

@@ -8,8 +8,9 @@ from importlib import import_module
 import anthropic
 import openai
 import pytest
+from botocore.exceptions import ClientError
 
-from tests.proxy.support import CHAT, MESSAGES, all_at
+from tests.proxy.support import CHAT, MESSAGES, all_at, failing_session
 from tests.support.pictures import PNG
 from tests.support.server import stand_in
 from wiretest import Call, ProviderError, Session, load
@@ -76,16 +77,12 @@ def test_a_child_needs_nothing_but_the_variables(pytestconfig):
 
 @on_each_sdk
 def test_a_miss_is_an_error_that_the_sdk_shows_and_does_not_retry(name):
-    session = Session().__enter__()
-    session.script()
-    try:
-        with pytest.raises(Exception, match="the script has no step left"):
+    with failing_session("the script has no step left") as session:
+        session.script()
+        with pytest.raises(Exception) as shown:  # noqa: PT011 - each SDK has its own.
             sdk(name).run(url=session.serve().url)
-    finally:
-        session._log.close(passed=True)
+    assert "the script has no step left" in str(shown.value)
     assert len(session.exchanges) == 1
-    with pytest.raises(AssertionError, match="the script has no step left"):
-        session._log.raise_problems()
 
 
 def test_a_played_rate_limit_asks_for_no_pause():
@@ -106,12 +103,10 @@ def test_a_played_rate_limit_asks_for_no_pause():
 
 
 def test_a_signed_bedrock_request_is_refused_when_it_would_go_out(tmp_path):
-    session = Session(tmp_path / "run.json", "record").__enter__()
-    try:
-        server = session.serve(upstreams={"bedrock": "https://bedrock.test"})
-        with pytest.raises(Exception, match=r"ValidationException.*AWS signature"):
-            sdk("bedrock_converse").run(url=server.url)
-    finally:
-        session._log.close(passed=True)
-    assert "AWS_BEARER_TOKEN_BEDROCK" in session._log.ledger.take()
+    with (
+        failing_session("AWS_BEARER_TOKEN_BEDROCK", tmp_path / "run.json", "record") as session,
+        pytest.raises(ClientError) as shown,
+    ):
+        sdk("bedrock_converse").run(url=session.serve(upstreams={"bedrock": "https://bedrock.test"}).url)
+    shown.match("ValidationException.*AWS signature")
     assert not list(tmp_path.iterdir())

@@ -62,6 +62,6 @@ def test_closing_leaves_nothing_behind():
             post(server)
             server.close()
             assert idle.recv(1) == b""
-        assert session.options.passthrough == ()
+        assert session._log.passthrough == []
         assert not [thread for thread in threading.enumerate() if thread.name == "wiretest-proxy"]
     assert dict(os.environ) == environment

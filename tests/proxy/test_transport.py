@@ -16,6 +16,7 @@ from tests.proxy.support import (
     client,
     connect,
     event,
+    failing_session,
     post,
     raw_upstream,
 )
@@ -96,12 +97,12 @@ def test_a_stream_that_the_client_left_is_known_before_its_next_request():
 
 
 def test_an_upstream_that_does_not_answer_saves_nothing(cassette):
-    with raw_upstream(lambda sock: None) as upstreams:
-        session = Session(cassette, "record").__enter__()
+    with (
+        raw_upstream(lambda sock: None) as upstreams,
+        failing_session("127.0.0.1 did not answer (RemoteProtocolError)", cassette, "record") as session,
+    ):
         answer = post(session.serve(upstreams=upstreams))
-        session._log.close(passed=True)
     assert answer.status_code == 502
-    assert "127.0.0.1 did not answer (RemoteProtocolError)" in session._log.ledger.take()
     assert not cassette.exists()
 
 
@@ -145,11 +146,9 @@ def test_a_replayed_retry_after_is_zero(cassette):
 
 
 def test_one_connection_carries_many_requests_even_after_a_miss():
-    session = Session().__enter__()
-    session.script("One.")
-    with client(session.serve()) as http:
+    with failing_session("no step left") as session, client(session.serve()) as http:
+        session.script("One.")
         answers = [http.post(PATH, json=CHAT | {"tools": chat_tools(["look"])}) for _ in range(3)]
-    session._log.close(passed=True)
     assert [answer.status_code for answer in answers] == [200, 400, 400]
     assert len({answer.extensions["network_stream"] for answer in answers}) == 1
 
