@@ -1,7 +1,7 @@
 """Servers that do one known thing with a file in each place. They are no provider's, and only count and answer."""
 
 from wiretest.conversation.http import Response
-from wiretest.conversation.parts import Media, Text, ToolResult
+from wiretest.conversation.parts import Data, Media, Text, ToolResult
 from wiretest.probe.samples import showing
 from wiretest.probe.sight import Sight, _number
 from wiretest.wires import WIRES
@@ -37,7 +37,7 @@ def model(in_result="sees", after="sees", *, failed=None, reads=(), counts="all"
                 number = _number(Sight(part.kind, place))
                 if ways[place] == "sees" and place in reads and part.encoded == showing(part.kind, number).base64:
                     text = f"It shows {number[0]},{number[1:]}."
-            elif isinstance(part, Text) or hasattr(part, "value"):
+            elif isinstance(part, Text | Data):
                 tokens += len(part.text) // 4
         return wire.write_reply(exchange, Draft(1, [text], input_tokens=tokens if counts else 7))
 

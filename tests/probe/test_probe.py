@@ -13,6 +13,7 @@ from tests.support.pictures import PNG
 from tests.support.server import Server
 from wiretest import Call, Session, load
 from wiretest.cli import main
+from wiretest.cli import probe as command
 from wiretest.conversation.http import Response
 from wiretest.errors import WiretestError
 from wiretest.probe import asker
@@ -109,8 +110,6 @@ def test_disagreements_are_listed_in_both_directions(probe):
 
 
 def test_an_interruption_gives_a_partial_report(probe, monkeypatch):
-    from wiretest.cli import probe as command
-
     def ask(*arguments, sent=iter(range(4)), ask=command.ask):  # noqa: B008
         if next(sent, None) is None:
             raise KeyboardInterrupt

@@ -46,6 +46,11 @@ def with_body(example, **fields):
     return example._replace(body={**example.body, **fields})
 
 
+def then(example, *messages):
+    key = list(example.body)[-1]
+    return with_body(example, **{key: [*example.body[key], *messages]})
+
+
 def encoded(data):
     return base64.b64encode(data).decode()
 

@@ -3,8 +3,7 @@ from itertools import permutations
 import pytest
 
 from tests.rules import providers as at
-from tests.rules.judging import cases, verdicts, with_body
-from tests.rules.test_shapes import then
+from tests.rules.judging import cases, then, verdicts, with_body
 from wiretest.rules import examples as ex
 
 MARK = {"cache_control": {"type": "ephemeral"}}

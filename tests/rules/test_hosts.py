@@ -3,14 +3,14 @@
 import json
 
 from tests.rules import providers as at
-from tests.rules.judging import cases, verdicts, with_body
+from tests.rules.judging import cases, then, verdicts, with_body
 from tests.rules.providers import claude_result, responses_result
-from tests.rules.test_shapes import ROLE, UNKNOWN, then
 from wiretest.conversation.http import Request, Response
 from wiretest.rules import Judge
 from wiretest.rules import examples as ex
 from wiretest.wires.reader import Reader
 
+ROLE, UNKNOWN = "wrong-role error rejected", "unknown-field error rejected"
 TWO_CALLS = ex.chat_turn(ex.chat_call(), ex.chat_call("call_2"))
 NO_IDS = ex.chat(ex.chat_turn(ex.chat_call("")), ex.tool_message(id=""), model="kimi-k2")
 ANSWER = {"role": "assistant", "content": "A cart."}
@@ -97,6 +97,7 @@ def continued(*items, **fields):
     reference_to_nothing=(continued(REFERENCE, store=False), "item-not-stored error rejected"),
     reference_from_before_the_run=(ex.responses(REFERENCE, ex.user(), store=False), "item-not-stored warning rejected"),
     chained_to_nothing=(continued(previous_response_id="resp_1", store=False), "conflicting-state error rejected"),
+    stored_on_codex=(ex.responses().to(at.CODEX), "conflicting-state error rejected"),
     chained_over_a_socket=continued(previous_response_id="resp_1", store=False, type="response.create"),
     older_call_without_its_reasoning=(reasoned(CALL, ex.function_output(), ANSWER, ex.user()), UNTIED),
     older_call_without_its_id=reasoned(ex.function_call(), ex.function_output(), ANSWER, ex.user()),

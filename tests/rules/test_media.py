@@ -173,6 +173,7 @@ CUT = "corrupt-media error lost"
     ),
     encoded_data_url=(claude_result([ex.image(encoded(URL.encode()))]), "double-encoded-media error lost"),
     two_prefixes=(input_image(f"data:image/png;base64,{URL}"), "data-url-prefix error rejected"),
+    after_deep_nesting=ex.chat(ex.user({"more": json.loads("[" * 490 + "]" * 490), **ex.image_url()})),
     no_prefix=(input_image(IMAGE), "data-url-prefix error rejected"),
     no_prefix_on_chat=(ex.chat(ex.user(ex.image_url(IMAGE))), "data-url-prefix error rejected"),
     prefix_for_ollama=(at.ollama(images=[URL]), "data-url-prefix error lost"),

@@ -1,12 +1,9 @@
 """Faults that depend on a model's family or version."""
 
-import json
-
 import pytest
 
 from tests.rules import providers as at
-from tests.rules.judging import cases, encoded, verdicts, with_body
-from tests.rules.test_shapes import then
+from tests.rules.judging import cases, encoded, then, verdicts, with_body
 from tests.support.pictures import PNG
 from wiretest.rules import examples as ex
 
@@ -132,21 +129,4 @@ SEALED = {**ex.REASONING, "encrypted_content": "Z0FBQUFB"}
     sealed_and_not_stored=ex.responses(SEALED, SAID, ex.user(), store=False),
 )
 def test_other_families(example, expected):
-    assert verdicts(example) == expected
-
-
-ESCAPED = "escaped-text warning lost"
-WORDS = {"title": "買い物かごは空です"}
-
-
-@cases(
-    japanese=(at.chat_result(json.dumps(WORDS)), ESCAPED),
-    inside_a_value=(ex.gemini([ex.gemini_response(response={"output": json.dumps(WORDS)})]), ESCAPED),
-    as_a_value=ex.gemini([ex.gemini_response(response=WORDS)]),
-    unescaped=at.chat_result(json.dumps(WORDS, ensure_ascii=False)),
-    accents_and_emoji=at.chat_result(json.dumps("Café “crème” 🙂🙂🙂")),
-    a_word_in_a_long_text=at.chat_result(json.dumps([WORDS, "The cart is empty. " * 50])),
-    a_pattern=at.chat_result(r"[\u4e00-\u9fff\uac00-\ud7af]"),
-)
-def test_escapes(example, expected):
     assert verdicts(example) == expected

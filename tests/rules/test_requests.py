@@ -35,6 +35,11 @@ def gemini_tools(count):
     return ex.gemini(tools=[{"functionDeclarations": [{"name": f"tool_{number}"} for number in range(count)]}])
 
 
+def parallel_calls(count):
+    ids = [f"call_{number}" for number in range(count)]
+    return ex.chat(ex.chat_turn(*map(ex.chat_call, ids)), *(ex.tool_message(id=one) for one in ids))
+
+
 def strict_tools(count, parameters=0, kind="string", *, required=False):
     properties = {f"p{number}": {"type": kind} for number in range(parameters)}
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
@@ -52,11 +57,13 @@ def converse_choice(choice, model=at.NOVA):
     [
         (chat_tools, 128),
         (gemini_tools, 512),
+        (parallel_calls, 128),
+        (lambda count: at.chat_result("a b" * (count // 3) + "c" * (count % 3)), 10 * 2**20),
         (strict_tools, 20),
         (lambda count: strict_tools(1, count), 24),
         (lambda count: strict_tools(1, count, ["string", "null"], required=True), 16),
     ],
-    ids=["chat", "gemini", "strict", "optional", "unions"],
+    ids=["chat", "gemini", "calls", "characters", "strict", "optional", "unions"],
 )
 def test_a_limit_is_exact(build, most):
     assert verdicts(build(most)) == []
@@ -98,6 +105,8 @@ def test_limits_and_settings(example, expected):
     word_for_claude=(claude(tool_choice="auto"), error(CHOICE)),
     flat_on_chat=(ex.chat(tool_choice={"type": "function", "name": ex.TOOL}), error(CHOICE)),
     flat_on_responses=ex.responses(tool_choice={"type": "function", "name": ex.TOOL}),
+    without_tools=(ex.chat(tools=None, tool_choice="required"), error(CHOICE)),
+    forced_while_thinking=(claude(tool_choice={"type": "any"}, thinking={"type": "enabled"}), error(CHOICE)),
     any_for_openai=(ex.chat(tool_choice="any"), error(CHOICE)),
     any_for_mistral=with_body(at.mistral(), tool_choice="any"),
     undeclared_on_converse=(converse_choice({"tool": {"name": "click"}}), error(CHOICE)),

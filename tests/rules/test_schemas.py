@@ -36,6 +36,9 @@ def gemini(**declared):
     empty=(chat({}, strict=True), REFUSED),
     empty_and_not_strict=chat({}),
     without_parameters=chat(None, strict=True),
+    open=(chat(optional(const=TEXT), strict=True), REFUSED),
+    optional=(chat({**closed(const=TEXT), "required": []}, strict=True), REFUSED),
+    closed=chat(closed(const=TEXT), strict=True),
     empty_and_closed=chat(closed(), strict=True),
     open_inner_object=(responses(closed(options={"type": ["object", "null"]}), strict=True), REFUSED),
     map=(chat(closed(sizes={"type": "object", "additionalProperties": TEXT}), strict=True), DOUBTED),
@@ -110,6 +113,9 @@ def test_what_is_no_json_schema(part):
 
 
 @cases(
+    union_at_the_top=(claude({"type": "object", "anyOf": [{}]}), REFUSED),
+    spaced_parameter=(claude(optional(**{"the page": {}})), REFUSED),
+    typed_tool=ex.anthropic(tools=[{"type": "bash_20250124", "name": "bash"}]),
     bounded=(claude(closed(size={"type": "integer", "minimum": 1}), strict=True), REFUSED),
     bounded_and_not_strict=claude(closed(size={"type": "integer", "minimum": 1})),
     two_items=(claude(closed(rows={**BARE_LIST, "items": TEXT, "minItems": 2}), strict=True), REFUSED),
@@ -132,6 +138,11 @@ def test_claude_and_openai(example, expected):
 
 
 @cases(
+    closed=(gemini(parameters=closed(page=TEXT)), REFUSED),
+    closed_json_schema=gemini(parametersJsonSchema=closed(page=TEXT)),
+    property_named_like_a_keyword=gemini(parameters=optional(const=TEXT)),
+    list_of_types=(gemini(parameters={"type": ["object", "null"]}), REFUSED),
+    bare_list=(gemini(parameters=optional(rows=BARE_LIST)), REFUSED),
     numbers=(gemini(parameters=optional(size={"type": "integer", "enum": [1, 2]})), REFUSED),
     numbers_as_text=gemini(parameters=optional(size={"type": "integer", "format": "enum", "enum": ["1", "2"]})),
     empty_choice=(gemini(parameters=optional(page={**TEXT, "enum": ["", "cart"]})), REFUSED),

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from wiretest.conversation import jsontext
 from wiretest.conversation.http import Request
-from wiretest.conversation.parts import Media, Reasoning, ToolResult
+from wiretest.conversation.parts import Media, Reasoning
 from wiretest.probe.asker import Asker
 from wiretest.probe.destination import Destination
 from wiretest.rules import RULES
 from wiretest.rules.examples import SIGNATURE, Example
+from wiretest.rules.native import contents_of
 from wiretest.rules.rule import Rule
 from wiretest.wires.clients.gemini import NO_SIGNATURE
 
@@ -65,10 +66,9 @@ def _obstacles(rule: Rule, wire: str) -> Iterator[str]:
         yield "the example is for another wire"
     if any(example.earlier_reply for example in examples) or any(exchange.prompt.stateful for exchange in read):
         yield "the example needs an earlier reply, which cannot be made up"
-    parts = [part for exchange in read for message in exchange.prompt.messages for part in message.parts]
+    parts = contents_of(message for exchange in read for message in exchange.prompt.messages)
     if any(isinstance(part, Reasoning) for part in parts):
         yield "the example needs reasoning that the provider has signed or stored"
-    parts += [inner for part in parts if isinstance(part, ToolResult) for inner in part.content]
     if any(isinstance(part, Media) and part.reference for part in parts):
         yield "the example would have the server fetch a file"
 

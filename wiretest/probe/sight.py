@@ -49,7 +49,7 @@ class _Trial:
     """Whether a longer file that looks the same takes more. `None` if that was not found out."""
 
 
-def places_on(destination: Destination) -> list[Sight]:
+def _places_on(destination: Destination) -> list[Sight]:
     """A failed result is a place of its own only where the wire has a flag."""
     client = destination.client
     places = [place for place in get_args(Position) if client.has_flag or place != "in-failed-result"]
@@ -59,7 +59,7 @@ def places_on(destination: Destination) -> list[Sight]:
 class SightProbe:
     def __init__(self, destination: Destination, max_tokens: int) -> None:
         self._destination, self._max_tokens = destination, max_tokens
-        self._places = places_on(destination)
+        self._places = _places_on(destination)
         self._trials: list[_Trial] = []
 
     def most_requests(self) -> Iterator[Request]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.jsontext import as_object, is_within
@@ -11,7 +10,7 @@ from wiretest.conversation.parts import Reasoning
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.cache_marks import marks_of, most_marks
-from wiretest.rules.native import contents_of
+from wiretest.rules.native import claude_fields, contents_of
 from wiretest.rules.prefix_changes import SECTIONS, Change, Kind
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
@@ -25,10 +24,6 @@ _TOO_MANY = "A maximum of 4 blocks with cache_control"
 _TOOLS = [ex.chat_tool(), ex.chat_tool("click")]
 _CALLED = {"content": [ex.tool_use()]}
 _RESPONSE = {"output": [ex.function_call()]}
-_BOUND: dict[str, Any] = {
-    "model": "claude-fable-5-2",
-    "said": [{"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}, ex.tool_use()],
-}
 _INDEX = re.compile(r"\[(\d+)\]")
 
 _CLAUDE_WIRES = "anthropic bedrock-converse"
@@ -49,7 +44,7 @@ _BINDING = f"{on.ANTHROPIC_SDK}; the models are from one account of Anthropic's 
     scopes=[
         Scope(on.CLAUDE, "B", f"{on.QUOTED}; VicBilibily/GCMP#370", _TOO_MANY, repairable=True),
         Scope(on.CONVERSE_CLAUDE, "B", "pydantic/pydantic-ai, docs/models/bedrock.md; Anthropic's own limit"),
-        Scope(Where("openai-chat", models="claude"), "C", "inferred from Anthropic's own API"),
+        Scope(Where("openai-chat", models="claude"), "C", on.AS_ANTHROPIC),
     ],
     bad=ex.anthropic(ex.tool_result(), *[{**ex.text("Go on."), **_MARK}] * 5),
     good=ex.anthropic(ex.tool_result(**_MARK)),
@@ -79,7 +74,7 @@ def too_many_cache_marks(prompt: Prompt, at: Place) -> Iterator[Fault]:
     scopes=[
         Scope(on.CLAUDE, "A", f"{_GUIDE}; archestra-ai/archestra#5432", repairable=True),
         Scope(on.CONVERSE, "B", "strands-agents/harness-sdk#3571; Anthropic's own limit"),
-        Scope(Where("openai-chat", models="claude"), "C", "inferred from Anthropic's own API"),
+        Scope(Where("openai-chat", models="claude"), "C", on.AS_ANTHROPIC),
     ],
     bad=ex.anthropic(ex.tool_result(**_HOUR), system=[{**ex.text("Be brief."), **_MARK}]),
     good=ex.anthropic(ex.tool_result(**_MARK), system=[{**ex.text("Be brief."), **_HOUR}]),
@@ -192,6 +187,10 @@ def cache_prefix_unstable(prompt: Prompt, at: Place) -> Iterator[Fault]:
     return _needless_changes(at, "clock", "keys", "members")
 
 
+def _bound(system: str) -> ex.Example:
+    return ex.anthropic(said=ex.THOUGHT_OUT["content"], model="claude-fable-5-2", system=system)
+
+
 @rule(
     "thinking-prefix-changed",
     (Prompt, "edited"),
@@ -200,8 +199,8 @@ def cache_prefix_unstable(prompt: Prompt, at: Place) -> Iterator[Fault]:
         Scope(Where(_CLAUDE_WIRES, models=_BINDS), "A", _BINDING, repairable=True),
         Scope(Where(_CLAUDE_WIRES, models=_MAY_BIND), "C", _BINDING),
     ],
-    bad=ex.anthropic(**_BOUND, system="Be thorough.").after({"content": _BOUND["said"]}, system="Be brief."),
-    good=ex.anthropic(**_BOUND, system="Be brief.").after({"content": _BOUND["said"]}),
+    bad=_bound("Be thorough.").after(ex.THOUGHT_OUT, system="Be brief."),
+    good=_bound("Be brief.").after(ex.THOUGHT_OUT),
 )
 def thinking_prefix_changed(prompt: Prompt, at: Place) -> Iterator[Fault]:
     """A thinking block is sent back to a Claude that binds it to the conversation before it, and that has changed.
@@ -220,7 +219,7 @@ def thinking_prefix_changed(prompt: Prompt, at: Place) -> Iterator[Fault]:
     earlier = [*sequel.before.reply.parts, *contents_of(sequel.before.prompt.messages)]
     signed = {part.signature for part in earlier if type(part) is Reasoning} - {""}
     if any(type(part) is Reasoning and part.signature in signed and _comes_after(part.path, change) for part in later):
-        thinking = as_object(prompt.raw.get("additionalModelRequestFields", prompt.raw)).get("thinking")
+        thinking = claude_fields(prompt).get("thinking")
         drops = as_object(as_object(thinking).get("block_binding")).get("prefix_mismatch_behavior") == "drop_block"
         unsure = drops or change.kind == "order" or sequel.before.prompt.model != prompt.model
         fault = _fault(change, at, f"{change.message}, and thinking that is bound to it is sent back")

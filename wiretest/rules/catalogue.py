@@ -15,6 +15,7 @@ from wiretest.rules import (
     limits,
     media_as_text,
     media_bytes,
+    media_demands,
     media_placement,
     names,
     ordering,
@@ -34,6 +35,7 @@ from wiretest.rules.rule import Rule
 _MODULES = {
     "Media sent as text": media_as_text,
     "Media in the wrong place": media_placement,
+    "Media that a host does not take": media_demands,
     "Damaged media": media_bytes,
     "Calls and results": pairing,
     "Provider-run tools": server_tools,

@@ -158,7 +158,7 @@ def _keeps(made: Any, sent: Any) -> bool:
     scopes=[
         Scope(on.CLAUDE, "B", on.QUOTED, "tool_use.input: Input should be an object"),
         Scope(on.OPENAI, "A", on.OPENAI_SDK, repairable=True),
-        Scope(Where("openai-chat", "ollama"), "A", "ollama/ollama, openai/openai.go"),
+        Scope(Where("openai-chat", "ollama"), "A", on.OLLAMA_V1_SOURCE),
         Scope(on.OLLAMA_MESSAGES, "A", on.PROBED),
         Scope(on.GEMINI, "A", on.GEMINI_SDK),
         Scope(on.INTERACTIONS, "A", on.GEMINI_SDK),

@@ -67,6 +67,10 @@ def tool_use(**fields: Any) -> Json:
     return {"type": "tool_use", "id": "toolu_1", "name": TOOL, "input": {}, **fields}
 
 
+THOUGHT_OUT = {"content": [THINKING, tool_use()]}
+"""A reply of Claude's."""
+
+
 def tool_result(content: Any = "Done.", **fields: Any) -> Json:
     return {"type": "tool_result", "tool_use_id": "toolu_1", "content": content, **fields}
 

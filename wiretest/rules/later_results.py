@@ -48,10 +48,8 @@ def _earlier_copy(call: ToolUse, before: Exchange, at: Place) -> _Copy | None:
     # The newest results have no earlier copy, which spares most requests the index.
     if at.step.source is before or (at.in_last_step and has_grown) or at.exchange.prompt.stateful:
         return None
-    if any(
-        at.step.answer == step.answer and at.step.said == step.said
-        for step in before.steps[at.position : at.position + 1]
-    ):
+    old = before.steps[at.position] if at.position < len(before.steps) else None
+    if old and (old.said, old.answer) == (at.step.said, at.step.answer):
         return None
     # In a history that has lost turns the calls have moved, so only an id tells them apart.
     keys = _keys(call, at.step, at.position if has_grown else None)[: 1 if call.origin else None]

@@ -43,11 +43,15 @@ def _inner_type(data: bytes) -> str | None:
     return media.sniff(inner) if inner else None
 
 
-def _data_url_header(value: Any) -> str:
+def _data_url_header(block: Any) -> str:
     """Of the first data URL within a block. Empty if it has none."""
-    if isinstance(value, dict | list):
-        return next(filter(None, map(_data_url_header, value.values() if isinstance(value, dict) else value)), "")
-    return value[:200].partition(",")[0] if isinstance(value, str) and value.startswith("data:") else ""
+    pending = [block]
+    while pending:
+        if isinstance(value := pending.pop(), dict | list):
+            pending += reversed(value.values() if isinstance(value, dict) else value)
+        elif isinstance(value, str) and value.startswith("data:"):
+            return value[:200].partition(",")[0]
+    return ""
 
 
 def _is_cut_short(data: bytes, media_type: str | None) -> bool:

@@ -47,7 +47,7 @@ SUPPORT = (
     Support(Where(_CHAT, "xai"), "document", "refused", "B", _MATRIX),
     Support(on.MISTRAL_TO_2025, _ALL, "refused", "C", f"inferred from {on.MISTRAL_COMMON}"),
     Support(Where(_CHAT, "mistral"), "image", "seen", "A", on.MISTRAL_COMMON),
-    Support(Where(_CHAT, "ollama"), "image", "seen", "A", "ollama/ollama, openai/openai.go"),
+    Support(Where(_CHAT, "ollama"), "image", "seen", "A", on.OLLAMA_V1_SOURCE),
     Support(Where("openai-responses"), "image document audio", "seen", "A", "openai SDK types"),
     Support(Where("openai-realtime"), _ALL, "refused", "A", "openai SDK types"),
     Support(Where("gemini gemini-interactions", models="computer-use"), "image", "seen", "C", "Gemini's guide"),

@@ -87,7 +87,7 @@ def tool_not_offered(step: Step, at: Place) -> Iterator[Fault]:
     item=Item.NAME,
     help="name the result after the tool that the model called",
     scopes=[
-        Scope(Where("gemini gemini-interactions"), "B", f"aaif-goose/goose#6293; {on.GEMINI_GUIDE}", effect="lost"),
+        Scope(on.GEMINI_WIRES, "B", f"aaif-goose/goose#6293; {on.GEMINI_GUIDE}", effect="lost"),
         Scope(on.EVERYWHERE, "A", on.EVIDENT, effect="lost"),
     ],
     bad=ex.gemini([ex.gemini_response(name="call_1")]),
@@ -115,7 +115,7 @@ def result_name_mismatch(result: ToolResult, at: Place) -> Iterator[Fault]:
     scopes=[
         Scope(on.GEMINI, "A", on.GEMINI_SDK),
         Scope(on.OLLAMA, "C", "langchain4j/langchain4j#4742", effect="lost"),
-        Scope(Where("openai-chat", "ollama"), "A", "ollama/ollama, openai/openai.go", effect="lost", unsettled=True),
+        Scope(Where("openai-chat", "ollama"), "A", on.OLLAMA_V1_SOURCE, effect="lost", unsettled=True),
     ],
     bad=ex.chat(_OLLAMA_TURN, {"role": "tool", "content": "Done."}, model="qwen3").to(_OLLAMA),
     good=ex.chat(_OLLAMA_TURN, {"role": "tool", "content": "Done.", "tool_name": ex.TOOL}, model="qwen3").to(_OLLAMA),
@@ -236,7 +236,7 @@ def _issued_here(call: ToolUse, at: Place) -> bool:
         Scope(on.CONVERSE, "A", on.BOTOCORE, terms=r"[a-zA-Z0-9_.:-]{1,64}"),
         Scope(Where("gemini", "vertex"), "B", "vercel/ai#15664", 'Unknown name "id"', unsettled=True),
         Scope(on.MISTRAL_ELSEWHERE, "C", "inferred from Mistral's own API", terms=_NINE),
-        Scope(on.CLAUDE_ON_CHAT, "C", "inferred from Anthropic's own API", terms=r"[a-zA-Z0-9_-]+"),
+        Scope(on.CLAUDE_ON_CHAT, "C", on.AS_ANTHROPIC, terms=r"[a-zA-Z0-9_-]+"),
         Scope(
             Where("openai-chat openai-responses", models=on.GPT),
             "C",

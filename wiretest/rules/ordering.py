@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import dropwhile
 
 from wiretest.conversation.exchange import Step
-from wiretest.conversation.parts import Media, Part, Text, ToolResult, ToolUse
+from wiretest.conversation.parts import Media, Message, Part, Text, ToolResult, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.native import holds, is_content
@@ -19,12 +19,17 @@ _NOT_FOLLOWING = "tool call result does not follow tool call"
 _GEMINI_COUNT = "number of function response parts is equal to"
 
 
-def _between_messages(step: Step) -> str | None:
-    """The path of a message between a call and its last result. Chat takes only results there."""
+def _from_call_to_result(step: Step) -> list[Message]:
+    """The messages from the first with a call, up to the last with a result."""
     messages = step.said + step.answer
     first = next((index for index, message in enumerate(messages) if holds(message, ToolUse)), len(messages))
     last = max(index for index, message in enumerate(messages) if holds(message, ToolResult))
-    return next((message.path for message in messages[first + 1 : last] if message.role != "tool"), None)
+    return messages[first:last]
+
+
+def _between_messages(step: Step) -> str | None:
+    """The path of a message between a call and its last result. Chat takes only results there."""
+    return next((message.path for message in _from_call_to_result(step)[1:] if message.role != "tool"), None)
 
 
 def _before_blocks(step: Step) -> str | None:
@@ -52,10 +57,7 @@ def _between_results(step: Step) -> str | None:
 
 def _between_items(step: Step) -> str | None:
     """On Responses, a message after the first call and before the last result."""
-    items = step.said + step.answer
-    first = next((index for index, item in enumerate(items) if holds(item, ToolUse)), len(items))
-    last = max(index for index, item in enumerate(items) if holds(item, ToolResult))
-    return next((item.path for item in items[first:last] if holds(item, Text) or holds(item, Media)), None)
+    return next((item.path for item in _from_call_to_result(step) if holds(item, Text) or holds(item, Media)), None)
 
 
 @rule(
@@ -111,17 +113,13 @@ def result_not_adjacent(step: Step, at: Place) -> Iterator[Fault]:
     OpenAI's Responses API allows items in between; DeepSeek's refuses a message there. On Gemini,
     a part between two responses warns.
     """
-    if not step.call_of:
-        return
     for result, call in step.call_of.items():
         if call not in step.calls and at.target.wire != "openai-responses" and not _was_answered(call, at):
             yield Fault(result.path, "a later turn of the model stands between the call and its result", about=result)
             return
-    if (
-        _results_come_first(step)
-        or all(map(is_running, step.results))
-        or set(step.calls).isdisjoint(step.call_of.values())
-    ):
+    if _results_come_first(step) or all(map(is_running, step.results)):
+        return
+    if set(step.calls).isdisjoint(step.call_of.values()):
         return
     if path := at.scope.terms(step):
         yield Fault(path, "this stands between a call and its result", about=step.results[-1])
@@ -220,7 +218,7 @@ def _last_parts(step: Step) -> str | None:
         ),
         Scope(on.MISTRAL_ELSEWHERE, "C", "inferred from Mistral's own API", terms=_next_message),
         Scope(
-            Where("gemini", gemini=(3.6, 100)),
+            on.GEMINI_3_6,
             "B",
             "agentgateway/agentgateway#2811; deepnoodle-ai/dive#287",
             on.ENDS_WITH_MODEL,
@@ -256,7 +254,7 @@ def content_after_result(step: Step, at: Place) -> Iterator[Fault]:
     help="keep the blocks of the model's turn in the order in which they came",
     scopes=[
         Scope(on.CLAUDE, "C", on.RECORDED, "`tool_result` blocks immediately after"),
-        Scope(on.CONVERSE_CLAUDE, "C", "inferred from Anthropic's own API"),
+        Scope(on.CONVERSE_CLAUDE, "C", on.AS_ANTHROPIC),
     ],
     bad=ex.anthropic(said=[ex.tool_use(), ex.text("Let me look.")]),
     good=ex.anthropic(said=[ex.text("Let me look."), ex.tool_use()]),

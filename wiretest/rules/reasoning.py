@@ -14,7 +14,6 @@ from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
 from wiretest.wires.openai_responses.items import is_reference
 
-THOUGHT_OUT = {"content": [ex.THINKING, ex.tool_use()]}
 _DEMANDED, _TIED, _WITH_BUDGET = "in every turn with calls", "where an item keeps its id", "while thinking has a budget"
 _NOT_LAST = "The final block in an assistant message cannot be `thinking`"
 PRESERVED = "platform.claude.com/docs/build-with-claude/preserved-thinking"
@@ -81,8 +80,8 @@ def turn_goes_on(at: Place) -> bool:
         Scope(on.INTERACTIONS, "A", "Google's guide to thinking", effect="lost", unsettled=True),
         Scope(Where("anthropic openai-chat gemini ollama"), "C", "earendil-works/pi#260", effect="lost"),
     ],
-    bad=ex.anthropic().after(THOUGHT_OUT),
-    good=ex.anthropic(said=THOUGHT_OUT["content"]).after(THOUGHT_OUT),
+    bad=ex.anthropic().after(ex.THOUGHT_OUT),
+    good=ex.anthropic(said=ex.THOUGHT_OUT["content"]).after(ex.THOUGHT_OUT),
 )
 def reasoning_dropped(step: Step | Message, at: Place) -> Iterator[Fault]:
     """The model reasoned before its newest calls, and the history repeats the calls without that.

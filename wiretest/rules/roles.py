@@ -38,7 +38,7 @@ _GEMINI_ROLES = ("user", "model", "USER", "MODEL")
             "inferred from DeepSeek",
             terms=(*_USUAL_ROLES, "tool", "function"),
         ),
-        Scope(Where("gemini", gemini=(3.6, 100)), "B", on.QUOTED, "Role 'tool' is not supported", terms=_GEMINI_ROLES),
+        Scope(on.GEMINI_3_6, "B", on.QUOTED, "Role 'tool' is not supported", terms=_GEMINI_ROLES),
         Scope(
             on.GEMINI,
             "A",
@@ -226,7 +226,7 @@ _CLAUDE = ex.anthropic()
         Scope(on.CONVERSE_CLAUDE, "B", on.QUOTED, "cannot end with trailing whitespace", terms="prefills"),
         Scope(on.MISTRAL, "A", on.MISTRAL_COMMON, "Expected last role User or Tool", repairable=True),
         Scope(
-            Where("gemini", gemini=(3.6, 100)),
+            on.GEMINI_3_6,
             "B",
             "agentgateway/agentgateway#2811; deepnoodle-ai/dive#287",
             on.ENDS_WITH_MODEL,

@@ -68,9 +68,7 @@ _MOONSHOT = (*_ANY, flaws.moonshot, flaws.untyped, doubted(flaws.undefined_requi
             Where(providers="xai"), "C", "lidge-jun/opencodex#122; tailcallhq/forgecode#2809", terms=(*_ANY, flaws.xai)
         ),
         Scope(Where(models=r"kimi|moonshot|^k\d"), "C", "inferred from Moonshot's own API", terms=_MOONSHOT),
-        Scope(
-            on.CLAUDE_ON_CHAT, "C", "inferred from Anthropic's own API", terms=(flaws.stated_root, *_CLAUDE_BUT_ROOT)
-        ),
+        Scope(on.CLAUDE_ON_CHAT, "C", on.AS_ANTHROPIC, terms=(flaws.stated_root, *_CLAUDE_BUT_ROOT)),
         Scope(
             Where("openai-chat openai-responses anthropic", models="gemini"), "C", on.INFERRED, terms=_GEMINI_ON_CHAT
         ),

@@ -96,7 +96,7 @@ def _has_text(block: dict[str, Any]) -> bool:
     scopes=[
         Scope(on.CLAUDE, "A", on.ANTHROPIC_SDK),
         Scope(on.OPENAI, "A", on.OPENAI_SDK),
-        Scope(Where("gemini gemini-interactions"), "A", on.GEMINI_SDK),
+        Scope(on.GEMINI_WIRES, "A", on.GEMINI_SDK),
         Scope(on.CONVERSE, "A", on.BOTOCORE),
         Scope(on.COHERE, "A", "a recording in langchain-ai/langchain-cohere", "is not a valid field"),
         Scope(on.OLLAMA, "A", on.OLLAMA_SOURCE),

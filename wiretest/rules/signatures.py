@@ -6,13 +6,13 @@ from itertools import pairwise
 from typing import Any
 
 from wiretest.conversation import media
-from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.exchange import Exchange, Reply, Step
 from wiretest.conversation.jsontext import as_list, as_object
 from wiretest.conversation.parts import Message, Part, Reasoning, ToolUse
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.native import is_scrubbed, thinks
-from wiretest.rules.reasoning import PRESERVED, THOUGHT_OUT, reasoning_in, reasoning_made, turn_goes_on
+from wiretest.rules.reasoning import PRESERVED, reasoning_in, reasoning_made, turn_goes_on
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import FROM_GEMINI_3, Where
 
@@ -40,11 +40,11 @@ def same_signature(one: str, other: str) -> bool:
     scopes=[
         Scope(on.CLAUDE, "A", f"{on.ANTHROPIC_SDK}; {PRESERVED}", "Invalid `signature` in `thinking` block", "lost"),
         Scope(on.CONVERSE_CLAUDE, "A", f"{on.BOTOCORE}; {PRESERVED}", effect="lost"),
-        Scope(Where("gemini gemini-interactions"), "A", _SIGNATURES, effect="lost"),
+        Scope(on.GEMINI_WIRES, "A", _SIGNATURES, effect="lost"),
         Scope(on.EVERYWHERE, "C", on.INFERRED, effect="lost"),
     ],
-    bad=ex.anthropic(said=[{**ex.THINKING, "thinking": "Look."}, ex.tool_use()]).after(THOUGHT_OUT),
-    good=ex.anthropic(said=THOUGHT_OUT["content"]).after(THOUGHT_OUT),
+    bad=ex.anthropic(said=[{**ex.THINKING, "thinking": "Look."}, ex.tool_use()]).after(ex.THOUGHT_OUT),
+    good=ex.anthropic(said=ex.THOUGHT_OUT["content"]).after(ex.THOUGHT_OUT),
 )
 def reasoning_changed(step: Step, at: Place) -> Iterator[Fault]:
     """Signed reasoning comes back with another signature, or on Claude with other text or in another place.
@@ -61,13 +61,13 @@ def reasoning_changed(step: Step, at: Place) -> Iterator[Fault]:
     if on_claude and kept and not step.source and step.said[0].parts[:1] != kept[:1] and thinks(at.exchange.prompt):
         yield Fault(kept[0].path, "the turn does not start with its thinking", unsure=True, effect="rejected")
     # OpenAI encrypts an item anew for each event of a stream, and Gemini may sign any part.
-    if not signed or at.target.wire in ("gemini", "openai-responses"):
+    if not (signed and step.source) or at.target.wire in ("gemini", "openai-responses"):
         return
     for part in kept:
         if _is_altered(part.signature, [one.signature for one in signed]):
             yield Fault(part.path, "the signature is not the one that the model sent", about=step.calls[0])
     if on_claude:
-        yield from _edited_thinking(step, kept, signed)
+        yield from _edited_thinking(step, step.source.reply, kept, signed)
 
 
 def _is_altered(signature: str, issued: list[str]) -> bool:
@@ -80,7 +80,7 @@ def _layout(parts: list[Part]) -> list[type]:
     return [type(part) for part in parts if type(part) in (Reasoning, ToolUse)]
 
 
-def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning]) -> Iterator[Fault]:
+def _edited_thinking(step: Step, reply: Reply, kept: list[Reasoning], signed: list[Reasoning]) -> Iterator[Fault]:
     order = []
     for part in kept:
         for index, original in enumerate(signed):
@@ -89,15 +89,11 @@ def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning])
                 if part.text != original.text:
                     yield Fault(part.path, "the thinking is not the text that was signed", part.text, step.calls[0])
                 break
-    led = step.source is not None and type(step.source.reply.parts[0]) is Reasoning
-    leads = any(type(part) is Reasoning for part in step.said[0].parts[:1])
-    regrouped = step.source is not None and _layout(step.source.reply.parts) != _layout(step.said[0].parts)
-    whole = step.source is not None and (len(kept), len(step.calls)) == (len(signed), len(step.source.reply.calls))
-    if (
-        order != sorted(set(order))
-        or (regrouped and whole and len(step.said) == 1)
-        or (led and not leads and len(step.said) == 1)
-    ):
+    said = step.said[0].parts
+    no_longer_leads = type(reply.parts[0]) is Reasoning and Reasoning not in map(type, said[:1])
+    is_whole = (len(kept), len(step.calls)) == (len(signed), len(reply.calls))
+    is_moved = no_longer_leads or (is_whole and _layout(reply.parts) != _layout(said))
+    if order != sorted(set(order)) or (is_moved and len(step.said) == 1):
         yield Fault(kept[0].path, "the thinking blocks are moved or repeated", about=step.calls[0])
 
 
@@ -118,7 +114,7 @@ def _edited_thinking(step: Step, kept: list[Reasoning], signed: list[Reasoning])
         Scope(Where("openai-chat", models="claude"), "C", "inferred from OpenRouter"),
     ],
     bad=ex.anthropic(said=[{**ex.THINKING, "signature": ""}, ex.tool_use()]),
-    good=ex.anthropic(said=THOUGHT_OUT["content"]),
+    good=ex.anthropic(said=ex.THOUGHT_OUT["content"]),
 )
 def unsigned_thinking(part: Reasoning | Message, at: Place) -> Iterator[Fault]:
     """A thinking block that is sent to Claude has no signature.
@@ -178,13 +174,8 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
         return
     call = step.calls[0]
     source, now = step.source, at.exchange
-    issued = bool(
-        call.origin
-        and call.origin.signature
-        and source
-        and at.in_last_step
-        and (source.provider, source.prompt.model) == (now.provider, now.prompt.model)
-    )
+    stays = source is not None and (source.provider, source.prompt.model) == (now.provider, now.prompt.model)
+    issued = stays and at.in_last_step and call.origin is not None and bool(call.origin.signature)
     if call.signature:
         if issued and _is_placeholder(call.signature):
             yield Fault(
@@ -192,9 +183,9 @@ def signature_missing(step: Step, at: Place) -> Iterator[Fault]:
             )
     elif at.scope.terms == "required" and turn_goes_on(at) and not _signed_elsewhere(step, at):
         # If Gemini itself did not sign its first call, the client had nothing to keep.
-        unsure = step.source is not None and at.has_model_of(step.source) and not _leads_signed(step.source, at)
+        unsure = source is not None and at.has_model_of(source) and not _leads_signed(source, at)
         # OpenRouter may sign a call that it has not seen by itself.
-        unsure = unsure or (at.target.provider == "openrouter" and step.source is None)
+        unsure = unsure or (at.target.provider == "openrouter" and source is None)
         yield Fault(call.path, "the call has no thought signature", call.raw, call, unsure)
     elif issued and not _signed_elsewhere(step, at):
         message = "the call's thought signature is missing"

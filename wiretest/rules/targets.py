@@ -26,6 +26,8 @@ CLAUDE_ON_CHAT = Where("openai-chat openai-responses", models="claude")
 """Claude behind a gateway, which may or may not mend what Claude refuses."""
 GEMINI = Where("gemini")
 GEMINI_3 = Where("gemini", gemini=FROM_GEMINI_3)
+GEMINI_3_6 = Where("gemini", gemini=(3.6, 100))
+GEMINI_WIRES = Where("gemini gemini-interactions")
 INTERACTIONS = Where("gemini-interactions")
 CONVERSE = Where("bedrock-converse")
 CONVERSE_CLAUDE = Where("bedrock-converse", models="claude")
@@ -39,6 +41,7 @@ RECORDED = "recordings in pydantic/pydantic-ai"
 QUOTED = "several codebases quote the error"
 EVIDENT = "the traffic itself shows the loss"
 INFERRED = "inferred from other providers"
+AS_ANTHROPIC = "inferred from Anthropic's own API"
 ANTHROPIC_SDK = "the anthropic SDK's types"
 OPENAI_SDK = "the openai SDK's types"
 GEMINI_SDK = "the google-genai SDK's types"
@@ -47,6 +50,7 @@ COHERE_SDK = "the cohere SDK's types"
 BOTOCORE = "botocore's service model"
 MISTRAL_COMMON = "mistralai/mistral-common, validator.py"
 OLLAMA_SOURCE = "ollama/ollama, api/types.go"
+OLLAMA_V1_SOURCE = "ollama/ollama, openai/openai.go"
 PROBED = "recordings of Ollama 0.24 and llama.cpp b9222 in tests/live/probes"
 CLAUDE_GUIDE = "anthropics/skills, claude-api"
 RIG = "recordings in 0xPlaygrounds/rig"
