@@ -127,6 +127,10 @@ def test_pairing(example, expected):
         ex.gemini([ex.gemini_response(), {"text": "Go on."}], model="gemini-3.5-flash"),
         "content-after-result warning rejected",
     ),
+    gemini_ends_on_its_own_result=(
+        with_body(ex.gemini(), contents=ex.gemini(said=[ex.gemini_call(), ex.gemini_response()]).body["contents"][:2]),
+        "wrong-role warning rejected",
+    ),
     gemini_2=ex.gemini([ex.gemini_response(), ex.inline_data()], model="gemini-2.5-flash"),
 )
 def test_order(example, expected):

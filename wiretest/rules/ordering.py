@@ -198,7 +198,7 @@ def _same_message(step: Step) -> str | None:
 
 
 def _last_parts(step: Step) -> str | None:
-    parts = step.answer[-1].parts
+    parts = step.answer[-1].parts if step.answer else []
     first = next((index for index, part in enumerate(parts) if type(part) is ToolResult), len(parts))
     return next((part.path for part in parts[first:] if type(part) in (Text, Media)), None)
 
