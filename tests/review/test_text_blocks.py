@@ -204,17 +204,20 @@ def test_any_value_is_read_and_joining_never_loses(one, other, texts, glue):
 AGENT = """
     import anthropic
 
-    def ask():
-        with anthropic.Anthropic(api_key="dummy", base_url=URL, max_retries=0) as client:
-            converse(client)
+    def screenshot():
+        return ["Page loaded."] if FAULT == "less" else ["Page loaded.", "The cart is empty."]
 
-    def converse(client):
-        texts = ["Page loaded.", "The cart is empty."]
-        texts = {{"drop": texts[:1], "join": ["\\n".join(texts)]}}.get(FAULT, texts)
+    def ask(tool=screenshot):
+        with anthropic.Anthropic(api_key="dummy", base_url=URL, max_retries=0) as client:
+            converse(client, tool)
+
+    def converse(client, tool):
         tools = [{{"name": "screenshot", "input_schema": {{"type": "object"}}}}]
         fixed = {{"model": "claude-sonnet-4-6", "max_tokens": 9, "tools": tools}}
         messages = [{{"role": "user", "content": "Go."}}]
         call = client.messages.create(messages=messages, **fixed).content[-1].to_dict()
+        texts = tool()
+        texts = {{"drop": texts[:1], "join": ["\\n".join(texts)]}}.get(FAULT, texts)
         content = [{{"type": "text", "text": text}} for text in texts]
         result = {{"type": "tool_result", "tool_use_id": call["id"], "content": content}}
         messages += [{{"role": "assistant", "content": [call]}}, {{"role": "user", "content": [result]}}]
@@ -225,9 +228,8 @@ AGENT = """
 """
 SCRIPTED = 'wiretest.script(SHOT, "Done."); ask(); wiretest.assert_snapshot()'
 WATCHED = 'import vcr\n        with vcr.use_cassette("old.yaml", record_mode="none"): ask()'
-
-
-@pytest.mark.parametrize(
+SPIED = "ask(wiretest.spy(screenshot))"
+each_stored_form = pytest.mark.parametrize(
     ("body", "first", "again"),
     [
         (SCRIPTED, ["--snapshot-update"], ["--snapshot-update"]),
@@ -237,6 +239,9 @@ WATCHED = 'import vcr\n        with vcr.use_cassette("old.yaml", record_mode="no
     ],
     ids=["snapshot", "cassette", "replay", "rerecord"],
 )
+
+
+@each_stored_form
 def test_pytest_agrees_with_the_review(project, body, first, again):
     project.write(AGENT.format(fixture="wiretest", body=body))
     with stand_in(Call("screenshot")) as server:
@@ -248,12 +253,22 @@ def test_pytest_agrees_with_the_review(project, body, first, again):
         project.run(*again, url=server.url, fault="join").assert_outcomes(passed=1)
 
 
-def test_watching_agrees_with_the_review(project):
-    project.write(AGENT.format(fixture="", body=WATCHED))
+@each_stored_form
+def test_a_spy_tells_a_tool_that_returns_less_from_a_client_that_drops(project, body, first, again):
+    project.write(AGENT.format(fixture="wiretest", body=body.replace("ask()", SPIED)))
+    with stand_in(Call("screenshot")) as server:
+        project.run(*first, url=server.url).assert_outcomes(passed=1)
+        project.run(*again, url=server.url, fault="drop").stdout.fnmatch_lines([f"*a loss against*{LOSS}"])
+        project.run(*again, url=server.url, fault="less").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(("fixture", "call", "harmless"), [("", "ask()", "join"), ("wiretest", SPIED, "less")])
+def test_watching_agrees_with_the_review(project, fixture, call, harmless):
+    project.write(AGENT.format(fixture=fixture, body=WATCHED.replace("ask()", call)))
     with stand_in() as server:
         stored = runs.run(blocks("Page loaded.", "The cart is empty."), url=f"{server.url}/v1/messages")
         (project.path / "old.yaml").write_bytes(layouts.vcrpy(stored[:2]))
         dropped = project.run("--wiretest=watch", url=server.url, fault="drop")
         assert dropped.ret == 1
         dropped.stdout.fnmatch_lines([f"*a loss against*{LOSS}"])
-        project.run("--wiretest=watch", url=server.url, fault="join").assert_outcomes(passed=1)
+        project.run("--wiretest=watch", url=server.url, fault=harmless).assert_outcomes(passed=1)

@@ -37,7 +37,7 @@ def losses(stored, returned, sent, **options):
             session.script(Call("screenshot"), "Done.")
             talk(session, returned, items, **options)
         states.append(State.of_exchanges(session.exchanges))
-    return [loss.step for loss in refused_losses(*states, "a.json", session.options, session._log.spies.unsent_words)]
+    return [loss.step for loss in refused_losses(*states, "a.json", session.options, session._log.unsent_words)]
 
 
 @pytest.mark.parametrize(

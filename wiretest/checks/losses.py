@@ -83,9 +83,7 @@ class Loss:
         )
 
 
-def refused_losses(
-    before: State, after: State, source: str, options: Options, unsent: UnsentWords = lambda tool: None
-) -> list[Loss]:
+def refused_losses(before: State, after: State, source: str, options: Options, unsent: UnsentWords) -> list[Loss]:
     """Give each verdict that is worse than what `source` stores, unless losses are to be accepted.
 
     Other pixels are no loss: the tool may have returned them. Nor is a block that it was seen not to return.

@@ -11,9 +11,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from wiretest.cassettes.media_store import DEFAULT_FOLDER
+from wiretest.settings.project import CONFIG_NAMES, DEFAULT_FOLDERS
 
-_CONFIG_FILES = {"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"}
-_DEFAULT_FOLDERS = {"cassettes": "cassettes", "artifacts": "__artifacts__"}
 _FOLDER_SETTING = re.compile(r"""wiretest_(cassettes|artifacts)\s*[=:]\s*["']?([^"'\r\n]+)""")
 _INSTALLED = ("__pycache__", "node_modules", "site-packages")
 _LEVELS = 3
@@ -72,7 +71,7 @@ class Surroundings:
                 files += _walk(parent, depth=2 if level < _LEVELS else 0)
         roots: dict[Path, set[Path]] = {}
         for file in files:
-            if file.name in _CONFIG_FILES and file.parent != self._root:
+            if file.name in CONFIG_NAMES and file.parent != self._root:
                 roots.setdefault(file.parent, set()).update(_folders_of(file))
         return roots
 
@@ -80,7 +79,7 @@ class Surroundings:
 def _folders_of(config_file: Path) -> list[Path]:
     with suppress(OSError, RuntimeError, ValueError):
         text = config_file.read_text("utf-8", errors="replace")
-        names = _DEFAULT_FOLDERS | {kind: name.strip() for kind, name in _FOLDER_SETTING.findall(text)}
+        names = DEFAULT_FOLDERS | {kind: name.strip() for kind, name in _FOLDER_SETTING.findall(text)}
         media = f"{names['cassettes']}/{DEFAULT_FOLDER}"
         return [(config_file.parent / name).resolve() for name in (*names.values(), media)]
     return []
@@ -93,4 +92,4 @@ def _walk(top: Path, depth: int | None = None) -> Iterator[Path]:
         if is_environment or (depth is not None and len(parent.parts) - len(top.parts) >= depth):
             folders.clear()
         folders[:] = [folder for folder in folders if not folder.startswith(".") and folder not in _INSTALLED]
-        yield from (parent / file for file in files if depth is None or file in _CONFIG_FILES)
+        yield from (parent / file for file in files if depth is None or file in CONFIG_NAMES)

@@ -12,7 +12,6 @@ from wiretest.scenarios.known_losses import KnownLoss
 from wiretest.scenarios.scenario import Scenario
 from wiretest.session.core import SessionCore
 from wiretest.session.script.stock import stock_answer
-from wiretest.spy.spies import Spies
 
 
 @dataclass
@@ -46,8 +45,7 @@ def begin(scenario: Scenario, session: SessionCore) -> Scenario:
     session.script(scenario.steps, side=stock_answer, quirks=scenario.quirks)
     if not scenario.cut:
         return scenario
-    session.spies = session.spies or Spies(session.exchanges)
-    return replace(scenario, on_call=session.spies.wrap(lambda **arguments: None, scenario.answers[0].tool))
+    return replace(scenario, on_call=session.start_spying().wrap(lambda **arguments: None, scenario.answers[0].tool))
 
 
 def conclude(

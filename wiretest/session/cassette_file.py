@@ -13,7 +13,7 @@ from wiretest import cassettes
 from wiretest.capture.dummy_keys.tokens import is_token_exchange
 from wiretest.cassettes import Entry
 from wiretest.cassettes.paths import FOREIGN_SUFFIXES, shortener
-from wiretest.checks.losses import Loss
+from wiretest.checks.losses import Loss, UnsentWords
 from wiretest.conversation.diagnostic import diagnostic, subject
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response, is_socket_url
@@ -123,7 +123,7 @@ class CassetteFile:
     def upcoming(self, handshake: Request, previous: str) -> tuple[Request, Response] | None:
         return self._replay.upcoming(handshake, previous) if self._replay else None
 
-    def leftovers(self, sent: list[Exchange], *, more_may_come: bool) -> list[str]:
+    def leftovers(self, sent: list[Exchange], unsent: UnsentWords, *, more_may_come: bool) -> list[str]:
         if self._options.mode == "live":
             return []
         if not self.replays:
@@ -132,9 +132,10 @@ class CassetteFile:
             faults = self.recorder.faults(self._name, self._old_entries, more_may_come=more_may_come)
             if faults or not (old := self._old_entries):
                 return faults
-            return [*map(str, losses_of_recording(old, sent, self._volatile.variables, self._name, self._options))]
+            losses = losses_of_recording(old, sent, self._volatile.variables, self._name, self._options, unsent)
+            return [*map(str, losses)]
         try:
-            return self._settle(self._replay, sent, more_may_come=more_may_come) if self._replay else []
+            return self._settle(self._replay, sent, unsent, more_may_come=more_may_come) if self._replay else []
         except WiretestError as error:
             return [str(error)]
 
@@ -181,19 +182,19 @@ class CassetteFile:
         except WiretestError:
             return None
 
-    def _settle(self, replay: Replay, sent: list[Exchange], *, more_may_come: bool) -> list[str]:
+    def _settle(self, replay: Replay, sent: list[Exchange], unsent: UnsentWords, *, more_may_come: bool) -> list[str]:
         """Give the failures that show only at the end: unused exchanges and losses."""
         unused = replay.left_over(more_may_come=more_may_come)
         problems = replay.mismatches.note_unused(unused, was_idle=bool(unused) and replay.was_idle)
-        for loss in self._losses(replay, sent) if replay.may_hide_a_loss or unused else ():
+        for loss in self._losses(replay, sent, unsent) if replay.may_hide_a_loss or unused else ():
             self._ledger.add(str(loss), leads=True)
         return problems
 
-    def _losses(self, replay: Replay, sent: list[Exchange]) -> list[Loss]:
+    def _losses(self, replay: Replay, sent: list[Exchange], unsent: UnsentWords) -> list[Loss]:
         options = self._options
         if self._is_foreign:
             options = replace(options, accept_flags=f"`wiretest import`, then {options.accept_flags}")
-        return losses_of_replay(replay, sent, self._name, options)
+        return losses_of_replay(replay, sent, self._name, options, unsent)
 
     def _check_age(self) -> None:
         limit = self._options.max_age

@@ -131,7 +131,7 @@ class SessionCore(Answerer):
             elif self.watch.attempts and self.options.mode in ("record", "rerecord") and not self.watches_by_itself:
                 problems.append("nothing was recorded, since another recorder answered; use one of the two")
             elif self._has_cassette or self.cassette.recorder.attempts or not self._is_watched:
-                problems += self.cassette.leftovers(self.exchanges, more_may_come=more_may_come)
+                problems += self.cassette.leftovers(self.exchanges, self.unsent_words, more_may_come=more_may_come)
             for problem in problems:
                 self.ledger.add(problem)
 
@@ -176,6 +176,6 @@ class SessionCore(Answerer):
         self.options = self.options.about(*self.watch.files)
         self._judge_replayed()
         self._note_errors(self.findings)
-        self.watch.compare()
+        self.watch.compare(self.unsent_words)
         for loss in self.watch.losses:
             self.ledger.add(str(loss))

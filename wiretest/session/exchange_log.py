@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
+from wiretest.checks.losses import UnsentWords
 from wiretest.checks.verdicts import Verdict
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request, Response
@@ -57,6 +58,16 @@ class ExchangeLog:
     def complete(self, exchange: Exchange) -> None:
         self.scrubber.learn(exchange.request, exchange.response)
         self.reader.complete(exchange)
+
+    def start_spying(self) -> "Spies":
+        from wiretest.spy.spies import Spies
+
+        self.spies = self.spies or Spies(self.exchanges)
+        return self.spies
+
+    @property
+    def unsent_words(self) -> UnsentWords:
+        return self.spies.unsent_words if self.spies else lambda tool: None
 
     @property
     def tool_calls(self) -> list[ToolCall]:

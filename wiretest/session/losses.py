@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from wiretest.cassettes import Entry
-from wiretest.checks.losses import Loss, compare_states, refused_losses
+from wiretest.checks.losses import Loss, UnsentWords, compare_states, refused_losses
 from wiretest.checks.states import State
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.outcomes import Item
@@ -31,17 +31,24 @@ class _Run(NamedTuple):
         return self.arguments == other.arguments and (self.earlier == other.earlier or self.flag == other.flag)
 
 
-def losses_of_replay(replay: Replay, sent: Sequence[Exchange], file: str, options: Options) -> list[Loss]:
+def losses_of_replay(
+    replay: Replay, sent: Sequence[Exchange], file: str, options: Options, unsent: UnsentWords
+) -> list[Loss]:
     reader = Reader(hosts=options.known_hosts)
     for index, entry in enumerate(replay.entries):
         # The calls of a reply that was never played must not stand in for those whose results are now missing.
         is_played = index not in replay.unused or entry.response.status >= 400
         _read_as_now(reader, entry, replay.relocation, with_response=is_played)
-    return refused_losses(State.of_exchanges(reader.exchanges), State.of_exchanges(sent), file, options)
+    return refused_losses(State.of_exchanges(reader.exchanges), State.of_exchanges(sent), file, options, unsent)
 
 
 def losses_of_recording(
-    old: Sequence[Entry], sent: Sequence[Exchange], variables: Mapping[str, str], file: str, options: Options
+    old: Sequence[Entry],
+    sent: Sequence[Exchange],
+    variables: Mapping[str, str],
+    file: str,
+    options: Options,
+    unsent: UnsentWords,
 ) -> list[Loss]:
     """The model was asked anew and may have gone another way. A result that differs for that reason is no loss."""
     reader, relocation = Reader(hosts=options.known_hosts), Relocation(old[0].variables, variables)
@@ -51,7 +58,7 @@ def losses_of_recording(
     except WiretestError:  # A media file is missing, and recording again is the way to get it back.
         return []
     before, after = State.of_exchanges(reader.exchanges), State.of_exchanges(sent)
-    if options.accept_loss or not (losses := refused_losses(before, after, file, options)):
+    if options.accept_loss or not (losses := refused_losses(before, after, file, options, unsent)):
         return []
     pairs, was, now = compare_states(before, after), _runs(before), _runs(after)
 

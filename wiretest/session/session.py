@@ -89,9 +89,7 @@ class Session(Traffic):
 
         `name` is what the model calls it, if that is not the function's name. `@spy(name=...)` works too.
         """
-        from wiretest.spy.spies import Spies
-
-        spies = self._log.spies = self._log.spies or Spies(self.exchanges)
+        spies = self._log.start_spying()
         return partial(spies.wrap, name=name) if function is ... else spies.wrap(function, name)
 
     def serve(self, *, upstreams: Mapping[str, str] | None = None, port: int | None = None) -> "Server":

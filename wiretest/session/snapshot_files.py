@@ -9,7 +9,7 @@ from typing import Any
 
 from wiretest.cassettes.files import real_files
 from wiretest.cassettes.paths import portable_name
-from wiretest.checks.losses import refused_losses
+from wiretest.checks.losses import UnsentWords, refused_losses
 from wiretest.checks.older_snapshots import snapshot_of_0_1
 from wiretest.checks.snapshot import FORMAT, FORMAT_KEY, excused_lines, take_snapshots
 from wiretest.checks.states import State
@@ -21,7 +21,6 @@ from wiretest.conversation.variables import snapshot_masker
 from wiretest.conversation.volatile import Volatile
 from wiretest.session.exchange_log import ExchangeLog
 from wiretest.settings.options import Options
-from wiretest.wires import wire_of_dialect
 
 _SHOWN_LINES = 36
 _OWNER_KEY = "wiretest_owner"
@@ -41,6 +40,7 @@ class SnapshotFiles:
         self._redact = redact
         self._excused: set[tuple[str, ...]] = set()
         self._of_0_1: dict[Path, Callable[[], str]] = {}
+        self._unsent: UnsentWords = lambda tool: None
         self.matched: list[Path] = []
         self.failed: dict[Path, str] = {}
         self.to_write: dict[Path, str] = {}
@@ -48,7 +48,7 @@ class SnapshotFiles:
     def take(self, stem: Path, log: ExchangeLog) -> dict[Path, str]:
         """Give what each file should hold: one for each dialect on which a tool was called."""
         __tracebackhide__ = True
-        calls = log.tool_calls
+        calls, self._unsent = log.tool_calls, log.unsent_words
         volatile = self._volatile.also_masking(snapshot_masker(self._volatile.variables))
         snapshots = take_snapshots(log.exchanges, calls, volatile)
         self._excused |= excused_lines(calls)
@@ -86,7 +86,7 @@ class SnapshotFiles:
             self.matched.append(path)
             return ""
         before, after = (State.of_snapshot(content, _dialect_of(path)) for content in (stored, sent))
-        lost = refused_losses(before, after, f"the snapshot {name}", self._options) if stored else []
+        lost = refused_losses(before, after, f"the snapshot {name}", self._options, self._unsent) if stored else []
         if self._options.update_snapshots == "all" or (self._options.update_snapshots == "new" and not exists):
             if not lost:
                 self.to_write[path] = text
@@ -118,17 +118,6 @@ class SnapshotFiles:
         if isinstance(lines := stored.get("verdicts"), list) and (excused := self._excused):
             stored["verdicts"] = [line for line in lines if not any(one[1:] in excused for one in parse_lines([line]))]
         return stored
-
-
-def of_another_dialect(path: Path, current: list[Path]) -> Path | None:
-    """The file that a test had for the same wire before it changed its model or host."""
-    stem, wire = path.name.removesuffix(f"{_dialect_of(path)}.json"), wire_of_dialect(_dialect_of(path))
-    with real_files():
-        for other in [] if path.exists() else sorted(path.parent.glob("*.json")):
-            dialect = _dialect_of(other)
-            if other.name == f"{stem}{dialect}.json" and wire_of_dialect(dialect) == wire and other not in current:
-                return other
-    return None
 
 
 def owned_by_command(text: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from wiretest.cassettes.paths import shortener
-from wiretest.checks.losses import Loss, refused_losses
+from wiretest.checks.losses import Loss, UnsentWords, refused_losses
 from wiretest.checks.states import State
 from wiretest.conversation.exchange import Exchange
 from wiretest.conversation.http import Request
@@ -35,7 +35,7 @@ class Watch:
     def was_played(self, exchange: Exchange) -> bool:
         return any(attempt.exchange is exchange and attempt.stored for attempt in self.attempts)
 
-    def compare(self) -> None:
+    def compare(self, unsent: UnsentWords) -> None:
         """Work out `losses` and `drifts`, unless nothing was sent since the last time."""
         if self._compared == len(self.attempts):
             return
@@ -44,9 +44,9 @@ class Watch:
             played = [(one.stored[0], one.exchange) for one in self.attempts if one.stored and one.stored[1] == file]
             played = [(stored, sent) for stored, sent in played if sent.wire]
             if not all(stored.json == sent.request.json for stored, sent in played):
-                self._compare_file(self._shorten(file), played)
+                self._compare_file(self._shorten(file), played, unsent)
 
-    def _compare_file(self, file: str, played: list[tuple[Request, Exchange]]) -> None:
+    def _compare_file(self, file: str, played: list[tuple[Request, Exchange]], unsent: UnsentWords) -> None:
         reader = Reader(self._scrubber.text, self._options.known_hosts)
         # The recorder took the two for one address, and the stored one can hold a placeholder.
         read = (
@@ -59,4 +59,4 @@ class Watch:
         if pairs:
             before, after = (State.of_exchanges(side) for side in zip(*pairs, strict=True))
             flags = f"a new recording, or for one run {self._options.accept_flags}"
-            self.losses += refused_losses(before, after, file, replace(self._options, accept_flags=flags))
+            self.losses += refused_losses(before, after, file, replace(self._options, accept_flags=flags), unsent)

@@ -18,8 +18,9 @@ from wiretest.settings.measured import MEASURED_FILE, read_measurements
 from wiretest.settings.options import LISTS, Options
 
 PREFIX = "wiretest_"
-_NAMES = (*LISTS, "drift", "error_marker", "max_age", "socket_wait", "cassettes", "artifacts")
-_CONFIG_NAMES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+CONFIG_NAMES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+DEFAULT_FOLDERS = {"cassettes": "cassettes", "artifacts": "__artifacts__"}
+_NAMES = (*LISTS, "drift", "error_marker", "max_age", "socket_wait", *DEFAULT_FOLDERS)
 
 
 class Project:
@@ -46,11 +47,11 @@ class Project:
 
     @cached_property
     def artifacts(self) -> Path:
-        return self.root / (self._value("artifacts") or "__artifacts__")
+        return self.root / (self._value("artifacts") or DEFAULT_FOLDERS["artifacts"])
 
     @cached_property
     def cassettes(self) -> Path:
-        return self.root / (self._value("cassettes") or "cassettes")
+        return self.root / (self._value("cassettes") or DEFAULT_FOLDERS["cassettes"])
 
     def _lines(self, name: str) -> Any:
         value = self._values.get(name, [])
@@ -95,7 +96,7 @@ def forget_projects() -> None:
 def _nearest(folder: Path) -> Project | None:
     if folder != (real := folder.resolve()):
         return _nearest(real)
-    for name in _CONFIG_NAMES:
+    for name in CONFIG_NAMES:
         if (folder / name).is_file() and (options := _read_options(folder / name)) is not None:
             return Project(folder, folder / name, options)
     above = _nearest(folder.parent) if folder.parent != folder else None
