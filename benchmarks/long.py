@@ -4,10 +4,11 @@ import json
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from benchmarks import talker
 from benchmarks.commands import Command
-from benchmarks.report import heading, ratio, row
+from benchmarks.report import heading, row
 
 TASKS = {
     "script": "a script",
@@ -33,25 +34,27 @@ _IN_A_QUICK_RUN = ("record", "drift", "run", "diff")
 def run(bench):
     sizes = [bench.size(1000)] if bench.quick else [10, 1000]
     heading("One conversation", "task", *(f"{turns:,} turns: {what}" for turns in sizes for what in ("CPU", "memory")))
-    with tempfile.TemporaryDirectory() as name:
-        floors = {turns: _measure("alone", turns, Path(name), bench.provider) for turns in sizes}
-        row("the client alone", *(cell for cpu, peak in floors.values() for cell in (f"{cpu:.2f} s", _megabytes(peak))))
-        for task in _IN_A_QUICK_RUN if bench.quick else TASKS:
-            cells = []
-            for turns, (floor, _) in floors.items():
-                cpu, peak = _measure(task, turns, Path(name), bench.provider)
-                cells += [f"{ratio(cpu, floor)} times", _megabytes(peak)]
-            row(TASKS[task], *cells)
+    tasks = _IN_A_QUICK_RUN if bench.quick else TASKS
+    rounds = [[_round(tasks, turns, bench.provider) for _ in range(bench.rounds(3))] for turns in sizes]
+    for task in ("alone", *tasks):
+        cells = []
+        for of_size in rounds:
+            cpu, peak = map(median, zip(*(one[task] for one in of_size), strict=True))
+            cells += [f"{cpu:.2f} {'s' if task == 'alone' else 'times'}", f"{peak / 1e6:.0f} MB"]
+        row(TASKS.get(task, "the client alone"), *cells)
 
 
-def _megabytes(size):
-    return f"{size / 1e6:.0f} MB"
-
-
-def _measure(task, turns, root, provider):
-    (folder := root / str(turns)).mkdir(exist_ok=True)
-    provider.expect(talker.answers(turns))
-    return _command(task, turns, folder, provider.url).usage()
+def _round(tasks, turns, provider):
+    """The floor is timed anew beside each task, since a machine's speed drifts within a minute."""
+    measured = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for task in tasks:
+            provider.expect(talker.answers(turns))
+            measured["alone"], (cpu, peak) = (
+                _command(one, turns, Path(folder), provider.url).usage() for one in ("alone", task)
+            )
+            measured[task] = cpu / measured["alone"][0], peak
+    return measured
 
 
 def _command(task, turns, folder, url):

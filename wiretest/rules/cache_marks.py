@@ -3,13 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wiretest.conversation.exchange import Exchange
+from wiretest.conversation.exchange import Exchange, Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text, child_path
-
-
-def most_marks(exchange: Exchange) -> int:
-    """An upper bound from the bytes, which spares most requests a walk over their whole history."""
-    return sum(piece.count(b'"cache_control"') + piece.count(b'"cachePoint"') for piece in exchange.request.outline)
+from wiretest.rules.step_index import Found, StepIndex
 
 
 class Mark(NamedTuple):
@@ -36,18 +32,33 @@ class Marks(NamedTuple):
         return [*self.placed, *filter(None, [self.automatic])]
 
 
-def marks_of(exchange: Exchange) -> Marks:
-    body, placed, position = exchange.prompt.raw, [], 0
+def marks_of(exchange: Exchange, in_history: Found[Mark] | None = None) -> Marks:
+    """`in_history` is what `marks_in` finds in its steps, where an index has that already."""
+    in_history = in_history or StepIndex(marks_in).of(exchange)
+    body, placed = exchange.prompt.raw, []
     tools = "toolConfig.tools" if "toolConfig" in body else "tools"
     for path, blocks in (tools, as_object(body.get("toolConfig", body)).get("tools")), ("system", body.get("system")):
         placed += [mark for at, block in enumerate(as_list(blocks)) for mark in _marks_on(block, f"{path}[{at}]", 0)]
-    for index, message in enumerate(map(as_object, as_list(body.get("messages")))):
-        position += isinstance(message.get("content"), str)
-        for at, block in enumerate(as_list(message.get("content"))):
+    return Marks([*placed, *in_history.get("marks", ())], next(_own_mark(body, "", _end_of(in_history)), None))
+
+
+def marks_in(step: Step, _: int, before: Found[Mark]) -> Iterator[tuple[str, Mark]]:
+    """The step's marks, and where it ends."""
+    position = _end_of(before)
+    placed: list[Mark] = []
+    for message in step.said + step.answer:
+        item = as_object(message.raw) if message.path.startswith("messages") else {}
+        position += isinstance(item.get("content"), str)
+        for at, block in enumerate(as_list(item.get("content"))):
             position += "cachePoint" not in as_object(block)
-            placed += _marks_on(block, f"messages[{index}].content[{at}]", position)
-        placed += _own_mark(message, f"messages[{index}]", position)
-    return Marks(placed, next(_own_mark(body, "", position), None))
+            placed += _marks_on(block, f"{message.path}.content[{at}]", position)
+        placed += _own_mark(item, message.path, position)
+    yield from (("marks", mark) for mark in placed)
+    yield "ends", Mark("", "", position)
+
+
+def _end_of(history: Found[Mark]) -> int:
+    return history["ends"][-1].position if "ends" in history else 0
 
 
 def _marks_on(block: Any, path: str, position: int) -> Iterator[Mark]:

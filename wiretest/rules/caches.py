@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from wiretest.conversation.exchange import Prompt
+from wiretest.conversation.exchange import Exchange, Prompt
 from wiretest.conversation.jsontext import as_object, is_within
 from wiretest.conversation.parts import Reasoning
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.cache_marks import marks_of, most_marks
+from wiretest.rules.cache_marks import Marks, marks_in, marks_of
 from wiretest.rules.native import claude_fields, contents_of
 from wiretest.rules.prefix_changes import SECTIONS, Change, Kind
 from wiretest.rules.rule import Fault, Place, Scope, rule
@@ -56,9 +56,7 @@ def too_many_cache_marks(prompt: Prompt, at: Place) -> Iterator[Fault]:
     system prompt count, and so does the request's own `cache_control`. That one only warns if the last block, where
     it would go, is marked already.
     """
-    if most_marks(at.exchange) <= _MOST_MARKS:
-        return
-    marks = at.index(marks_of)
+    marks = _marks(at)
     if len(marks.placed) > _MOST_MARKS:
         key = "cachePoint" if at.target.wire == "bedrock-converse" else "cache_control"
         yield Fault("messages", f"more than {_MOST_MARKS} blocks have `{key}`")
@@ -85,9 +83,7 @@ def cache_lifetime_conflict(prompt: Prompt, at: Place) -> Iterator[Fault]:
     The order is tools, system prompt, messages, and then the request's own `cache_control`. A mark with no `ttl`
     lasts five minutes.
     """
-    if not any(b'"1h"' in piece for piece in at.exchange.request.outline):
-        return
-    marks = at.index(marks_of)
+    marks = _marks(at)
     last, own = marks.on_last_block, marks.automatic
     if last and own and last.lifetime != own.lifetime:
         yield Fault(own.path, "the last block's mark has another `ttl` than the request's own `cache_control`")
@@ -113,10 +109,14 @@ def cache_mark_too_far(prompt: Prompt, at: Place) -> Iterator[Fault]:
     added = prompt.messages[max(len(at.sequel.before.prompt.messages) - 1, 0) :]
     if sum(len(message.parts) for message in added) <= _LOOK_BACK or at.sequel.changes:
         return
-    written = max((mark.position for mark in marks_of(at.sequel.before).all), default=0)
-    nearest = next((mark for mark in at.index(marks_of).all if mark.position >= written), None)
+    written = max((mark.position for mark in _marks(at, at.sequel.before).all), default=0)
+    nearest = next((mark for mark in _marks(at).all if mark.position >= written), None)
     if written and nearest and nearest.position - written > _LOOK_BACK:
         yield Fault(nearest.path, f"the mark is more than {_LOOK_BACK} blocks after the last request's")
+
+
+def _marks(at: Place, of: Exchange | None = None) -> Marks:
+    return marks_of(of or at.exchange, at.history(marks_in, of))
 
 
 def _needless_changes(at: Place, *kinds: Kind) -> Iterator[Fault]:
@@ -130,8 +130,8 @@ def _needless_changes(at: Place, *kinds: Kind) -> Iterator[Fault]:
 
 def _is_cached(change: Change, at: Place) -> bool:
     """Whether a mark covers the change. A clock after the last mark is a sound way to have one."""
-    marks = at.index(marks_of) if most_marks(at.exchange) else None
-    return bool(marks and (marks.automatic or any(_comes_after(mark.path, change) for mark in marks.placed)))
+    marks = _marks(at)
+    return bool(marks.automatic) or any(_comes_after(mark.path, change) for mark in marks.placed)
 
 
 def _comes_after(path: str, change: Change) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import xxhash
 
 from wiretest.conversation.diagnostic import concealed, excerpt, printable
-from wiretest.conversation.exchange import Exchange, Prompt, Step
+from wiretest.conversation.exchange import INSTRUCTION_KEYS, Exchange, Prompt, Step
 from wiretest.conversation.lineage import Lineage
 from wiretest.conversation.parts import Data, Media, Message, Text, Tool, ToolResult, ToolUse
 from wiretest.rules.decoded import decoded
@@ -18,15 +18,14 @@ from wiretest.rules.plan import Plan, plan_for
 from wiretest.rules.prefix_changes import Sequel
 from wiretest.rules.rule import UNDECIDED, Fault, Place, Rule, Scope
 from wiretest.rules.signs import READERS
+from wiretest.rules.step_index import StepIndex
 from wiretest.rules.where import Target, target_of
 from wiretest.wires import WIRES
 
 _LONGEST_NAME = 130
 _NO_STEP, _NO_MESSAGE = Step(), Message("", "user", [])
 # These often change with each request, and no verdict on a tool or a step depends on them.
-_IDLE_KEYS = frozenset(
-    ["system", "instructions", "systemInstruction", "max_tokens", "previous_response_id", "metadata"]
-)
+_IDLE_KEYS = frozenset([*INSTRUCTION_KEYS, "max_tokens", "previous_response_id", "metadata"])
 
 
 def _setting_of(prompt: Prompt, history: str) -> tuple[object, object]:
@@ -73,6 +72,7 @@ class Judge:
         self._reported: set[Hashable] = set()
         self._offered: set[str] = set()
         self._noted: set[str] = set()
+        self._indexes: dict[object, StepIndex[Any]] = {}
         self._previous: Exchange | None = None
         self._settings: dict[Exchange | None, tuple[object, object]] = {}
         """Of each request whose verdicts stand for the next one, while they stay the same."""
@@ -87,7 +87,7 @@ class Judge:
         plan = plan_for(target)
         before = self._lineage.add(exchange)
         sequel = Sequel(before, exchange) if before else None
-        at = Place(exchange, previous, sequel, target, self._offered, self._noted, _NO_STEP, _NO_MESSAGE)
+        at = Place(exchange, previous, sequel, target, self._offered, self._noted, self._indexes, _NO_STEP, _NO_MESSAGE)
         fields, idle = _setting_of(exchange.prompt, WIRES[target.wire].history_key)
         setting = target, fields, exchange.request.headers.keys()
         old_setting, old_idle = self._settings.get(exchange.repeats or previous, (None, None))

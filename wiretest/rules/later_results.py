@@ -33,14 +33,9 @@ def _keys(call: ToolUse, step: Step, position: int | None) -> list[object]:
     return [key for key in (position is not None and call.origin, place, call.id and (call.id, arguments)) if key]
 
 
-def _copies(exchange: Exchange) -> dict[object, _Copy | None]:
-    """Each result of a request by its call's keys. A key that several share tells nothing."""
-    copies: dict[object, _Copy | None] = {}
-    for position, step in enumerate(exchange.steps):
-        for result, call in step.call_of.items():
-            for key in _keys(call, step, position):
-                copies[key] = None if key in copies else (step, result, call)
-    return copies
+def _copies(step: Step, position: int, _: object) -> list[tuple[object, _Copy]]:
+    """Each result by its call's keys."""
+    return [(key, (step, result, call)) for result, call in step.call_of.items() for key in _keys(call, step, position)]
 
 
 def _earlier_copy(call: ToolUse, before: Exchange, at: Place) -> _Copy | None:
@@ -53,7 +48,8 @@ def _earlier_copy(call: ToolUse, before: Exchange, at: Place) -> _Copy | None:
         return None
     # In a history that has lost turns the calls have moved, so only an id tells them apart.
     keys = _keys(call, at.step, at.position if has_grown else None)[: 1 if call.origin else None]
-    return next(filter(None, map(at.index(_copies, before).get, keys)), None)
+    # A key that several share tells nothing.
+    return next((found[0] for found in map(at.history(_copies, before).get, keys) if found and len(found) == 1), None)
 
 
 @rule(

@@ -307,7 +307,7 @@ def invalid_item_id(message: Message, at: Place) -> Iterator[Fault]:
             fault = f"the item's id {at.shown(item_id)} should start with {prefix!r} and match {_ITEM_ID.pattern}"
             yield Fault(f"{message.path}.id", fault, unsure=is_scrubbed(item_id) or message.role != "assistant")
     elif not is_scrubbed(item_id) and (prefix or is_reference(item)):
-        if at.index(_first_places).get(item_id, message.path) != message.path:
+        if at.history(_paths_by_id)[item_id][0] != message.path:
             yield Fault(f"{message.path}.id", f"two items have the id {at.shown(item_id)}")
         elif (held_by := _response_held(at)) and item_id in at.index(items_given, held_by):
             yield Fault(f"{message.path}.id", "the item is sent again, although the server's history holds it")
@@ -322,9 +322,8 @@ def _item_issued_here(item_id: str, at: Place) -> bool:
     return bool(source and same_host and re.search(rb'"id": ?' + re.escape(quoted), source.response.body))
 
 
-def _first_places(exchange: Exchange) -> dict[str, str]:
-    """For each id, the path of the first item that has it."""
-    return {as_text(as_object(one.raw).get("id")): one.path for one in reversed(exchange.prompt.messages)}
+def _paths_by_id(step: Step, *_: object) -> list[tuple[str, str]]:
+    return [(as_text(as_object(one.raw).get("id")), one.path) for one in step.said + step.answer]
 
 
 def _response_held(at: Place) -> Exchange | None:

@@ -1,8 +1,10 @@
 """Each call needs one result, and each result needs one call."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from operator import itemgetter
 
-from wiretest.conversation.exchange import Exchange, Step
+from wiretest.conversation.exchange import Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.outcomes import Item
 from wiretest.conversation.parts import ToolResult, ToolUse
@@ -227,26 +229,20 @@ def duplicate_call_id(step: Step, at: Place) -> Iterator[Fault]:
     Responses any reuse warns. Anthropic has once been recorded to accept one id for calls to two different tools in
     separate turns, so that only warns.
     """
-    earlier = at.index(_earlier_uses) if at.scope.terms == "request" else {}
+    uses = at.history(_calls_by_id) if at.scope.terms == "request" else {}
     taken = set()
     for call in step.calls:
-        if call.id and (call.id in taken or call in earlier):
-            unsure = at.scope.where is not _MUSE and call.id not in taken and earlier[call].name != call.name
+        same_id = uses.get(call.id, ())
+        earlier = same_id[count - 1][1] if (count := bisect_left(same_id, at.position, key=itemgetter(0))) else None
+        if call.id and (call.id in taken or earlier):
+            is_other_tool = earlier is not None and call.id not in taken and earlier.name != call.name
+            unsure = is_other_tool and at.scope.where is not _MUSE
             yield Fault(call.path, f"the id {at.shown(call.id)} is used for two calls", about=call, unsure=unsure)
         taken.add(call.id)
 
 
-def _earlier_uses(exchange: Exchange) -> dict[ToolUse, ToolUse]:
-    """For each call whose id an earlier turn has used, the latest such call."""
-    latest: dict[str, ToolUse] = {}
-    earlier = {}
-    for step in exchange.steps:
-        for call in step.calls:
-            if call.id in latest:
-                earlier[call] = latest[call.id]
-        for call in step.calls:
-            latest[call.id] = call
-    return earlier
+def _calls_by_id(step: Step, position: int, _: object) -> list[tuple[str, tuple[int, ToolUse]]]:
+    return [(call.id, (position, call)) for call in step.calls]
 
 
 @rule(

@@ -13,6 +13,7 @@ from wiretest.rules.decoded import Decoded
 from wiretest.rules.examples import Example
 from wiretest.rules.finding import Effect, Severity
 from wiretest.rules.prefix_changes import Sequel
+from wiretest.rules.step_index import Found, Read, StepIndex
 from wiretest.rules.where import Target, Where
 
 _Index = TypeVar("_Index")
@@ -78,6 +79,8 @@ class Place:
     """The name of each tool that this request or an earlier one offered."""
     noted: set[str]
     """Facts that a check keeps for the run's later requests."""
+    step_indexes: dict[object, StepIndex[Any]]
+    """Those that checks have asked for in this run."""
     step: Step
     message: Message
     has_new_fields: bool = True
@@ -100,6 +103,12 @@ class Place:
             self._indexes[key] = build(of or self.exchange)
         index: _Index = self._indexes[key]
         return index
+
+    def history(self, read: Read[_Index], of: Exchange | None = None) -> Found[_Index]:
+        """What `read` finds in the steps of this exchange or another. It holds until `read` is next asked for."""
+        if read not in self.step_indexes:
+            self.step_indexes[read] = StepIndex(read)
+        return self.step_indexes[read].of(of or self.exchange)
 
     def shown(self, value: Any) -> str:
         """A recorded value, fit to go into a message."""
