@@ -7,14 +7,11 @@ import pytest
 
 from tests.checks.support import PDF, anthropic, chat, image, outcome, result, text
 from tests.support.bodies import read
-from tests.support.pictures import PNG
 from tests.support.sdks.loop import encode
-from wiretest import Call, Session
 from wiretest.checks.snapshot import observe
 from wiretest.checks.verdict_lines import compare_verdicts
 from wiretest.conversation import media
 from wiretest.conversation.tool_calls import gather_tool_calls
-from wiretest.rules import Judge
 
 NOISE = random.Random(0).randbytes(300)
 CSV = b"item,count\r\n" + b"pear,2\r\n" * 9
@@ -75,23 +72,3 @@ def test_json_with_nothing_in_it_is_no_text(response, expected):
 @pytest.mark.parametrize(("before", "types"), [('{"audio": "', ["audio/mpeg"]), ("s3:", []), ("QUJD", [])])
 def test_an_mp3_with_no_tag_is_found_only_where_base64_starts(before, types):
     assert [found.media_type for found in media.embedded_in(before + encode(MP3))] == types
-
-
-@pytest.mark.parametrize(("url", "rule"), [(encode(PNG), "data-url-prefix"), ("", "corrupt-media")])
-def test_a_computer_screenshot_needs_a_url(url, rule):
-    items = [
-        {"type": "computer_call", "call_id": "a", "action": {"type": "screenshot"}},
-        {"type": "computer_call_output", "call_id": "a", "output": {"type": "computer_screenshot", "image_url": url}},
-    ]
-    body = {"model": "computer-use-preview", "input": items, "tools": [{"type": "computer"}]}
-    assert [one.rule for one in Judge().judge(read("https://api.openai.com/v1/responses", body))] == [rule]
-
-
-def test_a_scripted_computer_call_with_no_arguments_takes_a_screenshot():
-    import openai
-
-    with Session() as session:
-        session.script(Call("computer"))
-        with openai.OpenAI(_strict_response_validation=True) as client:
-            response = client.responses.create(model="gpt-4.1", input="Go.", tools=[{"type": "computer"}])
-    assert response.output[-1].action.type == "screenshot"

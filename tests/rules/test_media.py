@@ -6,7 +6,9 @@ import pytest
 from tests.rules import providers as at
 from tests.rules.judging import cases, encoded, verdicts, with_body
 from tests.rules.providers import chat_result, claude_result, responses_result
+from tests.support.bodies import read
 from tests.support.pictures import PNG, picture
+from wiretest.rules import Judge
 from wiretest.rules import examples as ex
 
 IMAGE = encoded(PNG)
@@ -182,3 +184,13 @@ CUT = "corrupt-media error lost"
 )
 def test_media_bytes(example, expected):
     assert verdicts(example) == expected
+
+
+@pytest.mark.parametrize(("url", "rule"), [(IMAGE, "data-url-prefix"), ("", "corrupt-media")])
+def test_a_computer_screenshot_needs_a_url(url, rule):
+    items = [
+        {"type": "computer_call", "call_id": "a", "action": {"type": "screenshot"}},
+        {"type": "computer_call_output", "call_id": "a", "output": {"type": "computer_screenshot", "image_url": url}},
+    ]
+    body = {"model": "computer-use-preview", "input": items, "tools": [{"type": "computer"}]}
+    assert [one.rule for one in Judge().judge(read("https://api.openai.com/v1/responses", body))] == [rule]

@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 from tests.support.bodies import read, reply_to
 from tests.support.pictures import PNG
 from tests.support.sdks.loop import data_url, encode
+from wiretest import Session
 from wiretest.conversation import jsontext
 from wiretest.conversation.parts import Call, Media, Reasoning, Unknown
 from wiretest.wires import WIRES, streams
@@ -164,3 +165,11 @@ def test_scripted_reasoning_follows_the_model(body, encrypted):
     assert openai.types.responses.Response.model_validate(jsontext.parse(response.body)).output_text == "Done."
     parts = WIRE.read_reply(response).parts
     assert [bool(part.signature) for part in parts if isinstance(part, Reasoning)] == encrypted
+
+
+def test_a_scripted_computer_call_with_no_arguments_takes_a_screenshot():
+    with Session() as session:
+        session.script(Call("computer"))
+        with openai.OpenAI(_strict_response_validation=True) as client:
+            response = client.responses.create(model="gpt-4.1", input="Go.", tools=[{"type": "computer"}])
+    assert response.output[-1].action.type == "screenshot"

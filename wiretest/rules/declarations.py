@@ -8,9 +8,10 @@ from wiretest.conversation.exchange import Prompt
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import gemini_field, thinks
+from wiretest.rules.native import thinks
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import BEFORE_GEMINI_3, Where
+from wiretest.wires.gemini.fields import field as gemini_field
 
 _NOT_WHILE_THINKING = "Thinking mode does not support this tool_choice"
 
@@ -129,7 +130,7 @@ class _Choice(NamedTuple):
 def _choice_of(prompt: Prompt, at: Place) -> _Choice | None:
     body, wire = prompt.raw, at.target.wire
     if wire == "gemini":
-        config = gemini_field(gemini_field(body, "toolConfig"), "functionCallingConfig")
+        config = gemini_field(body, "toolConfig", "functionCallingConfig")
         names = list(map(as_text, as_list(gemini_field(config, "allowedFunctionNames"))))
         mode = as_text(gemini_field(config, "mode")).upper()
         return _Choice("toolConfig", names, mode == "ANY", bool(names) and mode in ("AUTO", "NONE")) if config else None
@@ -226,8 +227,5 @@ def tools_with_json_mode(prompt: Prompt, at: Place) -> Iterator[Fault]:
     """
     if at.scope.terms == "forced" and not ((choice := _choice_of(prompt, at)) and choice.forces):
         return
-    if (
-        prompt.tools
-        and gemini_field(gemini_field(prompt.raw, "generationConfig"), "responseMimeType") == "application/json"
-    ):
+    if prompt.tools and gemini_field(prompt.raw, "generationConfig", "responseMimeType") == "application/json":
         yield Fault("generationConfig", "this model cannot combine functions with JSON mode")

@@ -9,9 +9,10 @@ from wiretest.conversation.noise import PER_RUN_MARK
 from wiretest.conversation.parts import Message, Tool, ToolResult, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import contents_of, declaration_of, fields_of, snake_case
+from wiretest.rules.native import contents_of, declaration_of, fields_of
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
+from wiretest.wires.gemini.fields import snake_case
 
 
 class _Keys(NamedTuple):

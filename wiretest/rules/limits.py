@@ -12,10 +12,11 @@ from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Media, Message
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.native import claude_fields, declaration_of, gemini_field, media_in
+from wiretest.rules.native import claude_fields, declaration_of, media_in
 from wiretest.rules.rule import Check, Fault, Place, Scope, rule
 from wiretest.rules.schema_flaws import Schema, optional_in, read_schema
 from wiretest.rules.where import Where
+from wiretest.wires.gemini.fields import field as gemini_field
 
 
 class _Limit(NamedTuple):

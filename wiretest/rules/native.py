@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from wiretest.conversation.exchange import Exchange, Prompt
@@ -36,17 +36,6 @@ def _keys_in(path: str) -> list[str | int]:
 def claude_fields(prompt: Prompt) -> dict[str, Any]:
     """Claude's own settings, which Converse keeps one level down."""
     return as_object(prompt.raw.get("additionalModelRequestFields", prompt.raw))
-
-
-def gemini_field(fields: Any, name: str) -> Any:
-    """A field by its name in camel case, or in snake case, which Gemini reads too."""
-    fields = as_object(fields)
-    return fields[name] if name in fields else fields.get(snake_case(name))
-
-
-@cache
-def snake_case(name: str) -> str:
-    return re.sub(r"(?=[A-Z])", "_", name).lower()
 
 
 def thinks(prompt: Prompt) -> bool:

@@ -10,9 +10,10 @@ from wiretest.conversation.parts import Media, Reasoning, ToolUse, Unknown
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
 from wiretest.rules.media_bytes import bare_base64_in
-from wiretest.rules.native import gemini_field, is_scrubbed
+from wiretest.rules.native import is_scrubbed
 from wiretest.rules.rule import Fault, Place, Scope, rule
 from wiretest.rules.where import Where
+from wiretest.wires.gemini.fields import field as gemini_field
 
 # A reader leaves a block unknown if it is new, provider-run, foreign or malformed. These tell the last two.
 _HOME_OF_TYPE = {

@@ -232,10 +232,11 @@ class Replay:
 
     def _served_before(self, exchange: Exchange, here: Position) -> int | None:
         """The entry that last answered this very request."""
+        point = here.point
         for index, earlier in reversed(self._served.items()):
             if earlier not in self._sent_points:
                 self._sent_points[earlier] = Position.sent(earlier, earlier.request).scrubbed(self._steady).point
-            if self._sent_points[earlier] != here.point:
+            if self._sent_points[earlier] != point:
                 continue
             if earlier not in self._sent_forms:
                 self._sent_forms[earlier] = self._normalised(index)  # It had the same bytes.

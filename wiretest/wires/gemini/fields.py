@@ -34,9 +34,9 @@ def each(owner: Any, key: str, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def spelling(owner: dict[str, Any], key: str) -> str:
-    return key if owner.get(key) is not None else _snake_case(key)
+    return key if owner.get(key) is not None else snake_case(key)
 
 
 @cache
-def _snake_case(key: str) -> str:
+def snake_case(key: str) -> str:
     return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key)
