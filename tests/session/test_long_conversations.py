@@ -48,7 +48,7 @@ def test_memory_grows_with_the_conversation_and_not_its_square():
     scripted(2, client := httpx.Client())
     tracemalloc.start()
     try:
-        session = scripted(50, client, page="A line.\n" * 1000)
+        session = scripted(50, client, tool=lambda page: f"{page}: " + "A line.\n" * 1000)
         gc.collect()
         held, _ = tracemalloc.get_traced_memory()
     finally:
