@@ -188,7 +188,11 @@ def test_the_theme_outlasts_a_reload(repo, visit):
     colour = "getComputedStyle(document.body).backgroundColor"
     light = page.evaluate(colour)
     page.keyboard.press("t")
-    page.reload()
+    # Chromium shows a `file:` page empty storage in about one load of fifty, and has it back at the next.
+    for _ in range(4):
+        page.reload()
+        if page.evaluate("localStorage.length"):
+            break
     dark = page.evaluate(colour)
     assert dark != light
     # Back at the system's own, the page follows the system again.
