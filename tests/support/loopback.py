@@ -1,10 +1,12 @@
 """Keeps tests and examples on this machine, even if wiretest's own capture or guard were to fail."""
 
+import atexit
 import ipaddress
 import socket
 import sys
 
 _held = socket.socket()
+atexit.register(_held.close)
 _held.bind(("127.0.0.1", 0))
 NOWHERE = f"http://127.0.0.1:{_held.getsockname()[1]}"
 """A port that this process holds and does not listen on. A script or a cassette connects to nothing."""
