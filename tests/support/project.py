@@ -20,6 +20,9 @@ with suppress(importlib.metadata.PackageNotFoundError):
     AGENTS["gemini"] = importlib.import_module("tests.support.sdks.gemini")
 # cassetter and pytest-recording both declare --record-mode, and the others only slow each run down.
 BLOCKED_PLUGINS = ("cassetter", "recording", "vcr", "respx", "pytest_httpx", "hypothesispytest", "huggingface_hub")
+# In this process, an earlier test's open socket can be collected during a run. Its warning must not raise: that would
+# fail the run, and printing the traceback amid `ast.parse` is a SystemError in Python 3.11.
+_PAST_GARBAGE = ("-p", "no:unraisableexception", "-W", "ignore::ResourceWarning")
 ROOT = Path(__file__).parents[2]
 _AGENT_IMPORT = "from tests.support.sdks.anthropic import run"
 HEADER = """\
@@ -62,8 +65,7 @@ class Project:
         self.monkeypatch.setattr("wiretest.session.exchange_log.OPENED_FILES", opened := set())
         self.monkeypatch.setattr("wiretest.session.cassette_file.OPENED_FILES", opened)
         run = self.pytester.runpytest_subprocess if apart else self.pytester.runpytest_inprocess
-        # In this process, the garbage of an earlier test could be collected during the run, and fail it.
-        return run("-p", "no:cacheprovider", *([] if apart else ["-p", "no:unraisableexception"]), *arguments)
+        return run("-p", "no:cacheprovider", *([] if apart else _PAST_GARBAGE), *arguments)
 
     def files(self, folder):
         paths = sorted((self.path / folder).rglob("*"))
