@@ -50,10 +50,9 @@ def _round(tasks, turns, provider):
     with tempfile.TemporaryDirectory() as folder:
         for task in tasks:
             provider.expect(talker.answers(turns))
-            measured["alone"], (cpu, peak) = (
-                _command(one, turns, Path(folder), provider.url).usage() for one in ("alone", task)
-            )
-            measured[task] = cpu / measured["alone"][0], peak
+            floor, floor_peak = _command("alone", turns, Path(folder), provider.url).usage()
+            cpu, peak = _command(task, turns, Path(folder), provider.url).usage()
+            measured |= {"alone": (floor, floor_peak), task: (cpu / floor, peak)}
     return measured
 
 

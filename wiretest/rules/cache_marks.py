@@ -32,28 +32,33 @@ class Marks(NamedTuple):
         return [*self.placed, *filter(None, [self.automatic])]
 
 
-def marks_of(exchange: Exchange, in_history: Found[Mark] | None = None) -> Marks:
-    """`in_history` is what `marks_in` finds in its steps, where an index has that already."""
-    in_history = in_history or StepIndex(marks_in).of(exchange)
+def marks_of(exchange: Exchange) -> Marks:
+    return joined_marks(exchange, marks_before_history(exchange), StepIndex(marks_in).of(exchange))
+
+
+def joined_marks(exchange: Exchange, before: list[Mark], history: Found[Mark]) -> Marks:
+    own = next(_own_mark(exchange.prompt.raw, "", _end_of(history)), None)
+    return Marks([*before, *history.get("marks", ())], own)
+
+
+def marks_before_history(exchange: Exchange) -> list[Mark]:
     body, placed = exchange.prompt.raw, []
     tools = "toolConfig.tools" if "toolConfig" in body else "tools"
     for path, blocks in (tools, as_object(body.get("toolConfig", body)).get("tools")), ("system", body.get("system")):
         placed += [mark for at, block in enumerate(as_list(blocks)) for mark in _marks_on(block, f"{path}[{at}]", 0)]
-    return Marks([*placed, *in_history.get("marks", ())], next(_own_mark(body, "", _end_of(in_history)), None))
+    return placed
 
 
 def marks_in(step: Step, _: int, before: Found[Mark]) -> Iterator[tuple[str, Mark]]:
     """The step's marks, and where it ends."""
     position = _end_of(before)
-    placed: list[Mark] = []
     for message in step.said + step.answer:
         item = as_object(message.raw) if message.path.startswith("messages") else {}
         position += isinstance(item.get("content"), str)
         for at, block in enumerate(as_list(item.get("content"))):
             position += "cachePoint" not in as_object(block)
-            placed += _marks_on(block, f"{message.path}.content[{at}]", position)
-        placed += _own_mark(item, message.path, position)
-    yield from (("marks", mark) for mark in placed)
+            yield from (("marks", mark) for mark in _marks_on(block, f"{message.path}.content[{at}]", position))
+        yield from (("marks", mark) for mark in _own_mark(item, message.path, position))
     yield "ends", Mark("", "", position)
 
 

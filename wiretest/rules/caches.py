@@ -9,7 +9,7 @@ from wiretest.conversation.jsontext import as_object, is_within
 from wiretest.conversation.parts import Reasoning
 from wiretest.rules import examples as ex
 from wiretest.rules import targets as on
-from wiretest.rules.cache_marks import Marks, marks_in, marks_of
+from wiretest.rules.cache_marks import Marks, joined_marks, marks_before_history, marks_in
 from wiretest.rules.native import claude_fields, contents_of
 from wiretest.rules.prefix_changes import SECTIONS, Change, Kind
 from wiretest.rules.rule import Fault, Place, Scope, rule
@@ -116,7 +116,7 @@ def cache_mark_too_far(prompt: Prompt, at: Place) -> Iterator[Fault]:
 
 
 def _marks(at: Place, of: Exchange | None = None) -> Marks:
-    return marks_of(of or at.exchange, at.history(marks_in, of))
+    return joined_marks(of or at.exchange, at.index(marks_before_history, of), at.history(marks_in, of))
 
 
 def _needless_changes(at: Place, *kinds: Kind) -> Iterator[Fault]:

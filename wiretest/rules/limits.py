@@ -2,12 +2,10 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count
 from typing import Any, NamedTuple
 
-from wiretest.conversation.exchange import Exchange, Prompt
+from wiretest.conversation.exchange import Exchange, Prompt, Step
 from wiretest.conversation.jsontext import as_list, as_object, as_text
 from wiretest.conversation.parts import Media, Message
 from wiretest.rules import examples as ex
@@ -46,16 +44,14 @@ def _tools(most: int, *, unsure: bool = False) -> _Limit:
     return _Limit("tools", lambda prompt, _: len(prompt.tools), most, unsure=unsure)
 
 
-def _media_counts(exchange: Exchange) -> dict[Media, int]:
-    """For each block, how many of its kind the request has up to there."""
-    counts: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
-    return {part: next(counts[part.kind]) for part in media_in(exchange.prompt.messages)}
+def _media_by_kind(step: Step, *_: object) -> list[tuple[str, Media]]:
+    return [(part.kind, part) for part in media_in(step.said + step.answer)]
 
 
 def _media(kind: str, most: int, *, unsure: bool = False) -> _Limit:
     def measure(part: Media, at: Place) -> int:
         # Only the first that is too many is reported.
-        return most + 1 if part.kind == kind and at.index(_media_counts).get(part) == most + 1 else 0
+        return most + 1 if part in at.history(_media_by_kind).get(kind, ())[most : most + 1] else 0
 
     return _Limit(f"{kind}s", measure, most, Media, unsure)
 
