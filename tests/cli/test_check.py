@@ -137,6 +137,21 @@ def test_a_request_that_the_recorder_garbled_is_named(command, save):
     assert command("check", ".").err == "wiretest: a.yaml: request 2 was not checked: its body is not valid JSON\n"
 
 
+@pytest.mark.parametrize("body", [b"", b"<REDACTED>"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("v1/messages", "v1/chat/completions", "v1/responses", "v1beta/interactions", "v2/chat", "api/chat"),
+        *("v1beta/models/gemini-3-pro:generateContent", "model/amazon.nova-pro-v1:0/converse"),
+    ],
+)
+def test_a_model_request_that_was_stored_without_its_body_is_named(command, save, path, body):
+    others = [("https://a.test/v1/batches/b/cancel", body, b"{}"), (f"https://a.test/{path}", body, b"{}")]
+    save("a.yaml", layouts.vcrpy([run("fine")[0], *others]))
+    said = command("check", ".").err
+    assert said == "wiretest: a.yaml: request 3 was not checked: the recorder left out its body\n"
+
+
 def test_other_files_are_counted_and_tools_folders_are_not(command, save):
     for folder in (".git", "node_modules/x", "env/lib", "__artifacts__", "cassettes/_media"):
         save(f"{folder}/bad.yaml", BAD)

@@ -7,11 +7,17 @@ from pathlib import Path
 from wiretest.cli import CLEAN, FAILED, FINDINGS, complain
 from wiretest.cli.walk import FoundFile, add_paths_argument, walk
 from wiretest.conversation import jsontext
+from wiretest.conversation.http import Request
 from wiretest.errors import NotARecordingError, WiretestError
 from wiretest.importers.recordings import read_recording, request_lines
 from wiretest.reports.findings import REPORTS, Tally
+from wiretest.session.drift import is_left_out
 from wiretest.session.exchange_log import ExchangeLog
 from wiretest.settings.project import project_around
+from wiretest.wires import recognise
+
+_ANY_PROMPT = b'{"model": "", "messages": [{}], "contents": [], "input": ""}'
+"""It fits every wire, so that the address alone decides."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +48,13 @@ def run(arguments: argparse.Namespace) -> int:
     return FINDINGS if tally.errors or (arguments.strict and tally.warnings) else CLEAN
 
 
+def _why_unchecked(request: Request) -> str:
+    """Of a request that was read as other traffic, and may have been for a model."""
+    if is_left_out(request) and recognise(request.with_body(_ANY_PROMPT)):
+        return "the recorder left out its body"
+    return "its body is not valid JSON" if _is_broken_json(request.body) else ""
+
+
 def _is_broken_json(body: bytes) -> bool:
     """A filter that cut or garbled a model request would otherwise make it pass for other traffic."""
     first_line = body.partition(b"\n")[0]  # A batch upload has an object on each line.
@@ -64,7 +77,9 @@ class _Check:
             pairs = read_recording(path)
             traffic = ExchangeLog.of_recording(pairs, path, self._options_in(project_around(path)))
             findings = list(traffic.findings)
-            garbled = [one.index for one in traffic.exchanges if not one.wire and _is_broken_json(one.request.body)]
+            unchecked = {
+                one.index: why for one in traffic.exchanges if not one.wire and (why := _why_unchecked(one.request))
+            }
             # A pipe, such as /dev/stdin, cannot be read a second time.
             lines = request_lines(path, len(traffic.exchanges)) if findings and path.is_file() else []
         except NotARecordingError as error:
@@ -77,8 +92,8 @@ class _Check:
             return
         self.tally.recordings += 1
         self.tally.model_requests += sum(exchange.wire is not None for exchange in traffic.exchanges)
-        for index in garbled:
-            complain(f"{path}: request {index + 1} was not checked: its body is not valid JSON")
+        for index, why in unchecked.items():
+            complain(f"{path}: request {index + 1} was not checked: {why}")
         counted = traffic.options.unwaived(findings)
         self.tally.allowed += len(findings) - len(counted)
         for finding in counted:
